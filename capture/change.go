@@ -1,0 +1,68 @@
+// Package capture is the source-neutral change stream: what a connector produces, where
+// it goes, and the hand-off from first copy to stream.
+package capture
+
+import (
+	"time"
+
+	"pilaster/internal/catalog"
+	"pilaster/internal/vector"
+)
+
+// Position is a place in a source's log, in the connector's own encoding.
+type Position []byte
+
+// Op is what a change does to a table.
+type Op uint8
+
+// The kinds of change.
+const (
+	Insert   Op = iota // takes a row of New
+	Update             // takes a row of Old and a row of New
+	Delete             // takes a row of Old
+	Truncate           // takes neither
+)
+
+// Batch is a run of source transactions: the unit of work and of durability.
+//
+// A transaction too large for one batch continues in the next. Its changes are numbered
+// len(Commits), and stay invisible until a later batch commits it as its first.
+type Batch struct {
+	// Commits has one entry for each transaction that ends in this batch, in order.
+	Commits []Commit
+	// Tables holds the changes, with at most one entry a table.
+	Tables []*Changes
+	// Edit, if set, changes the catalog together with the last commit, or at once if
+	// there is none. A table that is dropped, Stopped or Excluded loses its rows.
+	Edit *catalog.Edit
+	// Resume is where to go on from once the batch is durable. It may lie past the last
+	// commit: within an unfinished transaction, or beyond changes to other tables.
+	Resume Position
+}
+
+// Commit is the end of a source transaction.
+type Commit struct {
+	Position Position
+	Time     time.Time
+}
+
+// Changes are one table's changes in a batch, in stream order.
+type Changes struct {
+	Table catalog.TableID
+	Ops   []Op
+	// Transactions gives each op's transaction, as an index in Batch.Commits.
+	Transactions []int32
+	// Old names the rows that are updated or deleted. It has a vector for each column of
+	// the table's Key, in that order, or for every column if there is no key.
+	Old []*vector.Vector
+	// New holds the rows that are inserted or updated, with a vector for every column.
+	New []*vector.Vector
+	// Unchanged lists, in row order, the cells of New that the source left out because
+	// the update kept them. They hold NULL, and take the old row's value.
+	Unchanged []Cell
+}
+
+// Cell is one value of Changes.New.
+type Cell struct {
+	Row, Column int32
+}

@@ -1,0 +1,126 @@
+// Package catalog describes the replicated tables. Catalogs and tables never change once
+// shared: an edit makes new ones, so a snapshot keeps the catalog of its epoch.
+package catalog
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"pilaster/internal/types"
+)
+
+// Epoch numbers a source's transactions in commit order.
+type Epoch uint64
+
+// TableID is chosen by the connector and survives renames. For Postgres it is the OID.
+type TableID uint32
+
+// ColumnID is chosen by the connector and survives renames. For Postgres it is the attnum.
+type ColumnID uint16
+
+// Column is one column of a table.
+type Column struct {
+	ID      ColumnID
+	Name    string
+	Type    types.Type
+	NotNull bool
+}
+
+// State says whether a table can be read.
+type State string
+
+// The states of a table. Only a Streaming one can be read.
+const (
+	Copying   State = "copying"
+	Streaming State = "streaming"
+	Stopped   State = "stopped"  // it was replicated, until something changed
+	Excluded  State = "excluded" // it cannot be replicated safely
+)
+
+// Table is a table of the source. Its columns are referred to by ordinal: their position
+// in Columns.
+type Table struct {
+	ID      TableID
+	Schema  string
+	Name    string
+	Columns []Column
+
+	// Key lists the columns by which the change stream names a row. Without any, a row
+	// is named by all its values, and rows may repeat.
+	Key []int
+	// Unique lists the column sets, all NOT NULL, that no two rows share at any commit.
+	Unique [][]int
+	// PrimaryKey is the declared key, which GROUP BY may rely on.
+	PrimaryKey []int
+
+	// Children are the partitions or inheritors, whose rows a query on the table includes.
+	// Their columns match the table's by name.
+	Children []TableID
+	// Virtual marks a partitioned table, which has no rows of its own.
+	Virtual bool
+
+	State  State
+	Reason string // why the table is Stopped or Excluded
+	Remedy string // how to mend that
+
+	// SourceState is the connector's own record of the table, stored with it.
+	SourceState []byte
+}
+
+// QualifiedName returns schema.name, for messages.
+func (t *Table) QualifiedName() string { return t.Schema + "." + t.Name }
+
+// Database describes the source database as a whole.
+type Database struct {
+	Name      string
+	Collation types.Collation
+	// Settings are the source's defaults for sessions, such as TimeZone and search_path.
+	Settings map[string]string
+}
+
+// Catalog is the set of tables from one epoch on. The zero Catalog is empty.
+type Catalog struct {
+	Database Database
+	byID     map[TableID]*Table
+	byName   map[[2]string]*Table
+}
+
+// Edit is a change to a catalog.
+type Edit struct {
+	Database *Database // if set, replaces the description of the database
+	Put      []*Table  // added, or replacing the table with the same ID
+	Drop     []TableID
+}
+
+// Apply returns the catalog after the edit.
+func (c *Catalog) Apply(edit Edit) *Catalog {
+	next := &Catalog{Database: c.Database, byID: map[TableID]*Table{}, byName: map[[2]string]*Table{}}
+	if edit.Database != nil {
+		next.Database = *edit.Database
+	}
+	maps.Copy(next.byID, c.byID)
+	for _, id := range edit.Drop {
+		delete(next.byID, id)
+	}
+	for _, table := range edit.Put {
+		next.byID[table.ID] = table
+	}
+	for _, table := range next.byID {
+		next.byName[[2]string{table.Schema, table.Name}] = table
+	}
+	return next
+}
+
+// Table returns the table with the given ID, or nil.
+func (c *Catalog) Table(id TableID) *Table { return c.byID[id] }
+
+// Lookup returns the table with the given name, or nil.
+func (c *Catalog) Lookup(schema, name string) *Table { return c.byName[[2]string{schema, name}] }
+
+// Tables returns all tables, ordered by name.
+func (c *Catalog) Tables() []*Table {
+	return slices.SortedFunc(maps.Values(c.byID), func(a, b *Table) int {
+		return cmp.Or(cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Name, b.Name))
+	})
+}

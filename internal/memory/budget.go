@@ -1,0 +1,46 @@
+// Package memory accounts for the memory that queries hold.
+package memory
+
+import (
+	"sync/atomic"
+
+	"github.com/dustin/go-humanize"
+
+	"pilaster/internal/sqlerr"
+)
+
+// Budget is a number of bytes shared by all running queries.
+type Budget struct {
+	limit int64
+	used  atomic.Int64
+}
+
+// NewBudget returns a budget of limit bytes.
+func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
+
+// Used returns the bytes now reserved.
+func (b *Budget) Used() int64 { return b.used.Load() }
+
+// Open starts an account, through which one query draws on the budget.
+func (b *Budget) Open() *Account { return &Account{budget: b} }
+
+// Account is one query's share of a Budget. It is safe for concurrent use.
+type Account struct {
+	budget *Budget
+	held   atomic.Int64
+}
+
+// Grow reserves n more bytes, or returns them if n is negative.
+// The bytes stay reserved on failure, until Close.
+func (a *Account) Grow(n int64) error {
+	a.held.Add(n)
+	if a.budget.used.Add(n) > a.budget.limit && n > 0 {
+		return sqlerr.New(sqlerr.OutOfMemory, "out of memory").
+			WithDetail("Running queries need more than their %s.", humanize.IBytes(uint64(a.budget.limit))).
+			WithHint("Narrow the query, or raise --memory.")
+	}
+	return nil
+}
+
+// Close returns all that the account holds.
+func (a *Account) Close() { a.budget.used.Add(-a.held.Swap(0)) }
