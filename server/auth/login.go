@@ -1,0 +1,61 @@
+// Package auth holds the server's secrets: the built-in login, which clients prove by
+// SCRAM-SHA-256, and the TLS certificate.
+package auth
+
+import (
+	"crypto/rand"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/xdg-go/scram"
+)
+
+// User is the name of the built-in login.
+const User = "pilaster"
+
+// iterations is Postgres's default for scram_iterations.
+const iterations = 4096
+
+// Login verifies clients. It keeps a SCRAM verifier and not the password.
+type Login struct {
+	verifier *scram.Server
+}
+
+// NewLogin returns the built-in login with the given password, which must not be empty.
+func NewLogin(password string) (*Login, error) {
+	if password == "" {
+		return nil, fmt.Errorf("the password of %q must not be empty", User)
+	}
+	client, err := scram.SHA256.NewClient(User, password, "")
+	if err != nil {
+		// Like libpq, use the bytes as they are if SASLprep rejects them.
+		client, err = scram.SHA256.NewClientUnprepped(User, password, "")
+	}
+	if err != nil {
+		return nil, err
+	}
+	credentials, err := client.GetStoredCredentialsWithError(scram.KeyFactors{Salt: rand.Text(), Iters: iterations})
+	if err != nil {
+		return nil, err
+	}
+	verifier, err := scram.SHA256.NewServer(func(string) (scram.StoredCredentials, error) { return credentials, nil })
+	return &Login{verifier: verifier}, err
+}
+
+// PasswordFile returns where a data directory keeps its generated password.
+func PasswordFile(dir string) string { return filepath.Join(dir, "password") }
+
+// StoredPassword returns the password kept in a data directory, generating it on first use.
+func StoredPassword(dir string) (string, error) {
+	path := PasswordFile(dir)
+	content, err := loadOrCreate(path, func() ([]byte, error) { return []byte(rand.Text() + "\n"), nil })
+	if err != nil {
+		return "", err
+	}
+	password := strings.TrimRight(string(content), "\r\n")
+	if password == "" {
+		return "", fmt.Errorf("%s is empty: write a password in it, or delete it to have one generated", path)
+	}
+	return password, nil
+}
