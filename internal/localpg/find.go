@@ -1,0 +1,125 @@
+// Package localpg finds or downloads a real PostgreSQL and runs private clusters of it, as root or not.
+// The demo, the tests and the benchmarks use it; a replica does not.
+package localpg
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+)
+
+const (
+	// Newest is the major version that is downloaded, and whose answers Pilaster gives.
+	Newest = 18
+	// Oldest is the oldest major version that Pilaster follows.
+	Oldest = 15
+	// BinVariable names an environment variable: the bin directory to use, in place of any search.
+	BinVariable = "PILASTER_POSTGRES_BIN"
+)
+
+// Installation is a directory of PostgreSQL programs: the server, initdb, psql and pgbench at least.
+type Installation struct {
+	Bin     string
+	Major   int
+	version string
+}
+
+// Program is the path of one of the installation's programs.
+func (in *Installation) Program(name string) string { return filepath.Join(in.Bin, name) }
+
+// Find returns an installation with a major version from oldest to Newest. If the machine has none, it downloads
+// one into the cache directory, and says so on progress.
+func Find(ctx context.Context, oldest int, progress io.Writer) (*Installation, error) {
+	if bin := os.Getenv(BinVariable); bin != "" {
+		in, err := inspect(ctx, bin, oldest)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", BinVariable, err)
+		}
+		return in, nil
+	}
+	cache, err := cacheDir()
+	if err != nil {
+		return nil, err
+	}
+	for _, bin := range candidates(cache) {
+		if in, err := inspect(ctx, bin, oldest); err == nil {
+			return in, nil
+		}
+	}
+	if err := download(ctx, cache, progress); err != nil {
+		return nil, fmt.Errorf("download PostgreSQL %d: %w\nInstall it yourself, and set %s to its bin directory",
+			Newest, err, BinVariable)
+	}
+	return inspect(ctx, filepath.Join(downloadLink(cache), "bin"), oldest)
+}
+
+// usualPlaces are where packages put the server when they keep it off PATH.
+var usualPlaces = []string{
+	"/usr/lib/postgresql/*/bin",
+	"/usr/pgsql-*/bin",
+	"/usr/libexec/postgresql*",
+	"/usr/local/pgsql/bin",
+	"/opt/homebrew/opt/postgresql*/bin",
+	"/usr/local/opt/postgresql*/bin",
+	"/opt/local/lib/postgresql*/bin",
+	"/Applications/Postgres.app/Contents/Versions/*/bin",
+	"/Library/PostgreSQL/*/bin",
+}
+
+func candidates(cache string) []string {
+	bins := []string{filepath.Join(downloadLink(cache), "bin")}
+	if server, err := exec.LookPath("postgres"); err == nil {
+		if server, err = filepath.EvalSymlinks(server); err == nil {
+			bins = append(bins, filepath.Dir(server))
+		}
+	}
+	for _, pattern := range usualPlaces {
+		matches, _ := filepath.Glob(pattern) // fails only on a malformed pattern
+		slices.Reverse(matches)              // newest first
+		bins = append(bins, matches...)
+	}
+	return bins
+}
+
+var majorVersion = regexp.MustCompile(`\(PostgreSQL\) (\d+)`)
+
+// inspect checks that bin holds a whole installation that the server's account can run.
+func inspect(ctx context.Context, bin string, oldest int) (*Installation, error) {
+	bin, err := resolve(bin)
+	if err != nil {
+		return nil, err
+	}
+	in := &Installation{Bin: bin}
+	for _, name := range []string{"postgres", "initdb", "psql", "pgbench"} {
+		if _, err := exec.LookPath(in.Program(name)); err != nil {
+			return nil, fmt.Errorf("%s has no program %s", bin, name)
+		}
+	}
+	if err := checkReachable(bin); err != nil {
+		return nil, err
+	}
+	if in.version, err = output(serverCommand(ctx, in.Program("postgres"), "--version")); err != nil {
+		return nil, err
+	}
+	if match := majorVersion.FindStringSubmatch(in.version); match != nil {
+		in.Major, _ = strconv.Atoi(match[1]) // 0 is refused below
+	}
+	if in.Major < oldest || in.Major > Newest {
+		return nil, fmt.Errorf("%s holds %q, but a major version from %d to %d is needed", bin, in.version, oldest, Newest)
+	}
+	return in, nil
+}
+
+func resolve(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
