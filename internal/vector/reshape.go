@@ -106,3 +106,10 @@ func (v *Vector) Repeat(class types.Class, value types.Value, n int) {
 		v.SetBounds(word, word)
 	}
 }
+
+// DropNulls marks every row of v as not NULL.
+func (v *Vector) DropNulls() {
+	if v.Nulls != nil {
+		v.spareNulls, v.Nulls = v.Nulls, nil
+	}
+}

@@ -162,3 +162,12 @@ func (e *Subquery) Type() types.Type {
 	}
 	return types.Bool
 }
+
+// Types returns the type of each expression.
+func Types(exprs []Expr) []types.Type {
+	result := make([]types.Type, len(exprs))
+	for i, e := range exprs {
+		result[i] = e.Type()
+	}
+	return result
+}

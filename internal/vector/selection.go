@@ -1,0 +1,121 @@
+package vector
+
+import "slices"
+
+// Resize returns a slice of n elements of any content, in s's memory if they fit.
+func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// Extend returns s grown to n elements, the new ones zero. It doubles its memory, where
+// append would add a quarter. s must never have been longer.
+func Extend[T any](s []T, n int) []T {
+	if n > cap(s) {
+		return append(make([]T, 0, max(n, 2*cap(s))), s...)[:n]
+	}
+	return s[:max(n, len(s))]
+}
+
+var batchOfRows = Sequence(BatchRows)
+
+// AllRows returns the selection of rows 0 to n-1, which the caller must not modify.
+func AllRows(n int) []int32 {
+	if n <= BatchRows {
+		return batchOfRows[:n:n]
+	}
+	return Sequence(n)
+}
+
+// Sequence returns a new selection of rows 0 to n-1.
+func Sequence(n int) []int32 {
+	rows := make([]int32, n)
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	return rows
+}
+
+// SelectNotNull lists, in dst's memory, the rows where no column is NULL.
+// It returns false, and no list, if that is every row.
+func SelectNotNull(dst []int32, columns []*Vector) (rows []int32, some bool) {
+	for _, column := range columns {
+		if !slices.Contains(column.Nulls, true) {
+			continue
+		}
+		if !some {
+			dst, some = append(dst[:0], AllRows(column.Len())...), true
+		}
+		kept := 0
+		for _, row := range dst {
+			dst[kept] = row
+			if !column.Nulls[row] {
+				kept++
+			}
+		}
+		dst = dst[:kept]
+	}
+	return dst, some
+}
+
+// Scratch is a reusable set of vectors.
+type Scratch struct {
+	vectors []Vector
+	batch   Batch
+}
+
+// Batch returns a batch of the given shape, made of the scratch's own vectors.
+func (s *Scratch) Batch(rows, columns int) *Batch {
+	if len(s.vectors) != columns {
+		s.vectors, s.batch.Columns = make([]Vector, columns), make([]*Vector, columns)
+	}
+	for i := range s.vectors {
+		s.batch.Columns[i] = &s.vectors[i]
+	}
+	s.batch.Rows = rows
+	return &s.batch
+}
+
+// Gather returns the selected rows of the columns.
+func (s *Scratch) Gather(columns []*Vector, sel []int32) *Batch {
+	batch := s.Batch(len(sel), len(columns))
+	for i, column := range columns {
+		batch.Columns[i].Gather(column, sel)
+	}
+	return batch
+}
+
+// View returns rows from..to of the columns. A scratch that has made views can make
+// nothing else.
+func (s *Scratch) View(columns []*Vector, from, to int) *Batch {
+	batch := s.Batch(to-from, len(columns))
+	for i, column := range columns {
+		batch.Columns[i].View(column, from, to)
+	}
+	return batch
+}
+
+// Flat returns the columns with none of them Codes.
+func (s *Scratch) Flat(columns []*Vector) []*Vector {
+	flat := s.Batch(0, len(columns)).Columns
+	for i, column := range columns {
+		flat[i] = column.Flat(flat[i])
+	}
+	return flat
+}
+
+// DictUse tells when work on each entry of a dictionary costs less than work on each row.
+type DictUse struct {
+	dict *Vector
+	rows int
+}
+
+// Note records a batch of v. It reports whether v is Codes with a dictionary that is
+// worth the work, and whether that differs from the last one seen.
+func (u *DictUse) Note(v *Vector) (worthwhile, changed bool) {
+	if v.Layout != Codes {
+		return false, false
+	}
+	if changed = u.dict != v.Dict; changed {
+		*u = DictUse{dict: v.Dict}
+	}
+	u.rows += v.Len()
+	return v.Dict.Len() <= 2*u.rows, changed
+}
