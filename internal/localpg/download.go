@@ -2,13 +2,28 @@ package localpg
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
 )
+
+// micromambaRelease is where micromamba's makers publish it as one static program, beside its checksum.
+const micromambaRelease = "https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0"
+
+var condaPlatforms = map[string]string{
+	"linux/amd64":  "linux-64",
+	"linux/arm64":  "linux-aarch64",
+	"darwin/amd64": "osx-64",
+	"darwin/arm64": "osx-arm64",
+}
 
 // downloadLink is a link to the downloaded installation, made once that is whole. A conda environment has its own
 // path compiled in, so it cannot be built elsewhere and renamed.
@@ -27,7 +42,9 @@ func download(ctx context.Context, cache string, progress io.Writer) error {
 		}
 		micromamba, err := exec.LookPath("micromamba")
 		if err != nil {
-			return err
+			if micromamba, err = fetchMicromamba(ctx, micromambaRelease, scratch); err != nil {
+				return fmt.Errorf("micromamba is not on PATH, and its release could not be fetched: %w", err)
+			}
 		}
 		// The shell sets a umask under which the server's account can read the result.
 		create := exec.CommandContext(ctx, "/bin/sh", "-c", `umask 022 && exec "$@"`, "sh",
@@ -38,4 +55,43 @@ func download(ctx context.Context, cache string, progress io.Writer) error {
 		}
 		return errors.Join(os.RemoveAll(scratch), os.Symlink(filepath.Base(prefix), link))
 	})
+}
+
+// fetchMicromamba puts the package manager in dir, for machines that lack it.
+func fetchMicromamba(ctx context.Context, release, dir string) (string, error) {
+	platform, ok := condaPlatforms[runtime.GOOS+"/"+runtime.GOARCH]
+	if !ok {
+		return "", fmt.Errorf("there is none for %s/%s", runtime.GOOS, runtime.GOARCH)
+	}
+	url := release + "/micromamba-" + platform
+	checksum, err := get(ctx, url+".sha256")
+	if err != nil {
+		return "", err
+	}
+	program, err := get(ctx, url)
+	if err != nil {
+		return "", err
+	}
+	if !strings.HasPrefix(string(checksum), fmt.Sprintf("%x", sha256.Sum256(program))) {
+		return "", fmt.Errorf("%s does not match its checksum", url)
+	}
+	path := filepath.Join(dir, "micromamba")
+	return path, os.WriteFile(path, program, 0o700)
+}
+
+func get(ctx context.Context, url string) ([]byte, error) {
+	const maxBytes = 128 << 20
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := (&http.Client{Timeout: 10 * time.Minute}).Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s: %s", url, response.Status)
+	}
+	return io.ReadAll(io.LimitReader(response.Body, maxBytes))
 }
