@@ -59,6 +59,12 @@ type Table struct {
 	Children []TableID
 	// Virtual marks a partitioned table, which has no rows of its own.
 	Virtual bool
+	// Omitted names the generated columns that the source does not send. They are not in
+	// Columns, so a query that names one, or asks for *, must fail.
+	Omitted []string `json:",omitempty"`
+	// Unlisted marks a relation that is Excluded by its kind or by the user's choice. Only a
+	// query on it mentions it.
+	Unlisted bool `json:",omitempty"`
 
 	State  State
 	Reason string // why the table is Stopped or Excluded

@@ -1,0 +1,104 @@
+package capture
+
+import (
+	"context"
+	"sync"
+
+	"pilaster/internal/catalog"
+)
+
+// Feed carries changes from a connector to the sink. The connector fills one batch while
+// the one before is applied, and the applier takes whatever has gathered when it is free.
+// So a batch is one transaction when idle and thousands under load, with no timer.
+type Feed struct {
+	sink    Sink
+	catalog *catalog.Catalog
+
+	mu      sync.Mutex
+	filling *Builder
+
+	due   chan struct{}      // filling may be worth applying
+	taken chan struct{}      // filling may have room
+	syncs chan chan struct{} // requests of Sync
+}
+
+// NewFeed returns a feed of changes to the sink's present tables.
+func NewFeed(sink Sink) *Feed {
+	return &Feed{
+		sink:    sink,
+		catalog: sink.Catalog(),
+		filling: newBuilder(),
+		due:     make(chan struct{}, 1),
+		taken:   make(chan struct{}, 1),
+		syncs:   make(chan chan struct{}),
+	}
+}
+
+// Catalog returns the tables as they were when the stream began. Changes are wanted for
+// those that are Streaming.
+func (f *Feed) Catalog() *catalog.Catalog { return f.catalog }
+
+// Durable returns the position that may be acknowledged to the source.
+func (f *Feed) Durable() Position { return f.sink.Durable() }
+
+// Fill waits until the batch has room, then calls fill, which adds what it has at hand
+// without blocking, stops when the batch is Full, and leaves it advanced past all that it
+// added. If fill fails, the batch is discarded, and the stream must end.
+func (f *Feed) Fill(ctx context.Context, fill func(*Builder) error) error {
+	f.mu.Lock()
+	for f.filling.Full() {
+		f.mu.Unlock()
+		select {
+		case <-f.taken:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		f.mu.Lock()
+	}
+	err := fill(f.filling)
+	if err != nil {
+		f.filling = newBuilder()
+	}
+	due := f.filling.due()
+	f.mu.Unlock()
+	if due {
+		signal(f.due)
+	}
+	return err
+}
+
+// Sync returns once every transaction that was fed whole is durable.
+func (f *Feed) Sync(ctx context.Context) error {
+	done := make(chan struct{})
+	select {
+	case f.syncs <- done:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// take exchanges an empty builder for the one being filled. It returns nil if that is not due.
+func (f *Feed) take(empty *Builder) *Builder {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.filling.due() {
+		return nil
+	}
+	filled := f.filling
+	f.filling = empty
+	signal(f.taken)
+	return filled
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
