@@ -1,0 +1,99 @@
+package columnstore
+
+import (
+	"iter"
+	"sync/atomic"
+
+	"pilaster/internal/catalog"
+	"pilaster/internal/kernel"
+)
+
+// DeleteVector records which rows of one row group are deleted, and at which epochs. One
+// goroutine may add to it while any number read it, without locks, each at its own epoch.
+// The zero DeleteVector is empty and takes a few words.
+//
+// It keeps a bit for each row and a log of deletions. A reader copies the bits and then
+// undoes the end of the log, which is short unless its epoch is old.
+type DeleteVector struct {
+	dead       atomic.Pointer[[BlockRows / 64]atomic.Uint64]
+	log        atomic.Pointer[[]deletion] // the first length entries are set
+	length     atomic.Int32
+	disordered atomic.Bool // the log's epochs do not ascend
+}
+
+// deletion is epoch*BlockRows + row, which leaves 50 bits for the epoch.
+type deletion uint64
+
+func (d deletion) row() int             { return int(d % BlockRows) }
+func (d deletion) epoch() catalog.Epoch { return catalog.Epoch(d / BlockRows) }
+
+// Delete hides a row from readers at epoch and later. It returns false, and does nothing,
+// if the row was deleted before. Readers are fastest if epochs come in order.
+func (d *DeleteVector) Delete(row int, epoch catalog.Epoch) bool {
+	if d.Has(row) {
+		return false
+	}
+	log := d.entries()
+	if len(log) > 0 && epoch < log[len(log)-1].epoch() {
+		d.disordered.Store(true)
+	}
+	grows := len(log) == cap(log)
+	log = append(log, deletion(epoch)*BlockRows+deletion(row))
+	if grows {
+		whole := log[:cap(log)]
+		d.log.Store(&whole)
+	}
+	// The entry must be there for any reader that sees the bit.
+	d.length.Store(int32(len(log)))
+	if len(log) == 1 {
+		d.dead.Store(new([BlockRows / 64]atomic.Uint64))
+	}
+	d.dead.Load()[row/64].Or(1 << (row % 64))
+	return true
+}
+
+func (d *DeleteVector) entries() []deletion {
+	if n := d.length.Load(); n > 0 {
+		return (*d.log.Load())[:n]
+	}
+	return nil
+}
+
+// Len returns the number of rows deleted at any epoch.
+func (d *DeleteVector) Len() int { return int(d.length.Load()) }
+
+// Has reports whether a row is deleted at any epoch.
+func (d *DeleteVector) Has(row int) bool {
+	dead := d.dead.Load()
+	return dead != nil && dead[row/64].Load()>>(row%64)&1 != 0
+}
+
+// Visible sets mask to those of the first rows rows that are not deleted as of epoch.
+func (d *DeleteVector) Visible(mask []uint64, rows int, epoch catalog.Epoch) {
+	kernel.FillMask(mask, rows)
+	dead := d.dead.Load()
+	if dead == nil {
+		return
+	}
+	for i := range mask[:kernel.MaskWords(rows)] {
+		mask[i] &^= dead[i].Load()
+	}
+	log := d.entries()
+	disordered := d.disordered.Load()
+	for i := len(log) - 1; i >= 0 && (disordered || log[i].epoch() > epoch); i-- {
+		if row := log[i].row(); log[i].epoch() > epoch && row < rows {
+			mask[row/64] |= 1 << (row % 64)
+		}
+	}
+}
+
+// Since yields the row and epoch of each deletion but the first n, in the order made.
+func (d *DeleteVector) Since(n int) iter.Seq2[int, catalog.Epoch] {
+	return func(yield func(int, catalog.Epoch) bool) {
+		for _, entry := range d.entries()[n:] {
+			if !yield(entry.row(), entry.epoch()) {
+				return
+			}
+		}
+	}
+}

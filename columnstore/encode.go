@@ -1,0 +1,104 @@
+package columnstore
+
+import (
+	"encoding/binary"
+
+	"pilaster/columnstore/encoding"
+	"pilaster/internal/kernel"
+	"pilaster/internal/types"
+	"pilaster/internal/vector"
+)
+
+// The forms in which a block stores the values that are not NULL.
+const (
+	formIntegers byte = iota
+	formFloats
+	formStrings
+	formDictionary
+	formMixedScales
+)
+
+// appendBlock encodes v and notes its values in sketch. It overwrites v, which is not
+// Codes, and whose strings lie end to end in its heap.
+func appendBlock(dst []byte, v *vector.Vector, sketch *Sketch) ([]byte, Stats) {
+	rows := v.Len()
+	dst = appendNulls(dst, v)
+	described := v
+	switch {
+	case v.Len() == 0:
+	case v.Class == types.FloatClass:
+		dst = encoding.AppendFloats(append(dst, formFloats), v.Words)
+	case v.Layout == vector.Plain:
+		dst = appendIntegers(dst, v)
+	case v.Class == types.DecimalClass:
+		dst = appendDecimals(dst, v)
+	default:
+		dst, described = appendStrings(dst, v)
+	}
+	sketch.Add(described)
+	stats := StatsOf(described)
+	stats.Rows, stats.Nulls = rows, rows-v.Len()
+	return dst, stats
+}
+
+// appendNulls writes which rows are NULL, if only some are, and removes them from v.
+func appendNulls(dst []byte, v *vector.Vector) []byte {
+	if v.Nulls == nil {
+		return dst
+	}
+	rows, values := v.Len(), 0
+	for i, null := range v.Nulls {
+		v.Words[values] = v.Words[i]
+		values += int(types.BoolValue(!null).Word)
+	}
+	if 0 < values && values < rows {
+		scratch := encoding.NewScratch()
+		defer scratch.Release()
+		flags := kernel.PackedFlags(v.Nulls)
+		flags.Widen(scratch[:rows], 0)
+		dst = encoding.AppendInts(dst, scratch[:rows])
+	}
+	v.Words, v.Nulls = v.Words[:values], nil
+	return dst
+}
+
+func appendIntegers(dst []byte, v *vector.Vector) []byte {
+	scratch := encoding.NewScratch()
+	defer scratch.Release()
+	offsets := scratch[:v.Len()]
+	base, _ := kernel.MinMax(v.Words)
+	kernel.MulAdd(offsets, v.Words, 1, -base)
+	step := encoding.Factor(offsets)
+	dst = encoding.AppendCount(append(dst, formIntegers), int(v.Scale))
+	dst = binary.AppendVarint(binary.AppendVarint(dst, base), step)
+	return encoding.AppendInts(dst, offsets)
+}
+
+// appendDecimals writes numerics that differ in scale, are huge, or are not finite.
+func appendDecimals(dst []byte, v *vector.Vector) []byte {
+	coefficients, scales := encoding.NewScratch(), encoding.NewScratch()
+	defer coefficients.Release()
+	defer scales.Release()
+	for i := range v.Words {
+		coefficient, scale, ok := v.Decimal(i).Scaled()
+		if !ok {
+			return encoding.AppendStrings(append(dst, formStrings), v.Words, v.Heap)
+		}
+		coefficients[i], scales[i] = coefficient, int64(scale)
+	}
+	dst = encoding.AppendInts(append(dst, formMixedScales), coefficients[:v.Len()])
+	return encoding.AppendInts(dst, scales[:v.Len()])
+}
+
+// appendStrings also returns a vector with the same set of values, perhaps far shorter.
+func appendStrings(dst []byte, v *vector.Vector) ([]byte, *vector.Vector) {
+	scratch := encoding.NewScratch()
+	defer scratch.Release()
+	codes := scratch[:v.Len()]
+	dict := buildDictionary(v, codes)
+	if dict == nil {
+		return encoding.AppendStrings(append(dst, formStrings), v.Words, v.Heap), v
+	}
+	dst = encoding.AppendBytes(append(dst, formDictionary), encodeDictionary(dict))
+	return encoding.AppendInts(dst, codes), dict
+}
