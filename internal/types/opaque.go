@@ -1,0 +1,150 @@
+package types
+
+import (
+	"sync"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"pilaster/internal/sqlerr"
+)
+
+const (
+	jsonOID  OID = pgtype.JSONOID
+	jsonbOID OID = pgtype.JSONBOID
+	xmlOID   OID = pgtype.XMLOID
+	voidOID  OID = 2278
+
+	jsonbVersion = 1
+)
+
+// Void is the result of a function that has none. Its one value is the empty string.
+var Void = Type{OID: voidOID, Mod: -1, Opaque: &Definition{Name: "void", Category: 'P', Length: 4}}
+
+// A pgtype.Map is not safe for concurrent use.
+var codecs = sync.Pool{New: func() any { return pgtype.NewMap() }}
+
+// textEncoder turns the text that the source printed into the type's binary form.
+type textEncoder func(dst, text []byte) ([]byte, error)
+
+// rangeElements maps the built-in range types to the types of their bounds.
+var rangeElements = map[OID]Type{
+	pgtype.Int4rangeOID: Int4, pgtype.Int8rangeOID: Int8, pgtype.NumrangeOID: Numeric,
+	pgtype.DaterangeOID: Date, pgtype.TsrangeOID: Timestamp, pgtype.TstzrangeOID: Timestamptz,
+}
+
+func opaqueEncoder(t Type) (textEncoder, error) {
+	switch t.OID {
+	case jsonOID, xmlOID, voidOID:
+		return appendVerbatim, nil
+	case jsonbOID:
+		return func(dst, text []byte) ([]byte, error) { return append(append(dst, jsonbVersion), text...), nil }, nil
+	case pgtype.InetOID, pgtype.CIDROID, pgtype.MacaddrOID, pgtype.Macaddr8OID, pgtype.BitOID, pgtype.VarbitOID,
+		pgtype.OIDOID, pgtype.XIDOID, pgtype.CIDOID, pgtype.XID8OID, pgtype.TIDOID, pgtype.PointOID,
+		pgtype.LineOID, pgtype.LsegOID, pgtype.BoxOID, pgtype.PathOID, pgtype.PolygonOID, pgtype.CircleOID:
+		return func(dst, text []byte) ([]byte, error) { return transcode(dst, t, text) }, nil
+	}
+	if element, ok := rangeElements[t.OID]; ok {
+		return func(dst, text []byte) ([]byte, error) { return appendRange(dst, t, element, text) }, nil
+	}
+	switch {
+	case t.IsEnum():
+		return appendVerbatim, nil
+	case t.Category() == 'A' && t.Opaque.Element != nil && t.Opaque.Element.OID != pgtype.BoxOID &&
+		CheckBinaryOutput(*t.Opaque.Element) == nil:
+		return func(dst, text []byte) ([]byte, error) { return appendArray(dst, t, text) }, nil
+	}
+	return nil, sqlerr.Unsupported("binary output of type %s", t).WithHint("Cast the column to text, or ask for text results.")
+}
+
+func appendVerbatim(dst, text []byte) ([]byte, error) { return append(dst, text...), nil }
+
+func malformed(t Type, text []byte) error {
+	return sqlerr.New(sqlerr.InvalidTextRepresentation, `invalid input syntax for type %s: "%s"`, t, text)
+}
+
+func scanText(t Type, as uint32, text []byte, target any) error {
+	m := codecs.Get().(*pgtype.Map)
+	defer codecs.Put(m)
+	if m.Scan(as, pgtype.TextFormatCode, text, target) != nil {
+		return malformed(t, text)
+	}
+	return nil
+}
+
+func transcode(dst []byte, t Type, text []byte) ([]byte, error) {
+	var value any
+	if err := scanText(t, uint32(t.OID), text, &value); err != nil {
+		return nil, err
+	}
+	m := codecs.Get().(*pgtype.Map)
+	defer codecs.Put(m)
+	encoded, err := m.Encode(uint32(t.OID), pgtype.BinaryFormatCode, value, dst)
+	if err != nil || encoded == nil {
+		return nil, malformed(t, text)
+	}
+	if t.OID == pgtype.CIDROID {
+		encoded[len(dst)+2] = 1 // the is_cidr flag, which pgx leaves clear
+	}
+	return encoded, nil
+}
+
+// appendElement appends a value within another, after its length.
+func appendElement(dst []byte, t Type, text pgtype.Text) ([]byte, error) {
+	start := len(dst)
+	dst = append(dst, 0xff, 0xff, 0xff, 0xff)
+	if !text.Valid {
+		return dst, nil
+	}
+	v, err := ParseText(t, []byte(text.String), DefaultFormat)
+	if err == nil {
+		dst, err = AppendBinary(dst, t, v)
+	}
+	if err != nil {
+		return nil, err
+	}
+	bigEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
+	return dst, nil
+}
+
+func appendArray(dst []byte, t Type, text []byte) ([]byte, error) {
+	var array pgtype.Array[pgtype.Text]
+	err := scanText(t, pgtype.TextArrayOID, text, &array)
+	if err != nil {
+		return nil, err
+	}
+	hasNullsAt := len(dst) + 7
+	dst = bigEndian.AppendUint64(dst, uint64(len(array.Dims))<<32)
+	dst = bigEndian.AppendUint32(dst, uint32(t.Opaque.Element.OID))
+	for _, dimension := range array.Dims {
+		dst = bigEndian.AppendUint32(bigEndian.AppendUint32(dst, uint32(dimension.Length)), uint32(dimension.LowerBound))
+	}
+	for _, element := range array.Elements {
+		if dst, err = appendElement(dst, *t.Opaque.Element, element); err != nil {
+			return nil, err
+		}
+		if !element.Valid {
+			dst[hasNullsAt] = 1
+		}
+	}
+	return dst, nil
+}
+
+func appendRange(dst []byte, t, element Type, text []byte) ([]byte, error) {
+	var bounds pgtype.Range[pgtype.Text]
+	err := scanText(t, uint32(t.OID), text, &bounds)
+	if err != nil {
+		return nil, err
+	}
+	const empty, lowerInclusive, lowerMissing = 1, 2, 8 // the upper bound's flags are twice the lower's
+	if bounds.LowerType == pgtype.Empty {
+		return append(dst, empty), nil
+	}
+	flags := map[pgtype.BoundType]byte{pgtype.Inclusive: lowerInclusive, pgtype.Unbounded: lowerMissing}
+	dst = append(dst, flags[bounds.LowerType]|flags[bounds.UpperType]<<1)
+	for _, bound := range []pgtype.Text{bounds.Lower, bounds.Upper} {
+		if bound.Valid && err == nil {
+			dst, err = appendElement(dst, element, bound)
+		}
+	}
+	return dst, err
+}

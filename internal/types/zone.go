@@ -1,0 +1,201 @@
+package types
+
+import (
+	_ "embed" // zones.txt
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	_ "time/tzdata" // so that zones work on a host without them
+)
+
+// Zone converts between instants and local times. A Zone with only a Location is ready to use.
+type Zone struct {
+	Location *time.Location
+	periods  *[zoneCacheSlots]zonePeriod
+}
+
+const (
+	zoneCacheSlots = 512
+	zoneSlotShift  = 21 // 2^21 seconds are about 24 days
+)
+
+// zonePeriod is a range of Unix times with one offset.
+type zonePeriod struct{ start, end, offset int64 }
+
+// CachedZone returns a Zone for converting many values, on one goroutine.
+func CachedZone(location *time.Location) Zone {
+	if location == time.UTC {
+		return Zone{Location: location}
+	}
+	return Zone{location, new([zoneCacheSlots]zonePeriod)}
+}
+
+func unixSeconds(timestamp int64) int64 {
+	seconds, _ := FloorDiv(timestamp, MicrosPerSecond)
+	return seconds + EpochUnixSeconds
+}
+
+// Offset returns the microseconds by which local time is ahead of UTC at an instant.
+func (z Zone) Offset(instant int64) int64 {
+	if z.Location == time.UTC {
+		return 0
+	}
+	return z.lookUp(unixSeconds(instant))
+}
+
+func (z Zone) lookUp(seconds int64) int64 {
+	if z.periods == nil {
+		_, offset := time.Unix(seconds, 0).In(z.Location).Zone()
+		return int64(offset) * MicrosPerSecond
+	}
+	period := &z.periods[seconds>>zoneSlotShift&(zoneCacheSlots-1)]
+	if seconds < period.start || seconds >= period.end {
+		at := time.Unix(seconds, 0).In(z.Location)
+		_, offset := at.Zone()
+		*period = zonePeriod{math.MinInt64, math.MaxInt64, int64(offset) * MicrosPerSecond}
+		start, end := at.ZoneBounds()
+		if !start.IsZero() {
+			period.start = start.Unix()
+		}
+		if !end.IsZero() {
+			period.end = end.Unix()
+		}
+	}
+	return period.offset
+}
+
+// Abbreviation returns the zone's short name at an instant.
+func (z Zone) Abbreviation(instant int64) string {
+	name, _ := time.Unix(unixSeconds(instant), 0).In(z.Location).Zone()
+	return name
+}
+
+// Local returns the local time at an instant. Infinities stay.
+func (z Zone) Local(instant int64) int64 {
+	if IsInfinite(instant) {
+		return instant
+	}
+	return instant + z.Offset(instant)
+}
+
+// Instant returns the instant of a local time. A time that occurs twice has the offset
+// after the change, and one that is skipped has the offset before it. Infinities stay.
+func (z Zone) Instant(local int64) int64 {
+	if z.Location == time.UTC || IsInfinite(local) {
+		return local
+	}
+	const day = MicrosPerDay / MicrosPerSecond
+	seconds := unixSeconds(local)
+	before, after := z.lookUp(seconds-day), z.lookUp(seconds+day)
+	if before == after || z.Offset(local-after) == after {
+		return local - after
+	}
+	return local - before
+}
+
+// zoneList has a line for each zone name, and for each abbreviation in Postgres's default
+// set, followed by its offset in seconds or by the zone whose history defines it.
+//
+//go:embed zones.txt
+var zoneList string
+
+type zoneNames struct {
+	zones         map[string]func() (*time.Location, error)
+	abbreviations map[string]string
+}
+
+// knownZones is keyed in lower case.
+var knownZones = sync.OnceValue(func() zoneNames {
+	known := zoneNames{map[string]func() (*time.Location, error){}, map[string]string{}}
+	for line := range strings.Lines(zoneList) {
+		name, meaning, abbreviated := strings.Cut(strings.TrimSpace(line), " ")
+		if abbreviated {
+			known.abbreviations[strings.ToLower(name)] = meaning
+		} else {
+			known.zones[strings.ToLower(name)] = sync.OnceValues(func() (*time.Location, error) { return time.LoadLocation(name) })
+		}
+	}
+	return known
+})
+
+const (
+	posixName   = `([^-+,\d<]*|<[^>]*>)`
+	posixOffset = `([-+]?(?:1[0-5]\d|16[0-7]|0?\d?\d)(?::[0-5]?\d){0,2})`
+	posixRule   = `,(?:M\d+\.\d\.\d|J?\d+)(?:/[-+]?[\d:]+)?`
+)
+
+var posixZone = regexp.MustCompile(`^` + posixName + posixOffset + `(?:` + posixName + posixOffset + `?(` + posixRule + posixRule + `)?)$`)
+
+// LoadZone finds a zone by its full name, in any letter case, or by a POSIX rule such as
+// UTC+3, in which positive offsets lie west. The zone's String is the name as SHOW has it.
+func LoadZone(name string) (*time.Location, bool) {
+	if load, ok := knownZones().zones[strings.ToLower(name)]; ok {
+		location, err := load()
+		return location, err == nil
+	}
+	name = strings.ToUpper(name)
+	parts := posixZone.FindStringSubmatch(name)
+	if parts == nil || len(name) > 255 || parts[3] == "" && parts[4]+parts[5] != "" {
+		return nil, false
+	}
+	rule := "<" + strings.Trim(parts[1], "<>") + ">" + parts[2]
+	if parts[3] != "" {
+		rule += "<" + strings.Trim(parts[3], "<>") + ">" + parts[4] + parts[5]
+	}
+	// Package time takes a rule only as the footer of a TZif file. This one has no transitions.
+	block := "TZif2" + strings.Repeat("\x00", 34) + "\x01\x00\x00\x00\x01" + strings.Repeat("\x00", 7)
+	location, err := time.LoadLocationFromTZData(name, []byte(block+block+"\n"+rule+"\n"))
+	return location, err == nil
+}
+
+// ResolveZone finds what a zone name in a value or an AT TIME ZONE means at about the
+// given time. The session zone's abbreviations come first, then the standard ones, then
+// what LoadZone takes.
+func ResolveZone(name string, session *time.Location, at int64) (*time.Location, bool) {
+	if location, ok := resolveAbbreviation(name, session, at); ok {
+		return location, true
+	}
+	return LoadZone(name)
+}
+
+func resolveAbbreviation(name string, session *time.Location, at int64) (*time.Location, bool) {
+	if fixed, ok := abbreviationIn(session, name, at); ok {
+		return fixed, true
+	}
+	meaning, ok := knownZones().abbreviations[strings.ToLower(name)]
+	if !ok {
+		return nil, false
+	}
+	if offset, err := strconv.Atoi(meaning); err == nil {
+		return time.FixedZone(name, offset), true
+	}
+	location, ok := LoadZone(meaning)
+	if !ok {
+		return nil, false
+	}
+	if fixed, ok := abbreviationIn(location, name, at); ok {
+		return fixed, true
+	}
+	return location, true
+}
+
+// abbreviationIn finds the offset that an abbreviation last had in a zone at the given
+// time or, if it came later, first had.
+func abbreviationIn(location *time.Location, name string, at int64) (found *time.Location, ok bool) {
+	const horizon = 2_200_000_000 // the Unix time past which zones only repeat their rules
+	for t := time.Unix(horizon, 0).In(location); ; {
+		start, _ := t.ZoneBounds()
+		if abbreviation, offset := t.Zone(); strings.EqualFold(abbreviation, name) {
+			if found = time.FixedZone(abbreviation, offset); start.Unix() <= unixSeconds(at) {
+				return found, true
+			}
+		}
+		if start.IsZero() || start.Unix() < -2*horizon {
+			return found, found != nil
+		}
+		t = start.Add(-time.Second)
+	}
+}

@@ -1,0 +1,96 @@
+package vector
+
+import (
+	"strconv"
+
+	"pilaster/internal/types"
+)
+
+// AppendText adds the row that a source printed. It trusts the source to have enforced
+// t's modifier and the encoding.
+func (v *Vector) AppendText(t types.Type, text []byte, f *types.Format) error {
+	switch v.Class {
+	case types.BytesClass:
+		heap, err := types.AppendParsed(v.Heap, t, text)
+		if err == nil {
+			v.AppendHeapTail(heap)
+		}
+		return err
+	case types.DecimalClass:
+		d, err := types.ParseDecimal(text)
+		if err == nil {
+			v.AppendDecimal(d)
+		}
+		return err
+	}
+	word, err := types.ParseWord(t, text, f)
+	if err == nil {
+		v.AppendWord(word)
+	}
+	return err
+}
+
+// AppendBinary is AppendText for the binary form.
+func (v *Vector) AppendBinary(t types.Type, data []byte) error {
+	switch v.Class {
+	case types.BytesClass:
+		value, err := types.ParseBinaryBytes(t, data)
+		if err == nil {
+			v.AppendBytes(value)
+		}
+		return err
+	case types.DecimalClass:
+		return v.appendBinaryDecimal(data)
+	}
+	word, err := types.ParseBinaryWord(t.OID, data)
+	if err == nil {
+		v.AppendWord(word)
+	}
+	return err
+}
+
+func (v *Vector) appendBinaryDecimal(data []byte) error {
+	switch coefficient, scale, ok := types.ParseShortBinaryDecimal(data); {
+	case ok && v.Layout == Plain && v.Scale == scale:
+		v.AppendWord(coefficient)
+	case ok:
+		v.AppendDecimal(types.ScaledDecimal(coefficient, scale))
+	default:
+		d, err := types.ParseBinaryDecimal(data)
+		if err != nil {
+			return err
+		}
+		v.AppendDecimal(d)
+	}
+	return nil
+}
+
+// Encoder appends a non-NULL row of a vector in any layout, as it goes to a client.
+type Encoder func(dst []byte, v *Vector, row int) []byte
+
+// NewEncoder returns the Encoder of t's text or binary form. A binary Encoder panics with
+// a *sqlerr.Error on an opaque value that is not text as Postgres prints it.
+func NewEncoder(t types.Type, binary bool, f *types.Format) (Encoder, error) {
+	switch {
+	case t.IsText(), !binary && !t.IsComputed():
+		return func(dst []byte, v *Vector, row int) []byte { return append(dst, v.Bytes(row)...) }, nil
+	case t.OID == types.NumericOID && binary:
+		return func(dst []byte, v *Vector, row int) []byte { return v.Decimal(row).AppendBinary(dst) }, nil
+	case t.OID == types.NumericOID:
+		return func(dst []byte, v *Vector, row int) []byte { return v.Decimal(row).AppendText(dst) }, nil
+	case !binary && (t.OID == types.Int4OID || t.OID == types.Int8OID):
+		return func(dst []byte, v *Vector, row int) []byte { return strconv.AppendInt(dst, v.Value(row).Word, 10) }, nil
+	case !binary:
+		return func(dst []byte, v *Vector, row int) []byte { return types.AppendText(dst, t, v.Value(row), f) }, nil
+	}
+	if err := types.CheckBinaryOutput(t); err != nil {
+		return nil, err
+	}
+	return func(dst []byte, v *Vector, row int) []byte {
+		dst, err := types.AppendBinary(dst, t, v.Value(row))
+		if err != nil {
+			panic(err)
+		}
+		return dst
+	}, nil
+}
