@@ -62,6 +62,18 @@ func (d *DeleteVector) entries() []deletion {
 // Len returns the number of rows deleted at any epoch.
 func (d *DeleteVector) Len() int { return int(d.length.Load()) }
 
+// LenAt returns the number of rows deleted as of epoch.
+func (d *DeleteVector) LenAt(epoch catalog.Epoch) int {
+	log := d.entries()
+	n, disordered := len(log), d.disordered.Load()
+	for i := len(log) - 1; i >= 0 && (disordered || log[i].epoch() > epoch); i-- {
+		if log[i].epoch() > epoch {
+			n--
+		}
+	}
+	return n
+}
+
 // Has reports whether a row is deleted at any epoch.
 func (d *DeleteVector) Has(row int) bool {
 	dead := d.dead.Load()

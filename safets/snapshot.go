@@ -1,0 +1,47 @@
+package safets
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"pilaster/internal/catalog"
+)
+
+// Snapshot reads every table as of one epoch. It is safe for concurrent use. Neither it
+// nor what it returned may be used after Release.
+type Snapshot struct {
+	version  *pinnedVersion
+	released atomic.Bool
+	tables   sync.Map // catalog.TableID to *Table
+}
+
+// Release lets the low water mark pass the snapshot. Calling it again does nothing.
+func (s *Snapshot) Release() {
+	if !s.released.Swap(true) {
+		s.version.pins.Add(-1)
+	}
+}
+
+// Catalog returns the catalog of the snapshot's epoch.
+func (s *Snapshot) Catalog() *catalog.Catalog { return s.version.Catalog }
+
+// Epoch returns the last epoch that the snapshot sees.
+func (s *Snapshot) Epoch() catalog.Epoch { return s.version.Epoch }
+
+// Time returns when the source committed that epoch, or zero before the first commit.
+func (s *Snapshot) Time() time.Time { return s.version.Time }
+
+// Table returns a table's own rows, without those of its children. It is never nil: a
+// table that is unknown, virtual or not streaming has no rows.
+func (s *Snapshot) Table(id catalog.TableID) *Table {
+	table, ok := s.tables.Load(id)
+	if !ok {
+		layout, ok := s.version.Layouts.Get(id)
+		if !ok {
+			layout = new(Layout)
+		}
+		table, _ = s.tables.LoadOrStore(id, &Table{layout: layout, epoch: s.version.Epoch})
+	}
+	return table.(*Table)
+}
