@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"math"
-	"math/bits"
 	"unsafe"
 )
 
@@ -15,16 +14,10 @@ type Packed struct {
 	base, step int64
 }
 
-// Offset is a type in which Packed holds its values.
-type Offset interface {
-	uint8 | uint16 | uint32 | uint64
-}
-
 // PackedOf returns the values base + step*offsets[i], sharing the memory of offsets.
 // The step is positive, and no value overflows.
 func PackedOf[T uint8 | uint16 | uint32](offsets []T, base, step int64) Packed {
-	shift := bits.TrailingZeros(uint(unsafe.Sizeof(T(0))))
-	return Packed{unsafe.Pointer(unsafe.SliceData(offsets)), len(offsets), shift, base, step}
+	return Packed{unsafe.Pointer(unsafe.SliceData(offsets)), len(offsets), shiftOf[T](), base, step}
 }
 
 // PackedWords returns words as a Packed that shares their memory.
@@ -54,7 +47,7 @@ func Pack(offsets []int64, limit uint64, base, step int64) Packed {
 	}
 }
 
-func narrow[T Offset](src []int64) []T {
+func narrow[T offset](src []int64) []T {
 	dst := make([]T, len(src))
 	for i, x := range src {
 		dst[i] = T(x)
@@ -62,7 +55,7 @@ func narrow[T Offset](src []int64) []T {
 	return dst
 }
 
-func offsets[T Offset](p *Packed) []T { return unsafe.Slice((*T)(p.data), p.rows) }
+func offsets[T offset](p *Packed) []T { return unsafe.Slice((*T)(p.data), p.rows) }
 
 // Len returns the number of values.
 func (p *Packed) Len() int { return p.rows }
@@ -80,7 +73,7 @@ func (p *Packed) Widen(dst []int64, from int) {
 	case 2:
 		widen(dst, offsets[uint32](p)[from:], p.base, p.step)
 	default:
-		copy(dst, unsafe.Slice((*int64)(p.data), p.rows)[from:][:len(dst)])
+		copy(dst, offsets[int64](p)[from:from+len(dst)])
 	}
 }
 
@@ -94,7 +87,7 @@ func (p *Packed) Gather(dst []int64, sel []int32) {
 	case 2:
 		gather(dst, offsets[uint32](p), sel, p.base, p.step)
 	default:
-		Gather(dst, unsafe.Slice((*int64)(p.data), p.rows), sel)
+		gather(dst, offsets[int64](p), sel, 0, 1)
 	}
 }
 
@@ -133,57 +126,17 @@ func (p *Packed) offsetRange(lo, hi int64) (first, last uint64, ok bool) {
 
 // KeepSet clears from mask the rows whose value is not in set.
 func (p *Packed) KeepSet(mask []uint64, set *Bitset) {
+	p.KeepRange(mask, set.Min, set.Max)
 	mask = mask[:MaskWords(p.rows)]
+	origin, members := p.base-set.Min, set.Bits[:uint64(set.Max-set.Min)/64+1]
 	switch p.shift {
 	case 0:
-		keepSet(mask, offsets[uint8](p), p.base, p.step, set)
+		keepSet(mask, offsets[uint8](p), origin, p.step, members)
 	case 1:
-		keepSet(mask, offsets[uint16](p), p.base, p.step, set)
+		keepSet(mask, offsets[uint16](p), origin, p.step, members)
 	case 2:
-		keepSet(mask, offsets[uint32](p), p.base, p.step, set)
+		keepSet(mask, offsets[uint32](p), origin, p.step, members)
 	default:
-		keepSet(mask, offsets[uint64](p), p.base, p.step, set)
-	}
-}
-
-func widen[T Offset](dst []int64, src []T, base, step int64) {
-	src = src[:len(dst)]
-	for i, x := range src {
-		dst[i] = base + step*int64(x)
-	}
-}
-
-func gather[T Offset](dst []int64, src []T, sel []int32, base, step int64) {
-	dst = dst[:len(sel)]
-	for i, row := range sel {
-		dst[i] = base + step*int64(src[row])
-	}
-}
-
-// keepRange keeps the rows whose offset is at most span past first, wrapping around.
-func keepRange[T Offset](mask []uint64, src []T, first, span T) {
-	for w, word := range mask {
-		if word == 0 {
-			continue
-		}
-		var keep uint64
-		rows := src[64*w : min(64*w+64, len(src))]
-		for i := len(rows) - 1; i >= 0; i-- {
-			_, outside := bits.Sub64(uint64(span), uint64(rows[i]-first), 0)
-			keep = keep<<1 | (outside ^ 1)
-		}
-		mask[w] = word & keep
-	}
-}
-
-func keepSet[T Offset](mask []uint64, src []T, base, step int64, set *Bitset) {
-	for w, word := range mask {
-		for rest := word; rest != 0; rest &= rest - 1 {
-			bit := bits.TrailingZeros64(rest)
-			if row := 64*w + bit; row >= len(src) || !set.Has(base+step*int64(src[row])) {
-				word &^= 1 << bit
-			}
-		}
-		mask[w] = word
+		keepSet(mask, offsets[uint64](p), origin, p.step, members)
 	}
 }

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"math"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func fill() {
+	function("fillSIMD", "func(dst []int64, value int64) (done int)", both, func(s isa, done reg.GPVirtual) {
+		dst, value := base("dst"), s.broadcast(param("value"), 3)
+		loop(done, length("dst"), s.bytes()/8, func(_, _ LabelRef) { s.move(value, element(dst, done, 3)) })
+	})
+}
+
+// affine widens 1<<shift-byte offsets, multiplies by step and adds origin.
+func affine() {
+	const signature = "func(dst []int64, src *byte, shift int, origin, step int64) (done int)"
+	function("affineSIMD", signature, both, func(s isa, done reg.GPVirtual) {
+		dst, src, rows := base("dst"), param("src"), length("dst")
+		origin, step := s.broadcast(param("origin"), 3), s.broadcast(param("step"), 3)
+		cases("shift", 4, func(shift int) {
+			loop(done, rows, s.bytes()/8, func(_, _ LabelRef) {
+				x := s.vector()
+				if shift == 3 {
+					s.move(element(src, done, shift), x)
+				} else {
+					[]func(...Op){VPMOVZXBQ, VPMOVZXWQ, VPMOVZXDQ}[shift](element(src, done, shift), x)
+				}
+				s.multiply(x, step)
+				VPADDQ(origin, x, x)
+				s.move(x, element(dst, done, 3))
+			})
+		})
+	})
+}
+
+// combine adds, subtracts or multiplies, for op 0, 1 or 2.
+func combine() {
+	function("combineSIMD", "func(dst, a, b []int64, op int) (done int)", both, func(s isa, done reg.GPVirtual) {
+		dst, a, b, rows := base("dst"), base("a"), base("b"), length("a")
+		cases("op", 3, func(op int) {
+			loop(done, rows, s.bytes()/8, func(_, _ LabelRef) {
+				x := s.vector()
+				s.move(element(a, done, 3), x)
+				if op == 2 {
+					y := s.vector()
+					s.move(element(b, done, 3), y)
+					s.multiply(x, y)
+				} else {
+					[]func(...Op){VPADDQ, VPSUBQ}[op](element(b, done, 3), x, x)
+				}
+				s.move(x, element(dst, done, 3))
+			})
+		})
+	})
+}
+
+// reduction folds the lanes of many vectors into one result.
+type reduction struct {
+	result   string
+	identity uint64
+	fold     func(s isa, x, into reg.VecVirtual)
+}
+
+// reduce keeps two accumulators for each reduction, to hide the latency of folding.
+func reduce(s isa, done reg.GPVirtual, reductions ...reduction) {
+	src := base("src")
+	var totals [][2]reg.VecVirtual
+	for _, r := range reductions {
+		identity := constant(r.identity)
+		totals = append(totals, [2]reg.VecVirtual{s.broadcast(identity, 3), s.broadcast(identity, 3)})
+	}
+	loop(done, length("src"), s.bytes()/4, func(_, _ LabelRef) {
+		for half := range 2 {
+			x := s.vector()
+			s.move(element(src, done, 3).Offset(half*s.bytes()), x)
+			for i, r := range reductions {
+				r.fold(s, x, totals[i][half])
+			}
+		}
+	})
+	for i, r := range reductions {
+		total, other := totals[i][0], totals[i][1]
+		r.fold(s, other, total)
+		if s == avx512 {
+			VSHUFI64X2(Imm(0x4e), total, total, other)
+			r.fold(s, other, total)
+		}
+		for _, swap := range []uint64{0x4e, 0xb1} {
+			VPERMQ(Imm(swap), total, other)
+			r.fold(s, other, total)
+		}
+		result := GP64()
+		VMOVQ(total.AsX(), result)
+		Store(result, Return(r.result))
+	}
+}
+
+func sum() {
+	function("sumSIMD", "func(src []int64) (sum int64, done int)", both, func(s isa, done reg.GPVirtual) {
+		reduce(s, done, reduction{"sum", 0, func(_ isa, x, into reg.VecVirtual) { VPADDQ(x, into, into) }})
+	})
+}
+
+func minMax() {
+	extreme := func(greatest bool) func(s isa, x, into reg.VecVirtual) {
+		return func(s isa, x, into reg.VecVirtual) {
+			switch {
+			case s == avx512 && greatest:
+				VPMAXSQ(x, into, into)
+			case s == avx512:
+				VPMINSQ(x, into, into)
+			default:
+				better := YMM()
+				if greatest {
+					VPCMPGTQ(into, x, better)
+				} else {
+					VPCMPGTQ(x, into, better)
+				}
+				VBLENDVPD(better, x, into, into)
+			}
+		}
+	}
+	function("minMaxSIMD", "func(src []int64) (lo, hi int64, done int)", both, func(s isa, done reg.GPVirtual) {
+		reduce(s, done, reduction{"lo", math.MaxInt64, extreme(false)}, reduction{"hi", 1 << 63, extreme(true)})
+	})
+}
+
+// gather serves dense selections. It loads the 128 bytes from the first of eight rows on
+// and permutes them, which is several times faster than a gather instruction. It stops
+// where the rows do not lie within those bytes, or the bytes within src.
+func gather() {
+	const signature = "func(dst []int64, sel []int32, src *byte, rows, shift int, origin, step int64) (done int)"
+	function("gatherSIMD", signature, []isa{avx512}, func(s isa, done reg.GPVirtual) {
+		dst, sel, n, src, lastStart := base("dst"), base("sel"), length("sel"), param("src"), param("rows")
+		origin, step := s.broadcast(param("origin"), 3), s.broadcast(param("step"), 3)
+		cases("shift", 4, func(shift int) {
+			window := constant(128 >> shift)
+			SUBQ(window, lastStart)
+			windows, lowItems := s.broadcast(window, 3), K()
+			KMOVQ(constant([]uint64{0x0101010101010101, 0x11111111, 0x5555, 0xff}[shift]), lowItems)
+			loop(done, n, 8, func(_, exit LabelRef) {
+				first, x, low, outside := GP64(), ZMM(), ZMM(), K()
+				MOVL(element(sel, done, 2), first.As32())
+				CMPQ(first, lastStart)
+				JGT(exit)
+				VMOVDQU(element(sel, done, 2), x.AsY())
+				VPSUBD_BCST(element(sel, done, 2), x.AsY(), x.AsY())
+				VPMOVZXDQ(x.AsY(), x)
+				VPCMPUQ(Imm(notLess), windows, x, outside)
+				KORTESTB(outside, outside)
+				JNE(exit)
+				at := element(src, first, shift)
+				VMOVDQU64(at, low)
+				switch shift {
+				case 0:
+					VPERMI2B_Z(at.Offset(64), low, lowItems, x)
+				case 1:
+					VPERMI2W_Z(at.Offset(64), low, lowItems, x)
+				case 2:
+					VPERMI2D_Z(at.Offset(64), low, lowItems, x)
+				default:
+					VPERMI2Q(at.Offset(64), low, x)
+				}
+				s.multiply(x, step)
+				VPADDQ(origin, x, x)
+				VMOVDQU64(x, element(dst, done, 3))
+			})
+		})
+	})
+}

@@ -1,0 +1,50 @@
+//go:build !purego
+
+package kernel
+
+import "golang.org/x/sys/cpu"
+
+//go:generate go run -C gen . -out ../simd_amd64.s
+
+// level is the instruction set in use. The assembly reads it too.
+var level = func() uint8 {
+	switch x := &cpu.X86; {
+	case !x.HasAVX2 || !x.HasBMI1 || !x.HasBMI2 || !x.HasPOPCNT:
+		return levelPortable
+	case x.HasAVX512F && x.HasAVX512BW && x.HasAVX512DQ && x.HasAVX512VL && x.HasAVX512VBMI && x.HasAVX512VBMI2:
+		return levelAVX512
+	default:
+		return levelAVX2
+	}
+}()
+
+// Each function does a prefix of its job, perhaps none, and returns its length in done.
+// Other results mean nothing if done is 0. They trust their callers to have checked the
+// lengths of slices. Package gen describes each.
+
+//go:noescape
+func fillSIMD(dst []int64, value int64) (done int)
+
+//go:noescape
+func affineSIMD(dst []int64, src *byte, shift int, origin, step int64) (done int)
+
+//go:noescape
+func combineSIMD(dst, a, b []int64, op int) (done int)
+
+//go:noescape
+func sumSIMD(src []int64) (sum int64, done int)
+
+//go:noescape
+func minMaxSIMD(src []int64) (lo, hi int64, done int)
+
+//go:noescape
+func gatherSIMD(dst []int64, sel []int32, src *byte, rows, shift int, origin, step int64) (done int)
+
+//go:noescape
+func keepRangeSIMD(mask []uint64, src *byte, shift int, first, span uint64) (done int)
+
+//go:noescape
+func keepSetSIMD(mask []uint64, src *byte, shift int, origin, step int64, set []uint64) (done int)
+
+//go:noescape
+func selectMaskSIMD(dst []int32, mask []uint64, first int, places *[256][8]uint8) (selected, done int)

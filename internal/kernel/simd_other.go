@@ -1,0 +1,17 @@
+//go:build !amd64 || purego
+
+package kernel
+
+// Without assembly, the SIMD functions leave all the work to their callers.
+
+var level uint8 = levelPortable
+
+func fillSIMD([]int64, int64) int                                      { return 0 }
+func affineSIMD([]int64, *byte, int, int64, int64) int                 { return 0 }
+func combineSIMD(_, _, _ []int64, _ int) int                           { return 0 }
+func sumSIMD([]int64) (int64, int)                                     { return 0, 0 }
+func minMaxSIMD([]int64) (int64, int64, int)                           { return 0, 0, 0 }
+func gatherSIMD([]int64, []int32, *byte, int, int, int64, int64) int   { return 0 }
+func keepRangeSIMD([]uint64, *byte, int, uint64, uint64) int           { return 0 }
+func keepSetSIMD([]uint64, *byte, int, int64, int64, []uint64) int     { return 0 }
+func selectMaskSIMD([]int32, []uint64, int, *[256][8]uint8) (int, int) { return 0, 0 }
