@@ -101,7 +101,11 @@ func (b *Block) bounds() (least, greatest int64) {
 
 // KeepSet clears the rows that are NULL or not in set.
 func (b *Block) KeepSet(mask []uint64, set *kernel.Bitset) {
-	b.KeepRange(mask, set.Min, set.Max)
+	if least, greatest := b.bounds(); set.Max < least || set.Min > greatest {
+		clear(mask)
+		return
+	}
+	b.KeepNulls(mask, false)
 	b.words.KeepSet(mask, set)
 }
 

@@ -75,7 +75,7 @@ func checkStats(t testing.TB, s Stats, v *vector.Vector) {
 	t.Helper()
 	compare := func(a, b types.Value) int {
 		if v.Class == types.DecimalClass {
-			return 0 //CMP
+			return types.DecodeDecimal(a.Bytes).Cmp(types.DecodeDecimal(b.Bytes))
 		}
 		return cmp.Or(cmp.Compare(a.Word, b.Word), bytes.Compare(a.Bytes, b.Bytes))
 	}
@@ -96,7 +96,7 @@ func checkStats(t testing.TB, s Stats, v *vector.Vector) {
 	if s.Rows != v.Len() || s.Nulls != nulls || max(len(s.Min.Bytes), len(s.Max.Bytes)) > maxBoundBytes {
 		t.Fatalf("the stats of %d rows with %d NULLs are %+v", v.Len(), nulls, s)
 	}
-	ranged := nulls < v.Len() && v.Class != types.FloatClass && (v.Class != types.DecimalClass || v.Layout == vector.Plain || s.HasRange) //CMP
+	ranged := nulls < v.Len() && v.Class != types.FloatClass
 	if s.HasRange && !ranged || ranged && short && (!reachesMin || !reachesMax) {
 		t.Fatalf("the range is not exact: %+v", s)
 	}

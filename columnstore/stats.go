@@ -42,6 +42,8 @@ func StatsOf(v *vector.Vector) Stats {
 		s.setWordRange(v)
 	case v.Class == types.BytesClass:
 		s.setBytesRange(v)
+	default:
+		s.setDecimalRange(v)
 	}
 	return s
 }
@@ -94,6 +96,24 @@ func upperBound(value []byte) ([]byte, bool) {
 		}
 	}
 	return nil, false
+}
+
+func (s *Stats) setDecimalRange(v *vector.Vector) {
+	first := max(slices.Index(v.Nulls, false), 0)
+	lo, hi := v.Decimal(first), v.Decimal(first)
+	for i := first + 1; i < v.Len(); i++ {
+		if v.IsNull(i) {
+			continue
+		}
+		if value := v.Decimal(i); value.Cmp(lo) < 0 {
+			lo = value
+		} else if value.Cmp(hi) > 0 {
+			hi = value
+		}
+	}
+	if lo, hi := lo.Encode(nil), hi.Encode(nil); max(len(lo), len(hi)) <= maxBoundBytes {
+		s.HasRange, s.Min.Bytes, s.Max.Bytes = true, lo, hi
+	}
 }
 
 // append writes all but Rows, which the row group has.

@@ -1252,581 +1252,632 @@ notLevel19:
 	RET
 
 // func keepSetSIMD(mask []uint64, src *byte, shift int, origin int64, step int64, set []uint64) (done int)
-// Requires: AVX, AVX512BW, AVX512F, BMI, BMI2, CMOV, POPCNT
+// Requires: AVX, AVX2, AVX512BW, AVX512F, BMI, BMI2, CMOV, POPCNT
 TEXT ·keepSetSIMD(SB), NOSPLIT, $0-88
 	XORQ         AX, AX
-	CMPB         ·level+0(SB), $0x02
+	CMPB         ·level+0(SB), $0x01
 	JNE          notLevel1
 	MOVQ         set_base+56(FP), CX
-	MOVQ         set_len+64(FP), DX
-	MOVQ         origin+40(FP), BX
-	MOVQ         step+48(FP), SI
-	LEAQ         -32(DX)(DX*1), DX
-	VMOVQ        BX, X0
-	VPBROADCASTD X0, Z0
-	VMOVQ        SI, X1
-	VPBROADCASTD X1, Z1
-	MOVQ         $0x0000000000000001, DI
-	VMOVQ        DI, X2
-	VPBROADCASTD X2, Z2
-	MOVQ         $0xffffffffffffffe0, DI
-	VMOVQ        DI, X3
-	VPBROADCASTD X3, Z3
-	MOVQ         shift+32(FP), DI
-	CMPQ         DI, $0x00
+	MOVQ         origin+40(FP), DX
+	MOVQ         step+48(FP), BX
+	MOVQ         set_len+64(FP), SI
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VMOVQ        BX, X1
+	VPBROADCASTD X1, Y1
+	LEAQ         -1(SI)(SI*1), SI
+	VMOVQ        SI, X2
+	VPBROADCASTD X2, Y2
+	MOVQ         $0x000000000000001f, SI
+	VMOVQ        SI, X3
+	VPBROADCASTD X3, Y3
+	MOVQ         shift+32(FP), SI
+	CMPQ         SI, $0x00
 	JNE          notCase3
-	MOVQ         mask_base+0(FP), DI
-	MOVQ         src+24(FP), R8
-	MOVQ         mask_len+8(FP), R9
-	CMPQ         AX, R9
+	MOVQ         mask_base+0(FP), SI
+	MOVQ         src+24(FP), DI
+	MOVQ         mask_len+8(FP), R8
+	CMPQ         AX, R8
 	JGE          exit6
 
 loop4:
-	MOVQ         (DI)(AX*8), R10
-	TESTQ        R10, R10
-	JEQ          next5
-	IMUL3Q       $0x00000040, AX, R11
-	ADDQ         R8, R11
-	TZCNTQ       R10, R12
-	MOVBLZX      (R11)(R12*1), R12
-	IMULL        SI, R12
-	ADDL         BX, R12
-	XORQ         R13, R13
-	SHRQ         $0x05, R12
-	SUBQ         $0x10, R12
-	CMOVQLT      R13, R12
-	CMPQ         R12, DX
-	CMOVQGT      DX, R12
-	VMOVQ        R12, X4
-	VPBROADCASTD X4, Z4
-	VPXORD       Z2, Z2, Z5
-	VPMOVZXBD    (R11), Z6
-	KMOVW        (DI)(AX*8), K1
-	VPMULLD      Z1, Z6, Z6
-	VPADDD       Z0, Z6, Z6
-	VPSRLD       $0x05, Z6, Z7
-	VPSUBD       Z4, Z7, Z7
-	VPORD        Z7, Z5, K1, Z5
-	VPMOVZXBD    16(R11), Z8
-	KMOVW        2(DI)(AX*8), K2
-	VPMULLD      Z1, Z8, Z8
-	VPADDD       Z0, Z8, Z8
-	VPSRLD       $0x05, Z8, Z9
-	VPSUBD       Z4, Z9, Z9
-	VPORD        Z9, Z5, K2, Z5
-	VPMOVZXBD    32(R11), Z10
-	KMOVW        4(DI)(AX*8), K3
-	VPMULLD      Z1, Z10, Z10
-	VPADDD       Z0, Z10, Z10
-	VPSRLD       $0x05, Z10, Z11
-	VPSUBD       Z4, Z11, Z11
-	VPORD        Z11, Z5, K3, Z5
-	VPMOVZXBD    48(R11), Z12
-	KMOVW        6(DI)(AX*8), K4
-	VPMULLD      Z1, Z12, Z12
-	VPADDD       Z0, Z12, Z12
-	VPSRLD       $0x05, Z12, Z13
-	VPSUBD       Z4, Z13, Z13
-	VPORD        Z13, Z5, K4, Z5
-	VPTESTMD     Z3, Z5, K5
-	KORTESTW     K5, K5
-	JNE          scattered7
-	VMOVDQU64    (CX)(R12*4), Z4
-	VMOVDQU64    64(CX)(R12*4), Z5
-	VPERMI2D     Z5, Z4, Z7
-	VPRORVD      Z6, Z7, Z7
-	VPTESTMD     Z2, Z7, K1
-	VPERMI2D     Z5, Z4, Z9
-	VPRORVD      Z8, Z9, Z9
-	VPTESTMD     Z2, Z9, K2
-	KUNPCKWD     K1, K2, K1
-	VPERMI2D     Z5, Z4, Z11
-	VPRORVD      Z10, Z11, Z11
-	VPTESTMD     Z2, Z11, K2
-	VPERMI2D     Z5, Z4, Z13
-	VPRORVD      Z12, Z13, Z13
-	VPTESTMD     Z2, Z13, K3
-	KUNPCKWD     K2, K3, K2
-	KUNPCKDQ     K1, K2, K1
-	KMOVQ        K1, R11
-	ANDQ         R11, R10
-	MOVQ         R10, (DI)(AX*8)
-	JMP          next5
-
-scattered7:
-	POPCNTQ    R10, R13
-	MOVQ       R10, R14
-	CMPQ       R13, $0x0c
-	JLE        few8
-	LEAQ       (CX)(R12*4), R12
-	VPXORD     Z2, Z2, Z4
-	VPGATHERDD (R12)(Z7*4), K1, Z4
-	VPRORVD    Z6, Z4, Z4
-	VPTESTMD   Z2, Z4, K1
-	VPXORD     Z2, Z2, Z4
-	VPGATHERDD (R12)(Z9*4), K2, Z4
-	VPRORVD    Z8, Z4, Z4
-	VPTESTMD   Z2, Z4, K2
-	KUNPCKWD   K1, K2, K1
-	VPXORD     Z2, Z2, Z4
-	VPGATHERDD (R12)(Z11*4), K3, Z4
-	VPRORVD    Z10, Z4, Z4
-	VPTESTMD   Z2, Z4, K2
-	VPXORD     Z2, Z2, Z4
-	VPGATHERDD (R12)(Z13*4), K4, Z4
-	VPRORVD    Z12, Z4, Z4
-	VPTESTMD   Z2, Z4, K3
-	KUNPCKWD   K2, K3, K2
-	KUNPCKDQ   K1, K2, K1
-	KMOVQ      K1, R11
-	ANDQ       R11, R10
-	MOVQ       R10, (DI)(AX*8)
+	MOVQ       (SI)(AX*8), R9
+	TESTQ      R9, R9
+	JEQ        next5
+	IMUL3Q     $0x00000040, AX, R10
+	ADDQ       DI, R10
+	POPCNTQ    R9, R11
+	CMPQ       R11, $0x10
+	JLE        few7
+	VPMOVZXBD  (R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R9
+	VPMOVZXBD  8(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x08, R11
+	ORQ        R11, R9
+	VPMOVZXBD  16(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x10, R11
+	ORQ        R11, R9
+	VPMOVZXBD  24(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x18, R11
+	ORQ        R11, R9
+	VPMOVZXBD  32(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x20, R11
+	ORQ        R11, R9
+	VPMOVZXBD  40(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x28, R11
+	ORQ        R11, R9
+	VPMOVZXBD  48(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x30, R11
+	ORQ        R11, R9
+	VPMOVZXBD  56(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R10
+	SHLQ       $0x38, R10
+	ORQ        R10, R9
+	ANDQ       R9, (SI)(AX*8)
 	JMP        next5
 
-few8:
-	TZCNTQ  R14, R12
-	MOVBLZX (R11)(R12*1), R13
-	IMULL   SI, R13
-	ADDL    BX, R13
-	MOVQ    R13, R15
-	SHRQ    $0x06, R15
-	MOVQ    (CX)(R15*8), R15
-	SHRXQ   R13, R15, R15
-	NOTQ    R15
-	ANDQ    $0x01, R15
-	SHLXQ   R12, R15, R15
-	XORQ    R15, R10
-	BLSRQ   R14, R14
-	JNE     few8
-	MOVQ    R10, (DI)(AX*8)
+few7:
+	MOVQ $0x00000000, R11
+
+more8:
+	TZCNTQ  R9, R13
+	MOVBLZX (R10)(R13*1), R14
+	IMULL   BX, R14
+	ADDL    DX, R14
+	MOVQ    R14, R12
+	SHRQ    $0x06, R12
+	SHRXQ   R14, (CX)(R12*8), R12
+	ANDQ    $0x01, R12
+	SHLXQ   R13, R12, R12
+	ORQ     R12, R11
+	BLSRQ   R9, R9
+	JNE     more8
+	MOVQ    R11, (SI)(AX*8)
 
 next5:
 	ADDQ $0x01, AX
-	CMPQ AX, R9
+	CMPQ AX, R8
 	JLT  loop4
 
 exit6:
 	JMP endCases2
 
 notCase3:
-	CMPQ DI, $0x01
+	CMPQ SI, $0x01
 	JNE  notCase9
-	MOVQ mask_base+0(FP), DI
-	MOVQ src+24(FP), R8
-	MOVQ mask_len+8(FP), R9
-	CMPQ AX, R9
+	MOVQ mask_base+0(FP), SI
+	MOVQ src+24(FP), DI
+	MOVQ mask_len+8(FP), R8
+	CMPQ AX, R8
 	JGE  exit12
 
 loop10:
-	MOVQ         (DI)(AX*8), R10
-	TESTQ        R10, R10
-	JEQ          next11
-	IMUL3Q       $0x00000080, AX, R11
-	ADDQ         R8, R11
-	TZCNTQ       R10, R12
-	MOVWLZX      (R11)(R12*2), R12
-	IMULL        SI, R12
-	ADDL         BX, R12
-	XORQ         R13, R13
-	SHRQ         $0x05, R12
-	SUBQ         $0x10, R12
-	CMOVQLT      R13, R12
-	CMPQ         R12, DX
-	CMOVQGT      DX, R12
-	VMOVQ        R12, X4
-	VPBROADCASTD X4, Z4
-	VPXORD       Z2, Z2, Z5
-	VPMOVZXWD    (R11), Z6
-	KMOVW        (DI)(AX*8), K1
-	VPMULLD      Z1, Z6, Z6
-	VPADDD       Z0, Z6, Z6
-	VPSRLD       $0x05, Z6, Z7
-	VPSUBD       Z4, Z7, Z7
-	VPORD        Z7, Z5, K1, Z5
-	VPMOVZXWD    32(R11), Z8
-	KMOVW        2(DI)(AX*8), K2
-	VPMULLD      Z1, Z8, Z8
-	VPADDD       Z0, Z8, Z8
-	VPSRLD       $0x05, Z8, Z9
-	VPSUBD       Z4, Z9, Z9
-	VPORD        Z9, Z5, K2, Z5
-	VPMOVZXWD    64(R11), Z10
-	KMOVW        4(DI)(AX*8), K3
-	VPMULLD      Z1, Z10, Z10
-	VPADDD       Z0, Z10, Z10
-	VPSRLD       $0x05, Z10, Z11
-	VPSUBD       Z4, Z11, Z11
-	VPORD        Z11, Z5, K3, Z5
-	VPMOVZXWD    96(R11), Z12
-	KMOVW        6(DI)(AX*8), K4
-	VPMULLD      Z1, Z12, Z12
-	VPADDD       Z0, Z12, Z12
-	VPSRLD       $0x05, Z12, Z13
-	VPSUBD       Z4, Z13, Z13
-	VPORD        Z13, Z5, K4, Z5
-	VPTESTMD     Z3, Z5, K5
-	KORTESTW     K5, K5
-	JNE          scattered13
-	VMOVDQU64    (CX)(R12*4), Z4
-	VMOVDQU64    64(CX)(R12*4), Z5
-	VPERMI2D     Z5, Z4, Z7
-	VPRORVD      Z6, Z7, Z7
-	VPTESTMD     Z2, Z7, K1
-	VPERMI2D     Z5, Z4, Z9
-	VPRORVD      Z8, Z9, Z9
-	VPTESTMD     Z2, Z9, K2
-	KUNPCKWD     K1, K2, K1
-	VPERMI2D     Z5, Z4, Z11
-	VPRORVD      Z10, Z11, Z11
-	VPTESTMD     Z2, Z11, K2
-	VPERMI2D     Z5, Z4, Z13
-	VPRORVD      Z12, Z13, Z13
-	VPTESTMD     Z2, Z13, K3
-	KUNPCKWD     K2, K3, K2
-	KUNPCKDQ     K1, K2, K1
-	KMOVQ        K1, R11
-	ANDQ         R11, R10
-	MOVQ         R10, (DI)(AX*8)
-	JMP          next11
-
-scattered13:
-	POPCNTQ    R10, R13
-	MOVQ       R10, R14
-	CMPQ       R13, $0x0c
-	JLE        few14
-	LEAQ       (CX)(R12*4), R12
-	VPXORD     Z2, Z2, Z4
-	VPGATHERDD (R12)(Z7*4), K1, Z4
-	VPRORVD    Z6, Z4, Z4
-	VPTESTMD   Z2, Z4, K1
-	VPXORD     Z2, Z2, Z4
-	VPGATHERDD (R12)(Z9*4), K2, Z4
-	VPRORVD    Z8, Z4, Z4
-	VPTESTMD   Z2, Z4, K2
-	KUNPCKWD   K1, K2, K1
-	VPXORD     Z2, Z2, Z4
-	VPGATHERDD (R12)(Z11*4), K3, Z4
-	VPRORVD    Z10, Z4, Z4
-	VPTESTMD   Z2, Z4, K2
-	VPXORD     Z2, Z2, Z4
-	VPGATHERDD (R12)(Z13*4), K4, Z4
-	VPRORVD    Z12, Z4, Z4
-	VPTESTMD   Z2, Z4, K3
-	KUNPCKWD   K2, K3, K2
-	KUNPCKDQ   K1, K2, K1
-	KMOVQ      K1, R11
-	ANDQ       R11, R10
-	MOVQ       R10, (DI)(AX*8)
+	MOVQ       (SI)(AX*8), R9
+	TESTQ      R9, R9
+	JEQ        next11
+	IMUL3Q     $0x00000080, AX, R10
+	ADDQ       DI, R10
+	POPCNTQ    R9, R11
+	CMPQ       R11, $0x10
+	JLE        few13
+	VPMOVZXWD  (R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R9
+	VPMOVZXWD  16(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x08, R11
+	ORQ        R11, R9
+	VPMOVZXWD  32(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x10, R11
+	ORQ        R11, R9
+	VPMOVZXWD  48(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x18, R11
+	ORQ        R11, R9
+	VPMOVZXWD  64(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x20, R11
+	ORQ        R11, R9
+	VPMOVZXWD  80(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x28, R11
+	ORQ        R11, R9
+	VPMOVZXWD  96(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x30, R11
+	ORQ        R11, R9
+	VPMOVZXWD  112(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R10
+	SHLQ       $0x38, R10
+	ORQ        R10, R9
+	ANDQ       R9, (SI)(AX*8)
 	JMP        next11
 
-few14:
-	TZCNTQ  R14, R12
-	MOVWLZX (R11)(R12*2), R13
-	IMULL   SI, R13
-	ADDL    BX, R13
-	MOVQ    R13, R15
-	SHRQ    $0x06, R15
-	MOVQ    (CX)(R15*8), R15
-	SHRXQ   R13, R15, R15
-	NOTQ    R15
-	ANDQ    $0x01, R15
-	SHLXQ   R12, R15, R15
-	XORQ    R15, R10
-	BLSRQ   R14, R14
-	JNE     few14
-	MOVQ    R10, (DI)(AX*8)
+few13:
+	MOVQ $0x00000000, R11
+
+more14:
+	TZCNTQ  R9, R13
+	MOVWLZX (R10)(R13*2), R14
+	IMULL   BX, R14
+	ADDL    DX, R14
+	MOVQ    R14, R12
+	SHRQ    $0x06, R12
+	SHRXQ   R14, (CX)(R12*8), R12
+	ANDQ    $0x01, R12
+	SHLXQ   R13, R12, R12
+	ORQ     R12, R11
+	BLSRQ   R9, R9
+	JNE     more14
+	MOVQ    R11, (SI)(AX*8)
 
 next11:
 	ADDQ $0x01, AX
-	CMPQ AX, R9
+	CMPQ AX, R8
 	JLT  loop10
 
 exit12:
 	JMP endCases2
 
 notCase9:
-	CMPQ DI, $0x02
+	CMPQ SI, $0x02
 	JNE  notCase15
-	MOVQ mask_base+0(FP), DI
-	MOVQ src+24(FP), R8
-	MOVQ mask_len+8(FP), R9
-	CMPQ AX, R9
+	MOVQ mask_base+0(FP), SI
+	MOVQ src+24(FP), DI
+	MOVQ mask_len+8(FP), R8
+	CMPQ AX, R8
 	JGE  exit18
 
 loop16:
-	MOVQ         (DI)(AX*8), R10
-	TESTQ        R10, R10
-	JEQ          next17
-	IMUL3Q       $0x00000100, AX, R11
-	ADDQ         R8, R11
-	TZCNTQ       R10, R12
-	MOVL         (R11)(R12*4), R12
-	IMULL        SI, R12
-	ADDL         BX, R12
-	XORQ         R13, R13
-	SHRQ         $0x05, R12
-	SUBQ         $0x10, R12
-	CMOVQLT      R13, R12
-	CMPQ         R12, DX
-	CMOVQGT      DX, R12
-	VMOVQ        R12, X4
-	VPBROADCASTD X4, Z4
-	VPXORD       Z2, Z2, Z5
-	VMOVDQU32    (R11), Z6
-	KMOVW        (DI)(AX*8), K1
-	VPMULLD      Z1, Z6, Z6
-	VPADDD       Z0, Z6, Z6
-	VPSRLD       $0x05, Z6, Z7
-	VPSUBD       Z4, Z7, Z7
-	VPORD        Z7, Z5, K1, Z5
-	VMOVDQU32    64(R11), Z8
-	KMOVW        2(DI)(AX*8), K2
-	VPMULLD      Z1, Z8, Z8
-	VPADDD       Z0, Z8, Z8
-	VPSRLD       $0x05, Z8, Z9
-	VPSUBD       Z4, Z9, Z9
-	VPORD        Z9, Z5, K2, Z5
-	VMOVDQU32    128(R11), Z10
-	KMOVW        4(DI)(AX*8), K3
-	VPMULLD      Z1, Z10, Z10
-	VPADDD       Z0, Z10, Z10
-	VPSRLD       $0x05, Z10, Z11
-	VPSUBD       Z4, Z11, Z11
-	VPORD        Z11, Z5, K3, Z5
-	VMOVDQU32    192(R11), Z12
-	KMOVW        6(DI)(AX*8), K4
-	VPMULLD      Z1, Z12, Z12
-	VPADDD       Z0, Z12, Z12
-	VPSRLD       $0x05, Z12, Z13
-	VPSUBD       Z4, Z13, Z13
-	VPORD        Z13, Z5, K4, Z5
-	VPTESTMD     Z3, Z5, K5
-	KORTESTW     K5, K5
-	JNE          scattered19
-	VMOVDQU64    (CX)(R12*4), Z4
-	VMOVDQU64    64(CX)(R12*4), Z5
-	VPERMI2D     Z5, Z4, Z7
-	VPRORVD      Z6, Z7, Z7
-	VPTESTMD     Z2, Z7, K1
-	VPERMI2D     Z5, Z4, Z9
-	VPRORVD      Z8, Z9, Z9
-	VPTESTMD     Z2, Z9, K2
-	KUNPCKWD     K1, K2, K1
-	VPERMI2D     Z5, Z4, Z11
-	VPRORVD      Z10, Z11, Z11
-	VPTESTMD     Z2, Z11, K2
-	VPERMI2D     Z5, Z4, Z13
-	VPRORVD      Z12, Z13, Z13
-	VPTESTMD     Z2, Z13, K3
-	KUNPCKWD     K2, K3, K2
-	KUNPCKDQ     K1, K2, K1
-	KMOVQ        K1, R11
-	ANDQ         R11, R10
-	MOVQ         R10, (DI)(AX*8)
-	JMP          next17
-
-scattered19:
-	POPCNTQ    R10, R13
-	MOVQ       R10, R14
-	CMPQ       R13, $0x0c
-	JLE        few20
-	LEAQ       (CX)(R12*4), R12
-	VPXORD     Z2, Z2, Z4
-	VPGATHERDD (R12)(Z7*4), K1, Z4
-	VPRORVD    Z6, Z4, Z4
-	VPTESTMD   Z2, Z4, K1
-	VPXORD     Z2, Z2, Z4
-	VPGATHERDD (R12)(Z9*4), K2, Z4
-	VPRORVD    Z8, Z4, Z4
-	VPTESTMD   Z2, Z4, K2
-	KUNPCKWD   K1, K2, K1
-	VPXORD     Z2, Z2, Z4
-	VPGATHERDD (R12)(Z11*4), K3, Z4
-	VPRORVD    Z10, Z4, Z4
-	VPTESTMD   Z2, Z4, K2
-	VPXORD     Z2, Z2, Z4
-	VPGATHERDD (R12)(Z13*4), K4, Z4
-	VPRORVD    Z12, Z4, Z4
-	VPTESTMD   Z2, Z4, K3
-	KUNPCKWD   K2, K3, K2
-	KUNPCKDQ   K1, K2, K1
-	KMOVQ      K1, R11
-	ANDQ       R11, R10
-	MOVQ       R10, (DI)(AX*8)
+	MOVQ       (SI)(AX*8), R9
+	TESTQ      R9, R9
+	JEQ        next17
+	IMUL3Q     $0x00000100, AX, R10
+	ADDQ       DI, R10
+	POPCNTQ    R9, R11
+	CMPQ       R11, $0x10
+	JLE        few19
+	VMOVUPS    (R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R9
+	VMOVUPS    32(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x08, R11
+	ORQ        R11, R9
+	VMOVUPS    64(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x10, R11
+	ORQ        R11, R9
+	VMOVUPS    96(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x18, R11
+	ORQ        R11, R9
+	VMOVUPS    128(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x20, R11
+	ORQ        R11, R9
+	VMOVUPS    160(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x28, R11
+	ORQ        R11, R9
+	VMOVUPS    192(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x30, R11
+	ORQ        R11, R9
+	VMOVUPS    224(R10), Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R10
+	SHLQ       $0x38, R10
+	ORQ        R10, R9
+	ANDQ       R9, (SI)(AX*8)
 	JMP        next17
 
-few20:
-	TZCNTQ R14, R12
-	MOVL   (R11)(R12*4), R13
-	IMULL  SI, R13
-	ADDL   BX, R13
-	MOVQ   R13, R15
-	SHRQ   $0x06, R15
-	MOVQ   (CX)(R15*8), R15
-	SHRXQ  R13, R15, R15
-	NOTQ   R15
-	ANDQ   $0x01, R15
-	SHLXQ  R12, R15, R15
-	XORQ   R15, R10
-	BLSRQ  R14, R14
-	JNE    few20
-	MOVQ   R10, (DI)(AX*8)
+few19:
+	MOVQ $0x00000000, R11
+
+more20:
+	TZCNTQ R9, R13
+	MOVL   (R10)(R13*4), R14
+	IMULL  BX, R14
+	ADDL   DX, R14
+	MOVQ   R14, R12
+	SHRQ   $0x06, R12
+	SHRXQ  R14, (CX)(R12*8), R12
+	ANDQ   $0x01, R12
+	SHLXQ  R13, R12, R12
+	ORQ    R12, R11
+	BLSRQ  R9, R9
+	JNE    more20
+	MOVQ   R11, (SI)(AX*8)
 
 next17:
 	ADDQ $0x01, AX
-	CMPQ AX, R9
+	CMPQ AX, R8
 	JLT  loop16
 
 exit18:
 	JMP endCases2
 
 notCase15:
-	CMPQ DI, $0x03
+	CMPQ SI, $0x03
 	JNE  notCase21
-	MOVQ mask_base+0(FP), DI
-	MOVQ src+24(FP), R8
-	MOVQ mask_len+8(FP), R9
-	CMPQ AX, R9
+	MOVQ mask_base+0(FP), SI
+	MOVQ src+24(FP), DI
+	MOVQ mask_len+8(FP), R8
+	CMPQ AX, R8
 	JGE  exit24
 
 loop22:
-	MOVQ         (DI)(AX*8), R10
-	TESTQ        R10, R10
-	JEQ          next23
-	IMUL3Q       $0x00000200, AX, R11
-	ADDQ         R8, R11
-	TZCNTQ       R10, R12
-	MOVL         (R11)(R12*8), R12
-	IMULL        SI, R12
-	ADDL         BX, R12
-	XORQ         R13, R13
-	SHRQ         $0x05, R12
-	SUBQ         $0x10, R12
-	CMOVQLT      R13, R12
-	CMPQ         R12, DX
-	CMOVQGT      DX, R12
-	VMOVQ        R12, X4
-	VPBROADCASTD X4, Z4
-	VPXORD       Z2, Z2, Z5
-	VMOVDQU64    (R11), Z6
-	VMOVDQU64    64(R11), Z7
-	VPMOVQD      Z6, Y6
-	VPMOVQD      Z7, Y7
-	VINSERTI64X4 $0x01, Y7, Z6, Z6
-	KMOVW        (DI)(AX*8), K1
-	VPMULLD      Z1, Z6, Z6
-	VPADDD       Z0, Z6, Z6
-	VPSRLD       $0x05, Z6, Z7
-	VPSUBD       Z4, Z7, Z7
-	VPORD        Z7, Z5, K1, Z5
-	VMOVDQU64    128(R11), Z8
-	VMOVDQU64    192(R11), Z9
-	VPMOVQD      Z8, Y8
-	VPMOVQD      Z9, Y9
-	VINSERTI64X4 $0x01, Y9, Z8, Z8
-	KMOVW        2(DI)(AX*8), K2
-	VPMULLD      Z1, Z8, Z8
-	VPADDD       Z0, Z8, Z8
-	VPSRLD       $0x05, Z8, Z9
-	VPSUBD       Z4, Z9, Z9
-	VPORD        Z9, Z5, K2, Z5
-	VMOVDQU64    256(R11), Z10
-	VMOVDQU64    320(R11), Z11
-	VPMOVQD      Z10, Y10
-	VPMOVQD      Z11, Y11
-	VINSERTI64X4 $0x01, Y11, Z10, Z10
-	KMOVW        4(DI)(AX*8), K3
-	VPMULLD      Z1, Z10, Z10
-	VPADDD       Z0, Z10, Z10
-	VPSRLD       $0x05, Z10, Z11
-	VPSUBD       Z4, Z11, Z11
-	VPORD        Z11, Z5, K3, Z5
-	VMOVDQU64    384(R11), Z12
-	VMOVDQU64    448(R11), Z13
-	VPMOVQD      Z12, Y12
-	VPMOVQD      Z13, Y13
-	VINSERTI64X4 $0x01, Y13, Z12, Z12
-	KMOVW        6(DI)(AX*8), K4
-	VPMULLD      Z1, Z12, Z12
-	VPADDD       Z0, Z12, Z12
-	VPSRLD       $0x05, Z12, Z13
-	VPSUBD       Z4, Z13, Z13
-	VPORD        Z13, Z5, K4, Z5
-	VPTESTMD     Z3, Z5, K5
-	KORTESTW     K5, K5
-	JNE          scattered25
-	VMOVDQU64    (CX)(R12*4), Z4
-	VMOVDQU64    64(CX)(R12*4), Z5
-	VPERMI2D     Z5, Z4, Z7
-	VPRORVD      Z6, Z7, Z7
-	VPTESTMD     Z2, Z7, K1
-	VPERMI2D     Z5, Z4, Z9
-	VPRORVD      Z8, Z9, Z9
-	VPTESTMD     Z2, Z9, K2
-	KUNPCKWD     K1, K2, K1
-	VPERMI2D     Z5, Z4, Z11
-	VPRORVD      Z10, Z11, Z11
-	VPTESTMD     Z2, Z11, K2
-	VPERMI2D     Z5, Z4, Z13
-	VPRORVD      Z12, Z13, Z13
-	VPTESTMD     Z2, Z13, K3
-	KUNPCKWD     K2, K3, K2
-	KUNPCKDQ     K1, K2, K1
-	KMOVQ        K1, R11
-	ANDQ         R11, R10
-	MOVQ         R10, (DI)(AX*8)
-	JMP          next23
-
-scattered25:
-	POPCNTQ    R10, R13
-	MOVQ       R10, R14
-	CMPQ       R13, $0x0c
-	JLE        few26
-	LEAQ       (CX)(R12*4), R12
-	VPXORD     Z2, Z2, Z4
-	VPGATHERDD (R12)(Z7*4), K1, Z4
-	VPRORVD    Z6, Z4, Z4
-	VPTESTMD   Z2, Z4, K1
-	VPXORD     Z2, Z2, Z4
-	VPGATHERDD (R12)(Z9*4), K2, Z4
-	VPRORVD    Z8, Z4, Z4
-	VPTESTMD   Z2, Z4, K2
-	KUNPCKWD   K1, K2, K1
-	VPXORD     Z2, Z2, Z4
-	VPGATHERDD (R12)(Z11*4), K3, Z4
-	VPRORVD    Z10, Z4, Z4
-	VPTESTMD   Z2, Z4, K2
-	VPXORD     Z2, Z2, Z4
-	VPGATHERDD (R12)(Z13*4), K4, Z4
-	VPRORVD    Z12, Z4, Z4
-	VPTESTMD   Z2, Z4, K3
-	KUNPCKWD   K2, K3, K2
-	KUNPCKDQ   K1, K2, K1
-	KMOVQ      K1, R11
-	ANDQ       R11, R10
-	MOVQ       R10, (DI)(AX*8)
+	MOVQ       (SI)(AX*8), R9
+	TESTQ      R9, R9
+	JEQ        next23
+	IMUL3Q     $0x00000200, AX, R10
+	ADDQ       DI, R10
+	POPCNTQ    R9, R11
+	CMPQ       R11, $0x10
+	JLE        few25
+	VMOVDQU    (R10), Y4
+	VSHUFPS    $0x88, 32(R10), Y4, Y4
+	VPERMQ     $0xd8, Y4, Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R9
+	VMOVDQU    64(R10), Y4
+	VSHUFPS    $0x88, 96(R10), Y4, Y4
+	VPERMQ     $0xd8, Y4, Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x08, R11
+	ORQ        R11, R9
+	VMOVDQU    128(R10), Y4
+	VSHUFPS    $0x88, 160(R10), Y4, Y4
+	VPERMQ     $0xd8, Y4, Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x10, R11
+	ORQ        R11, R9
+	VMOVDQU    192(R10), Y4
+	VSHUFPS    $0x88, 224(R10), Y4, Y4
+	VPERMQ     $0xd8, Y4, Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x18, R11
+	ORQ        R11, R9
+	VMOVDQU    256(R10), Y4
+	VSHUFPS    $0x88, 288(R10), Y4, Y4
+	VPERMQ     $0xd8, Y4, Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x20, R11
+	ORQ        R11, R9
+	VMOVDQU    320(R10), Y4
+	VSHUFPS    $0x88, 352(R10), Y4, Y4
+	VPERMQ     $0xd8, Y4, Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x28, R11
+	ORQ        R11, R9
+	VMOVDQU    384(R10), Y4
+	VSHUFPS    $0x88, 416(R10), Y4, Y4
+	VPERMQ     $0xd8, Y4, Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R11
+	SHLQ       $0x30, R11
+	ORQ        R11, R9
+	VMOVDQU    448(R10), Y4
+	VSHUFPS    $0x88, 480(R10), Y4, Y4
+	VPERMQ     $0xd8, Y4, Y4
+	VPMULLD    Y1, Y4, Y4
+	VPADDD     Y0, Y4, Y4
+	VPSRLD     $0x05, Y4, Y5
+	VPMINUD    Y2, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y6
+	VPXOR      Y4, Y4, Y7
+	VPGATHERDD Y6, (CX)(Y5*4), Y7
+	VPANDN     Y3, Y4, Y4
+	VPSLLVD    Y4, Y7, Y7
+	VMOVMSKPS  Y7, R10
+	SHLQ       $0x38, R10
+	ORQ        R10, R9
+	ANDQ       R9, (SI)(AX*8)
 	JMP        next23
 
-few26:
-	TZCNTQ R14, R12
-	MOVL   (R11)(R12*8), R13
-	IMULL  SI, R13
-	ADDL   BX, R13
-	MOVQ   R13, R15
-	SHRQ   $0x06, R15
-	MOVQ   (CX)(R15*8), R15
-	SHRXQ  R13, R15, R15
-	NOTQ   R15
-	ANDQ   $0x01, R15
-	SHLXQ  R12, R15, R15
-	XORQ   R15, R10
-	BLSRQ  R14, R14
-	JNE    few26
-	MOVQ   R10, (DI)(AX*8)
+few25:
+	MOVQ $0x00000000, R11
+
+more26:
+	TZCNTQ R9, R13
+	MOVL   (R10)(R13*8), R14
+	IMULL  BX, R14
+	ADDL   DX, R14
+	MOVQ   R14, R12
+	SHRQ   $0x06, R12
+	SHRXQ  R14, (CX)(R12*8), R12
+	ANDQ   $0x01, R12
+	SHLXQ  R13, R12, R12
+	ORQ    R12, R11
+	BLSRQ  R9, R9
+	JNE    more26
+	MOVQ   R11, (SI)(AX*8)
 
 next23:
 	ADDQ $0x01, AX
-	CMPQ AX, R9
+	CMPQ AX, R8
 	JLT  loop22
 
 exit24:
@@ -1837,6 +1888,580 @@ endCases2:
 	VZEROUPPER
 
 notLevel1:
+	CMPB         ·level+0(SB), $0x02
+	JNE          notLevel27
+	MOVQ         set_base+56(FP), CX
+	MOVQ         origin+40(FP), DX
+	MOVQ         step+48(FP), BX
+	MOVQ         set_len+64(FP), SI
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VMOVQ        BX, X1
+	VPBROADCASTD X1, Z1
+	LEAQ         -32(SI)(SI*1), SI
+	MOVQ         $0x0000000000000001, DI
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Z2
+	MOVQ         $0xffffffffffffffe0, DI
+	VMOVQ        DI, X3
+	VPBROADCASTD X3, Z3
+	MOVQ         shift+32(FP), DI
+	CMPQ         DI, $0x00
+	JNE          notCase29
+	MOVQ         mask_base+0(FP), DI
+	MOVQ         src+24(FP), R8
+	MOVQ         mask_len+8(FP), R9
+	CMPQ         AX, R9
+	JGE          exit32
+
+loop30:
+	MOVQ         (DI)(AX*8), R10
+	TESTQ        R10, R10
+	JEQ          next31
+	IMUL3Q       $0x00000040, AX, R11
+	ADDQ         R8, R11
+	TZCNTQ       R10, R12
+	MOVBLZX      (R11)(R12*1), R12
+	IMULL        BX, R12
+	ADDL         DX, R12
+	MOVQ         $0x0000000000000000, R13
+	SHRQ         $0x05, R12
+	SUBQ         $0x10, R12
+	CMOVQLT      R13, R12
+	CMPQ         R12, SI
+	CMOVQGT      SI, R12
+	VMOVQ        R12, X4
+	VPBROADCASTD X4, Z4
+	LEAQ         (CX)(R12*4), R12
+	VPXORD       Z2, Z2, Z5
+	VPMOVZXBD    (R11), Z6
+	VPMULLD      Z1, Z6, Z6
+	VPADDD       Z0, Z6, Z6
+	KMOVW        (DI)(AX*8), K1
+	VPSRLD       $0x05, Z6, Z7
+	VPSUBD       Z4, Z7, Z7
+	VPORD        Z7, Z5, K1, Z5
+	VPMOVZXBD    16(R11), Z8
+	VPMULLD      Z1, Z8, Z8
+	VPADDD       Z0, Z8, Z8
+	KMOVW        2(DI)(AX*8), K2
+	VPSRLD       $0x05, Z8, Z9
+	VPSUBD       Z4, Z9, Z9
+	VPORD        Z9, Z5, K2, Z5
+	VPMOVZXBD    32(R11), Z10
+	VPMULLD      Z1, Z10, Z10
+	VPADDD       Z0, Z10, Z10
+	KMOVW        4(DI)(AX*8), K3
+	VPSRLD       $0x05, Z10, Z11
+	VPSUBD       Z4, Z11, Z11
+	VPORD        Z11, Z5, K3, Z5
+	VPMOVZXBD    48(R11), Z12
+	VPMULLD      Z1, Z12, Z12
+	VPADDD       Z0, Z12, Z12
+	KMOVW        6(DI)(AX*8), K4
+	VPSRLD       $0x05, Z12, Z13
+	VPSUBD       Z4, Z13, Z13
+	VPORD        Z13, Z5, K4, Z5
+	VPTESTMD     Z3, Z5, K5
+	KORTESTW     K5, K5
+	JNE          scattered34
+	VMOVDQU64    (R12), Z4
+	VMOVDQU64    64(R12), Z5
+	VPERMI2D     Z5, Z4, Z7
+	VPRORVD      Z6, Z7, Z7
+	VPTESTMD     Z2, Z7, K1
+	VPERMI2D     Z5, Z4, Z9
+	VPRORVD      Z8, Z9, Z9
+	VPTESTMD     Z2, Z9, K2
+	KUNPCKWD     K1, K2, K1
+	VPERMI2D     Z5, Z4, Z11
+	VPRORVD      Z10, Z11, Z11
+	VPTESTMD     Z2, Z11, K2
+	VPERMI2D     Z5, Z4, Z13
+	VPRORVD      Z12, Z13, Z13
+	VPTESTMD     Z2, Z13, K3
+	KUNPCKWD     K2, K3, K2
+	KUNPCKDQ     K1, K2, K1
+	KMOVQ        K1, R10
+	ANDQ         R10, (DI)(AX*8)
+	JMP          next31
+
+scattered34:
+	POPCNTQ    R10, R13
+	CMPQ       R13, $0x10
+	JLE        few33
+	VPXORD     Z2, Z2, Z4
+	VPGATHERDD (R12)(Z7*4), K1, Z4
+	VPRORVD    Z6, Z4, Z4
+	VPTESTMD   Z2, Z4, K1
+	VPXORD     Z2, Z2, Z4
+	VPGATHERDD (R12)(Z9*4), K2, Z4
+	VPRORVD    Z8, Z4, Z4
+	VPTESTMD   Z2, Z4, K2
+	KUNPCKWD   K1, K2, K1
+	VPXORD     Z2, Z2, Z4
+	VPGATHERDD (R12)(Z11*4), K3, Z4
+	VPRORVD    Z10, Z4, Z4
+	VPTESTMD   Z2, Z4, K2
+	VPXORD     Z2, Z2, Z4
+	VPGATHERDD (R12)(Z13*4), K4, Z4
+	VPRORVD    Z12, Z4, Z4
+	VPTESTMD   Z2, Z4, K3
+	KUNPCKWD   K2, K3, K2
+	KUNPCKDQ   K1, K2, K1
+	KMOVQ      K1, R10
+	ANDQ       R10, (DI)(AX*8)
+	JMP        next31
+
+few33:
+	MOVQ $0x00000000, R12
+
+more35:
+	TZCNTQ  R10, R14
+	MOVBLZX (R11)(R14*1), R15
+	IMULL   BX, R15
+	ADDL    DX, R15
+	MOVQ    R15, R13
+	SHRQ    $0x06, R13
+	SHRXQ   R15, (CX)(R13*8), R13
+	ANDQ    $0x01, R13
+	SHLXQ   R14, R13, R13
+	ORQ     R13, R12
+	BLSRQ   R10, R10
+	JNE     more35
+	MOVQ    R12, (DI)(AX*8)
+
+next31:
+	ADDQ $0x01, AX
+	CMPQ AX, R9
+	JLT  loop30
+
+exit32:
+	JMP endCases28
+
+notCase29:
+	CMPQ DI, $0x01
+	JNE  notCase36
+	MOVQ mask_base+0(FP), DI
+	MOVQ src+24(FP), R8
+	MOVQ mask_len+8(FP), R9
+	CMPQ AX, R9
+	JGE  exit39
+
+loop37:
+	MOVQ         (DI)(AX*8), R10
+	TESTQ        R10, R10
+	JEQ          next38
+	IMUL3Q       $0x00000080, AX, R11
+	ADDQ         R8, R11
+	TZCNTQ       R10, R12
+	MOVWLZX      (R11)(R12*2), R12
+	IMULL        BX, R12
+	ADDL         DX, R12
+	MOVQ         $0x0000000000000000, R13
+	SHRQ         $0x05, R12
+	SUBQ         $0x10, R12
+	CMOVQLT      R13, R12
+	CMPQ         R12, SI
+	CMOVQGT      SI, R12
+	VMOVQ        R12, X4
+	VPBROADCASTD X4, Z4
+	LEAQ         (CX)(R12*4), R12
+	VPXORD       Z2, Z2, Z5
+	VPMOVZXWD    (R11), Z6
+	VPMULLD      Z1, Z6, Z6
+	VPADDD       Z0, Z6, Z6
+	KMOVW        (DI)(AX*8), K1
+	VPSRLD       $0x05, Z6, Z7
+	VPSUBD       Z4, Z7, Z7
+	VPORD        Z7, Z5, K1, Z5
+	VPMOVZXWD    32(R11), Z8
+	VPMULLD      Z1, Z8, Z8
+	VPADDD       Z0, Z8, Z8
+	KMOVW        2(DI)(AX*8), K2
+	VPSRLD       $0x05, Z8, Z9
+	VPSUBD       Z4, Z9, Z9
+	VPORD        Z9, Z5, K2, Z5
+	VPMOVZXWD    64(R11), Z10
+	VPMULLD      Z1, Z10, Z10
+	VPADDD       Z0, Z10, Z10
+	KMOVW        4(DI)(AX*8), K3
+	VPSRLD       $0x05, Z10, Z11
+	VPSUBD       Z4, Z11, Z11
+	VPORD        Z11, Z5, K3, Z5
+	VPMOVZXWD    96(R11), Z12
+	VPMULLD      Z1, Z12, Z12
+	VPADDD       Z0, Z12, Z12
+	KMOVW        6(DI)(AX*8), K4
+	VPSRLD       $0x05, Z12, Z13
+	VPSUBD       Z4, Z13, Z13
+	VPORD        Z13, Z5, K4, Z5
+	VPTESTMD     Z3, Z5, K5
+	KORTESTW     K5, K5
+	JNE          scattered41
+	VMOVDQU64    (R12), Z4
+	VMOVDQU64    64(R12), Z5
+	VPERMI2D     Z5, Z4, Z7
+	VPRORVD      Z6, Z7, Z7
+	VPTESTMD     Z2, Z7, K1
+	VPERMI2D     Z5, Z4, Z9
+	VPRORVD      Z8, Z9, Z9
+	VPTESTMD     Z2, Z9, K2
+	KUNPCKWD     K1, K2, K1
+	VPERMI2D     Z5, Z4, Z11
+	VPRORVD      Z10, Z11, Z11
+	VPTESTMD     Z2, Z11, K2
+	VPERMI2D     Z5, Z4, Z13
+	VPRORVD      Z12, Z13, Z13
+	VPTESTMD     Z2, Z13, K3
+	KUNPCKWD     K2, K3, K2
+	KUNPCKDQ     K1, K2, K1
+	KMOVQ        K1, R10
+	ANDQ         R10, (DI)(AX*8)
+	JMP          next38
+
+scattered41:
+	POPCNTQ    R10, R13
+	CMPQ       R13, $0x10
+	JLE        few40
+	VPXORD     Z2, Z2, Z4
+	VPGATHERDD (R12)(Z7*4), K1, Z4
+	VPRORVD    Z6, Z4, Z4
+	VPTESTMD   Z2, Z4, K1
+	VPXORD     Z2, Z2, Z4
+	VPGATHERDD (R12)(Z9*4), K2, Z4
+	VPRORVD    Z8, Z4, Z4
+	VPTESTMD   Z2, Z4, K2
+	KUNPCKWD   K1, K2, K1
+	VPXORD     Z2, Z2, Z4
+	VPGATHERDD (R12)(Z11*4), K3, Z4
+	VPRORVD    Z10, Z4, Z4
+	VPTESTMD   Z2, Z4, K2
+	VPXORD     Z2, Z2, Z4
+	VPGATHERDD (R12)(Z13*4), K4, Z4
+	VPRORVD    Z12, Z4, Z4
+	VPTESTMD   Z2, Z4, K3
+	KUNPCKWD   K2, K3, K2
+	KUNPCKDQ   K1, K2, K1
+	KMOVQ      K1, R10
+	ANDQ       R10, (DI)(AX*8)
+	JMP        next38
+
+few40:
+	MOVQ $0x00000000, R12
+
+more42:
+	TZCNTQ  R10, R14
+	MOVWLZX (R11)(R14*2), R15
+	IMULL   BX, R15
+	ADDL    DX, R15
+	MOVQ    R15, R13
+	SHRQ    $0x06, R13
+	SHRXQ   R15, (CX)(R13*8), R13
+	ANDQ    $0x01, R13
+	SHLXQ   R14, R13, R13
+	ORQ     R13, R12
+	BLSRQ   R10, R10
+	JNE     more42
+	MOVQ    R12, (DI)(AX*8)
+
+next38:
+	ADDQ $0x01, AX
+	CMPQ AX, R9
+	JLT  loop37
+
+exit39:
+	JMP endCases28
+
+notCase36:
+	CMPQ DI, $0x02
+	JNE  notCase43
+	MOVQ mask_base+0(FP), DI
+	MOVQ src+24(FP), R8
+	MOVQ mask_len+8(FP), R9
+	CMPQ AX, R9
+	JGE  exit46
+
+loop44:
+	MOVQ         (DI)(AX*8), R10
+	TESTQ        R10, R10
+	JEQ          next45
+	IMUL3Q       $0x00000100, AX, R11
+	ADDQ         R8, R11
+	TZCNTQ       R10, R12
+	MOVL         (R11)(R12*4), R12
+	IMULL        BX, R12
+	ADDL         DX, R12
+	MOVQ         $0x0000000000000000, R13
+	SHRQ         $0x05, R12
+	SUBQ         $0x10, R12
+	CMOVQLT      R13, R12
+	CMPQ         R12, SI
+	CMOVQGT      SI, R12
+	VMOVQ        R12, X4
+	VPBROADCASTD X4, Z4
+	LEAQ         (CX)(R12*4), R12
+	VPXORD       Z2, Z2, Z5
+	VMOVUPS      (R11), Z6
+	VPMULLD      Z1, Z6, Z6
+	VPADDD       Z0, Z6, Z6
+	KMOVW        (DI)(AX*8), K1
+	VPSRLD       $0x05, Z6, Z7
+	VPSUBD       Z4, Z7, Z7
+	VPORD        Z7, Z5, K1, Z5
+	VMOVUPS      64(R11), Z8
+	VPMULLD      Z1, Z8, Z8
+	VPADDD       Z0, Z8, Z8
+	KMOVW        2(DI)(AX*8), K2
+	VPSRLD       $0x05, Z8, Z9
+	VPSUBD       Z4, Z9, Z9
+	VPORD        Z9, Z5, K2, Z5
+	VMOVUPS      128(R11), Z10
+	VPMULLD      Z1, Z10, Z10
+	VPADDD       Z0, Z10, Z10
+	KMOVW        4(DI)(AX*8), K3
+	VPSRLD       $0x05, Z10, Z11
+	VPSUBD       Z4, Z11, Z11
+	VPORD        Z11, Z5, K3, Z5
+	VMOVUPS      192(R11), Z12
+	VPMULLD      Z1, Z12, Z12
+	VPADDD       Z0, Z12, Z12
+	KMOVW        6(DI)(AX*8), K4
+	VPSRLD       $0x05, Z12, Z13
+	VPSUBD       Z4, Z13, Z13
+	VPORD        Z13, Z5, K4, Z5
+	VPTESTMD     Z3, Z5, K5
+	KORTESTW     K5, K5
+	JNE          scattered48
+	VMOVDQU64    (R12), Z4
+	VMOVDQU64    64(R12), Z5
+	VPERMI2D     Z5, Z4, Z7
+	VPRORVD      Z6, Z7, Z7
+	VPTESTMD     Z2, Z7, K1
+	VPERMI2D     Z5, Z4, Z9
+	VPRORVD      Z8, Z9, Z9
+	VPTESTMD     Z2, Z9, K2
+	KUNPCKWD     K1, K2, K1
+	VPERMI2D     Z5, Z4, Z11
+	VPRORVD      Z10, Z11, Z11
+	VPTESTMD     Z2, Z11, K2
+	VPERMI2D     Z5, Z4, Z13
+	VPRORVD      Z12, Z13, Z13
+	VPTESTMD     Z2, Z13, K3
+	KUNPCKWD     K2, K3, K2
+	KUNPCKDQ     K1, K2, K1
+	KMOVQ        K1, R10
+	ANDQ         R10, (DI)(AX*8)
+	JMP          next45
+
+scattered48:
+	POPCNTQ    R10, R13
+	CMPQ       R13, $0x10
+	JLE        few47
+	VPXORD     Z2, Z2, Z4
+	VPGATHERDD (R12)(Z7*4), K1, Z4
+	VPRORVD    Z6, Z4, Z4
+	VPTESTMD   Z2, Z4, K1
+	VPXORD     Z2, Z2, Z4
+	VPGATHERDD (R12)(Z9*4), K2, Z4
+	VPRORVD    Z8, Z4, Z4
+	VPTESTMD   Z2, Z4, K2
+	KUNPCKWD   K1, K2, K1
+	VPXORD     Z2, Z2, Z4
+	VPGATHERDD (R12)(Z11*4), K3, Z4
+	VPRORVD    Z10, Z4, Z4
+	VPTESTMD   Z2, Z4, K2
+	VPXORD     Z2, Z2, Z4
+	VPGATHERDD (R12)(Z13*4), K4, Z4
+	VPRORVD    Z12, Z4, Z4
+	VPTESTMD   Z2, Z4, K3
+	KUNPCKWD   K2, K3, K2
+	KUNPCKDQ   K1, K2, K1
+	KMOVQ      K1, R10
+	ANDQ       R10, (DI)(AX*8)
+	JMP        next45
+
+few47:
+	MOVQ $0x00000000, R12
+
+more49:
+	TZCNTQ R10, R14
+	MOVL   (R11)(R14*4), R15
+	IMULL  BX, R15
+	ADDL   DX, R15
+	MOVQ   R15, R13
+	SHRQ   $0x06, R13
+	SHRXQ  R15, (CX)(R13*8), R13
+	ANDQ   $0x01, R13
+	SHLXQ  R14, R13, R13
+	ORQ    R13, R12
+	BLSRQ  R10, R10
+	JNE    more49
+	MOVQ   R12, (DI)(AX*8)
+
+next45:
+	ADDQ $0x01, AX
+	CMPQ AX, R9
+	JLT  loop44
+
+exit46:
+	JMP endCases28
+
+notCase43:
+	CMPQ DI, $0x03
+	JNE  notCase50
+	MOVQ mask_base+0(FP), DI
+	MOVQ src+24(FP), R8
+	MOVQ mask_len+8(FP), R9
+	CMPQ AX, R9
+	JGE  exit53
+
+loop51:
+	MOVQ         (DI)(AX*8), R10
+	TESTQ        R10, R10
+	JEQ          next52
+	IMUL3Q       $0x00000200, AX, R11
+	ADDQ         R8, R11
+	TZCNTQ       R10, R12
+	MOVL         (R11)(R12*8), R12
+	IMULL        BX, R12
+	ADDL         DX, R12
+	MOVQ         $0x0000000000000000, R13
+	SHRQ         $0x05, R12
+	SUBQ         $0x10, R12
+	CMOVQLT      R13, R12
+	CMPQ         R12, SI
+	CMOVQGT      SI, R12
+	VMOVQ        R12, X4
+	VPBROADCASTD X4, Z4
+	LEAQ         (CX)(R12*4), R12
+	VPXORD       Z2, Z2, Z5
+	VMOVDQU64    (R11), Z6
+	VMOVDQU64    64(R11), Z7
+	VPMOVQD      Z6, Y6
+	VPMOVQD      Z7, Y7
+	VINSERTI64X4 $0x01, Y7, Z6, Z6
+	VPMULLD      Z1, Z6, Z6
+	VPADDD       Z0, Z6, Z6
+	KMOVW        (DI)(AX*8), K1
+	VPSRLD       $0x05, Z6, Z7
+	VPSUBD       Z4, Z7, Z7
+	VPORD        Z7, Z5, K1, Z5
+	VMOVDQU64    128(R11), Z8
+	VMOVDQU64    192(R11), Z9
+	VPMOVQD      Z8, Y8
+	VPMOVQD      Z9, Y9
+	VINSERTI64X4 $0x01, Y9, Z8, Z8
+	VPMULLD      Z1, Z8, Z8
+	VPADDD       Z0, Z8, Z8
+	KMOVW        2(DI)(AX*8), K2
+	VPSRLD       $0x05, Z8, Z9
+	VPSUBD       Z4, Z9, Z9
+	VPORD        Z9, Z5, K2, Z5
+	VMOVDQU64    256(R11), Z10
+	VMOVDQU64    320(R11), Z11
+	VPMOVQD      Z10, Y10
+	VPMOVQD      Z11, Y11
+	VINSERTI64X4 $0x01, Y11, Z10, Z10
+	VPMULLD      Z1, Z10, Z10
+	VPADDD       Z0, Z10, Z10
+	KMOVW        4(DI)(AX*8), K3
+	VPSRLD       $0x05, Z10, Z11
+	VPSUBD       Z4, Z11, Z11
+	VPORD        Z11, Z5, K3, Z5
+	VMOVDQU64    384(R11), Z12
+	VMOVDQU64    448(R11), Z13
+	VPMOVQD      Z12, Y12
+	VPMOVQD      Z13, Y13
+	VINSERTI64X4 $0x01, Y13, Z12, Z12
+	VPMULLD      Z1, Z12, Z12
+	VPADDD       Z0, Z12, Z12
+	KMOVW        6(DI)(AX*8), K4
+	VPSRLD       $0x05, Z12, Z13
+	VPSUBD       Z4, Z13, Z13
+	VPORD        Z13, Z5, K4, Z5
+	VPTESTMD     Z3, Z5, K5
+	KORTESTW     K5, K5
+	JNE          scattered55
+	VMOVDQU64    (R12), Z4
+	VMOVDQU64    64(R12), Z5
+	VPERMI2D     Z5, Z4, Z7
+	VPRORVD      Z6, Z7, Z7
+	VPTESTMD     Z2, Z7, K1
+	VPERMI2D     Z5, Z4, Z9
+	VPRORVD      Z8, Z9, Z9
+	VPTESTMD     Z2, Z9, K2
+	KUNPCKWD     K1, K2, K1
+	VPERMI2D     Z5, Z4, Z11
+	VPRORVD      Z10, Z11, Z11
+	VPTESTMD     Z2, Z11, K2
+	VPERMI2D     Z5, Z4, Z13
+	VPRORVD      Z12, Z13, Z13
+	VPTESTMD     Z2, Z13, K3
+	KUNPCKWD     K2, K3, K2
+	KUNPCKDQ     K1, K2, K1
+	KMOVQ        K1, R10
+	ANDQ         R10, (DI)(AX*8)
+	JMP          next52
+
+scattered55:
+	POPCNTQ    R10, R13
+	CMPQ       R13, $0x10
+	JLE        few54
+	VPXORD     Z2, Z2, Z4
+	VPGATHERDD (R12)(Z7*4), K1, Z4
+	VPRORVD    Z6, Z4, Z4
+	VPTESTMD   Z2, Z4, K1
+	VPXORD     Z2, Z2, Z4
+	VPGATHERDD (R12)(Z9*4), K2, Z4
+	VPRORVD    Z8, Z4, Z4
+	VPTESTMD   Z2, Z4, K2
+	KUNPCKWD   K1, K2, K1
+	VPXORD     Z2, Z2, Z4
+	VPGATHERDD (R12)(Z11*4), K3, Z4
+	VPRORVD    Z10, Z4, Z4
+	VPTESTMD   Z2, Z4, K2
+	VPXORD     Z2, Z2, Z4
+	VPGATHERDD (R12)(Z13*4), K4, Z4
+	VPRORVD    Z12, Z4, Z4
+	VPTESTMD   Z2, Z4, K3
+	KUNPCKWD   K2, K3, K2
+	KUNPCKDQ   K1, K2, K1
+	KMOVQ      K1, R10
+	ANDQ       R10, (DI)(AX*8)
+	JMP        next52
+
+few54:
+	MOVQ $0x00000000, R12
+
+more56:
+	TZCNTQ R10, R14
+	MOVL   (R11)(R14*8), R15
+	IMULL  BX, R15
+	ADDL   DX, R15
+	MOVQ   R15, R13
+	SHRQ   $0x06, R13
+	SHRXQ  R15, (CX)(R13*8), R13
+	ANDQ   $0x01, R13
+	SHLXQ  R14, R13, R13
+	ORQ    R13, R12
+	BLSRQ  R10, R10
+	JNE    more56
+	MOVQ   R12, (DI)(AX*8)
+
+next52:
+	ADDQ $0x01, AX
+	CMPQ AX, R9
+	JLT  loop51
+
+exit53:
+	JMP endCases28
+
+notCase50:
+endCases28:
+	VZEROUPPER
+
+notLevel27:
 	MOVQ AX, done+80(FP)
 	RET
 
