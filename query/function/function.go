@@ -68,13 +68,16 @@ type Session struct {
 type Call struct {
 	Session *Session
 	// Args and Result are the actual types. Text arguments carry the collation in force,
-	// and a cast finds the modifier to enforce in Result.
+	// and the functions of Constrain find the modifier to enforce in Result.
 	Args   []types.Type
 	Result types.Type
 	// Rows is the length of the batch at hand, which is never 0.
 	Rows int
 	// State is the kernel's own, kept from batch to batch: a compiled pattern, a buffer.
 	State any
+
+	zone types.Zone
+	row  Row
 }
 
 // Kernel computes a scalar function for a batch. No argument is Codes. out arrives empty,

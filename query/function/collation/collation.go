@@ -1,0 +1,47 @@
+// Package collation orders text, and changes its case, as the source's collations do.
+// Where it cannot be sure of the same answer, it fails.
+package collation
+
+import (
+	"strings"
+
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
+)
+
+// Keyer appends a key for text. Keys compare bytewise as their texts do in the collation.
+type Keyer func(dst, text []byte) ([]byte, error)
+
+// locale is a collation's name taken apart.
+type locale struct {
+	provider string
+	name     string // without the encoding
+	unicode  bool   // whether letters beyond ASCII have case
+}
+
+func parse(c types.Collation) locale {
+	provider, name, _ := strings.Cut(string(c), ":")
+	unicode := name != "" && name != "C" && name != "POSIX"
+	name, _, _ = strings.Cut(name, ".")
+	return locale{provider, name, unicode}
+}
+
+func unsupported(c types.Collation, what string) error {
+	return sqlerr.Unsupported("%s in collation %s", what, c).WithHint(`Add COLLATE "C" to the expression.`)
+}
+
+// CheckDeterministic fails if c may count different strings as equal.
+func CheckDeterministic(c types.Collation) error {
+	if l := parse(c); l.provider == "icu" && (strings.Contains(l.name, "-ks-") || strings.Contains(strings.ToLower(l.name), "colstrength")) {
+		return unsupported(c, "comparing text")
+	}
+	return nil
+}
+
+// Order returns a maker of c's Keyers, each for one goroutine, or nil if c orders by bytes.
+func Order(c types.Collation) (func() Keyer, error) {
+	if l := parse(c); !l.unicode || l.provider == "builtin" || l.name == "C" {
+		return nil, nil
+	}
+	return nil, unsupported(c, "ordering text")
+}

@@ -1,0 +1,219 @@
+package function
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
+	"pilaster/internal/vector"
+	"pilaster/query/function/collation"
+)
+
+// KeyFunc sets out to a key for each row of in, which is not Codes, with the same NULLs.
+// Keys are Plain words, compared as signed integers, or Spans, compared bytewise. out may
+// borrow in's Heap. A nil KeyFunc means that the values are their own keys.
+type KeyFunc func(in, out *vector.Vector) error
+
+// EqualityKey returns keys that are equal exactly when values of t are.
+func EqualityKey(t types.Type) (KeyFunc, error) {
+	switch {
+	case t.OID == types.BpcharOID:
+		return trimPadding, nil
+	case t.IsText():
+		return nil, collation.CheckDeterministic(t.Collation)
+	case t.IsComputed():
+		return OrderKey(t)
+	case t.OID == pgtype.JSONBOID:
+		return bytesKey(appendJSONKey), nil
+	case printsUniquely(t):
+		return nil, nil
+	}
+	return nil, incomparable(t, "equality")
+}
+
+// OrderKey returns keys that sort as values of t do, in t's collation.
+func OrderKey(t types.Type) (KeyFunc, error) {
+	switch {
+	case t.Class() == types.FloatClass:
+		return floatKey, nil
+	case t.OID == types.NumericOID:
+		return bytesKey(appendDecimalKey), nil
+	case t.OID == types.IntervalOID:
+		return bytesKey(appendIntervalKey), nil
+	case t.IsText():
+		return textKey(t)
+	case t.IsComputed():
+		return nil, nil
+	case t.IsEnum():
+		return enumKey(t), nil
+	case t.OID == pgtype.OIDOID:
+		return bytesKey(appendDigitsKey), nil
+	}
+	return nil, incomparable(t, "ordering")
+}
+
+// printsUniquely reports whether equal values of an opaque type print the same.
+func printsUniquely(t types.Type) bool {
+	switch t.OID {
+	case types.BoolOID, types.Int2OID, types.Int4OID, types.Int8OID, types.TextOID, types.VarcharOID, types.NameOID,
+		types.ByteaOID, types.UUIDOID, types.DateOID, types.TimeOID, types.TimestampOID, types.TimestamptzOID,
+		pgtype.OIDOID, pgtype.QCharOID, pgtype.XIDOID, pgtype.XID8OID, pgtype.TIDOID, pgtype.TimetzOID,
+		pgtype.InetOID, pgtype.CIDROID, pgtype.MacaddrOID, pgtype.Macaddr8OID, pgtype.BitOID, pgtype.VarbitOID,
+		pgtype.Int4rangeOID, pgtype.Int8rangeOID, pgtype.DaterangeOID, pgtype.TsrangeOID, pgtype.TstzrangeOID:
+		return true
+	}
+	return t.IsEnum() || t.Opaque != nil && t.Opaque.Element != nil && printsUniquely(*t.Opaque.Element)
+}
+
+func incomparable(t types.Type, operator string) error {
+	switch t.OID {
+	case pgtype.JSONOID, pgtype.XMLOID, pgtype.JSONPathOID, types.Void.OID, pgtype.PointOID, pgtype.LineOID,
+		pgtype.LsegOID, pgtype.BoxOID, pgtype.PathOID, pgtype.PolygonOID, pgtype.CircleOID:
+		return sqlerr.New(sqlerr.UndefinedFunction, "could not identify an %s operator for type %s", operator, t)
+	}
+	return sqlerr.Unsupported("%s of type %s", operator, t).WithHint("Cast the value to text.")
+}
+
+func floatKey(in, out *vector.Vector) error {
+	keys := out.Alloc(types.IntClass, in.Len())
+	for i, bits := range in.Words[:len(keys)] {
+		magnitude, sign := bits&math.MaxInt64, bits>>63
+		if keys[i] = magnitude ^ sign - sign; magnitude > 0x7ff<<52 {
+			keys[i] = math.MaxInt64 // every NaN
+		}
+	}
+	out.CopyNulls(in)
+	return nil
+}
+
+func bytesKey(appendKey func(dst []byte, in *vector.Vector, row int) []byte) KeyFunc {
+	return func(in, out *vector.Vector) error {
+		out.Reset(types.BytesClass)
+		for row := range in.Words {
+			out.AppendHeapTail(appendKey(out.Heap, in, row))
+		}
+		out.CopyNulls(in)
+		return nil
+	}
+}
+
+// appendDecimalKey writes a rank, then the exponent and the digits, inverted if negative.
+func appendDecimalKey(dst []byte, in *vector.Vector, row int) []byte {
+	const zero, nan = 2, 5
+	d := in.Decimal(row)
+	switch {
+	case d.IsNaN():
+		return append(dst, nan)
+	case !d.IsFinite() || d.IsZero():
+		return append(dst, byte(zero+2*d.Sign()))
+	}
+	dst = append(dst, byte(zero+d.Sign()))
+	start := len(dst)
+	dst = d.AppendDigits(append(dst, 0, 0, 0, 0))
+	binary.BigEndian.PutUint32(dst[start:], uint32(len(dst)-start-int(d.Scale())+types.MaxScale))
+	dst = bytes.TrimRight(dst, "0")
+	if d.Sign() < 0 {
+		dst = append(dst, 0)
+		for i := start; i < len(dst); i++ {
+			dst[i] = ^dst[i]
+		}
+	}
+	return dst
+}
+
+func appendIntervalKey(dst []byte, in *vector.Vector, row int) []byte {
+	span := types.DecodeInterval(in.Bytes(row)).Span()
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, uint64(span.Hi)^1<<63), span.Lo)
+}
+
+func appendDigitsKey(dst []byte, in *vector.Vector, row int) []byte {
+	return append(append(dst, byte(len(in.Bytes(row)))), in.Bytes(row)...)
+}
+
+// appendJSONKey drops the zeros that end fractions: equal jsonb prints alike but for those.
+func appendJSONKey(dst []byte, in *vector.Vector, row int) []byte {
+	text, quoted := in.Bytes(row), false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\' && i+1 < len(text):
+			dst = append(dst, c, text[i+1])
+			i++
+		case c == '.' && !quoted:
+			end := len(text) - len(bytes.TrimLeft(text[i+1:], "0123456789"))
+			dst, i = append(dst, bytes.TrimRight(text[i:end], ".0")...), end-1
+		default:
+			dst, quoted = append(dst, c), quoted != (c == '"')
+		}
+	}
+	return dst
+}
+
+func enumKey(t types.Type) KeyFunc {
+	positions := make(map[string]int64, len(t.Opaque.Labels))
+	for i, label := range t.Opaque.Labels {
+		positions[label] = int64(i)
+	}
+	return func(in, out *vector.Vector) error {
+		keys := out.Alloc(types.IntClass, in.Len())
+		for i := range keys {
+			position, known := positions[string(in.Bytes(i))]
+			if keys[i] = position; !known && !in.IsNull(i) {
+				return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `the place of label "%s" in enum %s is not yet known`, in.Bytes(i), t)
+			}
+		}
+		out.CopyNulls(in)
+		return nil
+	}
+}
+
+// trimPadding drops the spaces that end each value.
+func trimPadding(in, out *vector.Vector) error {
+	const eightSpaces = 0x2020202020202020
+	words, heap := out.AllocLike(in, in.Len()), in.Heap
+	for i, word := range in.Words[:len(words)] {
+		start, length := vector.SpanBounds(word)
+		for length >= 8 && binary.LittleEndian.Uint64(heap[start+length-8:]) == eightSpaces {
+			length -= 8
+		}
+		for length > 0 && heap[start+length-1] == ' ' {
+			length--
+		}
+		words[i] = vector.Span(start, length)
+	}
+	out.CopyNulls(in)
+	return nil
+}
+
+func textKey(t types.Type) (KeyFunc, error) {
+	newKeyer, err := collation.Order(t.Collation)
+	switch {
+	case err != nil:
+		return nil, err
+	case newKeyer == nil:
+		return EqualityKey(t)
+	}
+	return func(in, out *vector.Vector) error {
+		appendKey := newKeyer()
+		out.Reset(types.BytesClass)
+		for row := range in.Words {
+			if in.IsNull(row) {
+				out.AppendNull()
+				continue
+			}
+			text := in.Bytes(row)
+			if t.OID == types.BpcharOID {
+				text = bytes.TrimRight(text, " ")
+			}
+			heap, err := appendKey(out.Heap, text)
+			if err != nil {
+				return err
+			}
+			out.AppendHeapTail(heap)
+		}
+		return nil
+	}, nil
+}

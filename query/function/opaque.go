@@ -1,0 +1,22 @@
+package function
+
+import (
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"pilaster/internal/types"
+)
+
+// The opaque types and pseudo-types that comparisons and casts know by name.
+const (
+	charOID    types.OID = pgtype.QCharOID
+	oidOID     types.OID = pgtype.OIDOID
+	inetOID    types.OID = pgtype.InetOID
+	cidrOID    types.OID = pgtype.CIDROID
+	macaddrOID types.OID = pgtype.MacaddrOID
+	bitOID     types.OID = pgtype.BitOID
+	varbitOID  types.OID = pgtype.VarbitOID
+	timetzOID  types.OID = pgtype.TimetzOID
+	jsonbOID   types.OID = pgtype.JSONBOID
+	anyArray   types.OID = 2277
+	anyRange   types.OID = 3831
+)
