@@ -88,3 +88,14 @@ func DecodeDecimal(src []byte) Decimal {
 		return Decimal{large: large, scale: scale}
 	}
 }
+
+// AtScale returns d times 10^scale, if that is an integer that fits.
+func (d Decimal) AtScale(scale int32) (coefficient int64, ok bool) {
+	if d.scale == scale || !d.IsFinite() {
+		coefficient, _, ok = d.Scaled()
+		return coefficient, ok
+	}
+	near := d.Round(scale)
+	coefficient, _, ok = near.Scaled()
+	return coefficient, ok && near.Cmp(d) == 0
+}

@@ -115,3 +115,6 @@ func (t Type) IsText() bool {
 
 // IsEnum reports whether t is an enum.
 func (t Type) IsEnum() bool { return t.Opaque != nil && t.Opaque.Category == 'E' }
+
+// IsInteger reports whether t is smallint, integer or bigint.
+func (t Type) IsInteger() bool { return t.OID == Int2OID || t.OID == Int4OID || t.OID == Int8OID }

@@ -2,5 +2,6 @@
 package builtin
 
 import (
+	_ "pilaster/query/function/aggregate"  // aggregates
 	_ "pilaster/query/function/arithmetic" // numbers
 )

@@ -1,0 +1,158 @@
+package exec
+
+import (
+	"slices"
+
+	"pilaster/internal/vector"
+	"pilaster/query/exec/eval"
+	"pilaster/query/exec/grouping"
+	"pilaster/query/plan"
+)
+
+// aggregator groups one worker's rows.
+type aggregator struct {
+	groups   *grouping.Groups
+	common   *eval.Program // the keys, the carried values, and the inputs of unfiltered calls
+	filtered []filteredCall
+	rows     []int32
+	reserved int64
+}
+
+// filteredCall computes a call's inputs only for the rows that pass its FILTER.
+type filteredCall struct {
+	filter *eval.Filter
+	inputs *eval.Program
+}
+
+func (r *run) aggregate(n *plan.Aggregate, req request, out consumer) error {
+	n = withoutUnread(n, req.columns)
+	spec := &grouping.Spec{Calls: n.Calls, Session: r.Session, Check: r.check}
+	common := itemExprs(slices.Concat(n.Keys, n.Carried))
+	spec.Keys, spec.Carried = plan.Types(common[:len(n.Keys)]), plan.Types(common[len(n.Keys):])
+	input := columnList(nil).reading(common...)
+	for _, call := range n.Calls {
+		input = input.reading(grouping.Inputs(call)...).reading(call.Filter)
+		if call.Filter == nil {
+			common = append(common, grouping.Inputs(call)...)
+		}
+	}
+	held := r.reserve()
+	defer held.release()
+	workers := newLocal(r, func() (*aggregator, error) { return r.newAggregator(spec, common, input) })
+	if _, err := workers.get(0); err != nil {
+		return err
+	}
+	from := request{columns: input, filters: throughItems(req.filters, n.Keys)}
+	err := r.produce(n.Input, from, workers.consumer(func(a *aggregator, _ int, batch *vector.Batch) error {
+		if err := a.add(spec, batch); err != nil {
+			return err
+		}
+		return held.track(&a.reserved, a.groups.Size())
+	}))
+	if err != nil {
+		return err
+	}
+	var partial []*grouping.Groups
+	for _, a := range workers.used() {
+		partial = append(partial, a.groups)
+	}
+	return r.emitGroups(partial, columnList(plan.Defined(n)).positions(req.columns), held, out)
+}
+
+func itemExprs(items []plan.Item) []plan.Expr {
+	exprs := make([]plan.Expr, len(items))
+	for i, item := range items {
+		exprs[i] = item.Expr
+	}
+	return exprs
+}
+
+func withoutUnread(n *plan.Aggregate, read columnList) *plan.Aggregate {
+	return &plan.Aggregate{
+		Input: n.Input, Keys: n.Keys,
+		Carried: slices.DeleteFunc(slices.Clone(n.Carried), func(item plan.Item) bool { return !read.has(item.Column.ID) }),
+		Calls:   slices.DeleteFunc(slices.Clone(n.Calls), func(call plan.AggregateCall) bool { return !read.has(call.Column.ID) }),
+	}
+}
+
+func (r *run) newAggregator(spec *grouping.Spec, common []plan.Expr, input columnList) (*aggregator, error) {
+	a := &aggregator{filtered: make([]filteredCall, len(spec.Calls))}
+	var err error
+	if a.groups, err = grouping.New(spec); err != nil {
+		return nil, err
+	}
+	for i, call := range spec.Calls {
+		if call.Filter == nil {
+			continue
+		}
+		if a.filtered[i].filter, err = eval.CompileFilter([]plan.Expr{call.Filter}, input.ids(), r.Session); err != nil {
+			return nil, err
+		}
+		if a.filtered[i].inputs, err = r.compile(grouping.Inputs(call), input); err != nil {
+			return nil, err
+		}
+	}
+	a.common, err = r.compile(common, input)
+	return a, err
+}
+
+func (a *aggregator) add(spec *grouping.Spec, batch *vector.Batch) error {
+	values, err := a.common.EvalAll(batch, nil)
+	if err != nil {
+		return err
+	}
+	width := len(spec.Keys) + len(spec.Carried)
+	groups, err := a.groups.Assign(values[:width], batch.Rows)
+	if err != nil {
+		return err
+	}
+	values = values[width:]
+	for i, call := range spec.Calls {
+		if call.Filter != nil {
+			err = a.addFiltered(i, groups, batch)
+		} else {
+			width = len(call.Args) + len(call.OrderBy)
+			err = a.groups.Update(i, groups, values[:width])
+			values = values[width:]
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *aggregator) addFiltered(call int, groups []int32, batch *vector.Batch) error {
+	passed, err := a.filtered[call].filter.Select(batch)
+	if len(passed) == 0 {
+		return err
+	}
+	inputs, err := a.filtered[call].inputs.EvalAll(batch, passed)
+	if err != nil {
+		return err
+	}
+	a.rows = eval.Pick(append(a.rows[:0], groups...), passed)
+	return a.groups.Update(call, a.rows, inputs)
+}
+
+// emitGroups merges the workers' groups, and gives out the columns at the given positions.
+func (r *run) emitGroups(partial []*grouping.Groups, positions []int, held *reservation, out consumer) error {
+	final, err := grouping.Merge(partial, r.workers, func(n int, task func(int) error) error {
+		return r.parallel(n, func(_, index int) error { return task(index) })
+	}, held.grow)
+	if err != nil {
+		return err
+	}
+	var ranges []grouping.Range
+	for _, groups := range final {
+		ranges = append(ranges, groups.Ranges()...)
+	}
+	readers := make([]grouping.Reader, r.workers)
+	return r.parallel(len(ranges), func(worker, index int) error {
+		batch, err := readers[worker].Read(ranges[index], positions)
+		if err != nil || batch.Rows == 0 {
+			return err
+		}
+		return out(worker, batch)
+	})
+}

@@ -1,0 +1,92 @@
+// Package buffer keeps rows beyond the batch in which they came.
+package buffer
+
+import (
+	"pilaster/internal/kernel"
+	"pilaster/internal/types"
+	"pilaster/internal/vector"
+)
+
+// Buffer is a growing set of rows. A column stays Codes while its rows share a dictionary.
+type Buffer struct{ vector.Batch }
+
+// New returns an empty buffer for columns of the given types.
+func New(columns []types.Type) *Buffer {
+	b := new(Buffer)
+	for _, t := range columns {
+		b.Columns = append(b.Columns, vector.New(t.Class()))
+	}
+	return b
+}
+
+// Append copies the selected rows of the columns, or all their rows if sel is nil.
+func (b *Buffer) Append(columns []*vector.Vector, rows int, sel []int32) {
+	if sel != nil {
+		rows = len(sel)
+	}
+	if rows == 0 {
+		return
+	}
+	for i, dst := range b.Columns {
+		src := columns[i]
+		switch {
+		case src.Layout == vector.Codes && (b.Rows == 0 || dst.Dict == src.Dict):
+			appendCodes(dst, src, rows, sel)
+			continue
+		case dst.Layout == vector.Codes:
+			dst = dst.Clone()
+			b.Columns[i] = dst
+		}
+		if sel == nil {
+			dst.Append(src)
+		} else {
+			dst.AppendRows(src, sel)
+		}
+	}
+	b.Rows += rows
+}
+
+func appendCodes(dst, src *vector.Vector, rows int, sel []int32) {
+	start := dst.Len()
+	if src.Nulls != nil {
+		dst.AllocNulls()
+	}
+	dst.Layout, dst.Dict, dst.Words = vector.Codes, src.Dict, vector.Extend(dst.Words, start+rows)
+	if sel == nil {
+		sel = vector.AllRows(rows)
+	}
+	kernel.Gather(dst.Words[start:], src.Words, sel)
+	if dst.Nulls != nil {
+		for _, row := range sel {
+			dst.Nulls = append(dst.Nulls, src.IsNull(int(row)))
+		}
+	}
+}
+
+// Size returns the bytes held.
+func (b *Buffer) Size() (size int64) {
+	for _, column := range b.Columns {
+		size += column.Size()
+	}
+	return size
+}
+
+// Freeze ends appending, and turns columns of strings to Codes into themselves.
+// Moving their rows then moves no string, and work on a string can be remembered by row.
+func (b *Buffer) Freeze() {
+	for i, column := range b.Columns {
+		if column.Class != types.BytesClass || column.Layout == vector.Codes || b.Rows == 0 {
+			continue
+		}
+		coded := &vector.Vector{Class: column.Class, Layout: vector.Codes, Dict: column, Nulls: column.Nulls, Words: make([]int64, b.Rows)}
+		for row := range coded.Words {
+			coded.Words[row] = int64(row)
+		}
+		column.Nulls, b.Columns[i] = nil, coded
+	}
+	for _, column := range b.Columns {
+		if column.Layout == vector.Plain && column.Class != types.FloatClass && b.Rows > 0 {
+			column.SetBounds(kernel.MinMax(column.Words))
+		}
+	}
+}

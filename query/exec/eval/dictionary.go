@@ -1,0 +1,129 @@
+package eval
+
+import (
+	"slices"
+
+	"pilaster/internal/types"
+	"pilaster/internal/vector"
+	"pilaster/query/function"
+	"pilaster/query/plan"
+)
+
+// SoleColumn returns the column that e is a function of, if there is exactly one.
+func SoleColumn(e plan.Expr) (sole plan.Column, ok bool) {
+	other := plan.Contains(e, func(e plan.Expr) bool {
+		switch e := e.(type) {
+		case *plan.Call:
+			return e.Fn.Volatility == function.Volatile
+		case *plan.Ref:
+			if !ok {
+				sole, ok = e.Column, true
+			}
+			return e.Column.ID != sole.ID
+		default:
+			return false
+		}
+	})
+	return sole, ok && !other
+}
+
+// Tabulator computes a function of one column once for each entry of a dictionary.
+type Tabulator struct {
+	input  cell
+	branch branch
+}
+
+// NewTabulator prepares e, which reads one column.
+func NewTabulator(e plan.Expr, session *function.Session) (*Tabulator, error) {
+	t := new(Tabulator)
+	inner := newScope(session, func(plan.Column) (*cell, error) { return &t.input, nil })
+	inner.perEntry = true
+	result, err := inner.compile(e)
+	t.branch = branch{inner, result}
+	return t, err
+}
+
+func (t *Tabulator) eval(input *vector.Vector) (*vector.Vector, error) {
+	t.input.Vector = input
+	return t.branch.eval(input.Len(), nil)
+}
+
+// Tabulate returns a new vector with the result for each entry and, last, for NULL.
+// It returns nil if one of them fails, since no row need hold that entry.
+func (t *Tabulator) Tabulate(dict *vector.Vector) *vector.Vector {
+	var entries vector.Vector
+	entries.GatherOrNull(dict, append(vector.Sequence(dict.Len()), -1))
+	results, err := t.eval(&entries)
+	if err != nil {
+		return nil
+	}
+	return results.Clone()
+}
+
+// byDictionary compiles a function of one string column. Where the column arrives as
+// Codes, the result is looked up, and a string result is Codes in turn.
+func (s *scope) byDictionary(e plan.Expr, column plan.Column) (*cell, error) {
+	input, err := s.column(column)
+	if err != nil {
+		return nil, err
+	}
+	tabulator, err := NewTabulator(e, s.session)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		use          vector.DictUse
+		tried        bool
+		strict       bool // only NULL gives NULL
+		table, coded *vector.Vector
+		entries      []int32
+		out          vector.Vector
+	)
+	return s.step(func(rows int) (*vector.Vector, error) {
+		worthwhile, changed := use.Note(input.Vector)
+		if changed {
+			tried, table = false, nil
+		}
+		if worthwhile && !tried {
+			tried, table = true, tabulator.Tabulate(input.Dict)
+			if table != nil {
+				coded, strict = asCodes(table), slices.Index(table.Nulls, true) == table.Len()-1
+			}
+		}
+		if !worthwhile || table == nil {
+			return tabulator.eval(input.Vector)
+		}
+		entries = vector.Resize(entries, rows)
+		for i, code := range input.Words {
+			entries[i] = int32(code)
+		}
+		last := table.Len() - 1
+		for i, null := range input.Nulls {
+			if null {
+				entries[i] = int32(last)
+			}
+		}
+		if input.Nulls == nil && strict {
+			dense := *coded
+			dense.Nulls = nil
+			out.Gather(&dense, entries)
+		} else {
+			out.Gather(coded, entries)
+		}
+		return &out, nil
+	}), nil
+}
+
+// asCodes returns a table of strings as Codes into itself, and any other as it is.
+func asCodes(table *vector.Vector) *vector.Vector {
+	if table.Class != types.BytesClass {
+		return table
+	}
+	dict := *table
+	dict.Nulls = nil
+	coded := &vector.Vector{Class: table.Class, Layout: vector.Codes, Dict: &dict, Nulls: table.Nulls}
+	for entry := range table.Words {
+		coded.Words = append(coded.Words, int64(entry))
+	}
+	return coded
+}

@@ -1,0 +1,156 @@
+package hashtable
+
+import (
+	"pilaster/internal/types"
+	"pilaster/internal/vector"
+	"pilaster/query/function"
+)
+
+// domain is what a table remembers of one key column in order to code it.
+type domain struct {
+	keyType types.Type
+	strings interner
+	// Numerics are coded as their coefficient at the first scale seen. Those that have no
+	// small one are interned, and coded from wideCodes up.
+	scale  int32
+	scaled bool
+}
+
+const wideCodes = 1 << 62
+
+func newDomain(t types.Type) (*domain, error) {
+	_, err := function.EqualityKey(t)
+	return &domain{keyType: t}, err
+}
+
+// coder maps a column's values to integers that are equal exactly when the values are.
+// A value that the domain lacks, and that is not to be inserted, gets a code of no group.
+type coder struct {
+	*domain
+	canonical function.KeyFunc // nil if the values are their own keys
+
+	use         vector.DictUse
+	translation []int64 // by dictionary entry, or unknown
+	missing     []int32
+
+	flat, key, entries, out vector.Vector
+}
+
+const (
+	absent  = -1
+	unknown = -2
+)
+
+func (d *domain) newCoder() coder {
+	canonical, _ := function.EqualityKey(d.keyType) // newDomain saw any error
+	return coder{domain: d, canonical: canonical}
+}
+
+func (c *coder) code(v *vector.Vector, insert bool) (*vector.Vector, error) {
+	if v.Class == types.DecimalClass {
+		return c.codeDecimals(v.Flat(&c.flat), insert)
+	}
+	worthwhile, changed := c.use.Note(v)
+	if changed {
+		c.translation = c.translation[:0]
+	}
+	if worthwhile {
+		return c.translate(v, insert)
+	}
+	return c.codeFlat(v.Flat(&c.flat), insert)
+}
+
+func (c *coder) codeFlat(v *vector.Vector, insert bool) (*vector.Vector, error) {
+	if c.canonical != nil {
+		if err := c.canonical(v, &c.key); err != nil {
+			return nil, err
+		}
+		v = &c.key
+	}
+	if v.Class != types.BytesClass {
+		return v, nil
+	}
+	c.strings.codeAll(c.out.Alloc(types.IntClass, v.Len()), v, insert)
+	c.out.CopyNulls(v)
+	c.boundCodes(insert)
+	return &c.out, nil
+}
+
+func (c *coder) boundCodes(insert bool) {
+	if insert && c.strings.len() > 0 {
+		c.out.SetBounds(0, int64(c.strings.len()-1))
+	}
+}
+
+// translate codes each dictionary entry once, when a row first uses it.
+func (c *coder) translate(v *vector.Vector, insert bool) (*vector.Vector, error) {
+	for len(c.translation) < v.Dict.Len() {
+		c.translation = append(c.translation, unknown)
+	}
+	for {
+		words, least := c.out.Alloc(types.IntClass, v.Len()), int64(0)
+		for i, entry := range v.Words[:len(words)] {
+			words[i] = c.translation[entry]
+			least = min(least, words[i])
+		}
+		if least > unknown || len(c.missingEntries(v)) == 0 {
+			c.out.CopyNulls(v)
+			c.boundCodes(insert)
+			return &c.out, nil
+		}
+		c.entries.Gather(v.Dict, c.missing)
+		codes, err := c.codeFlat(&c.entries, insert)
+		if err != nil {
+			return nil, err
+		}
+		for i, entry := range c.missing {
+			c.translation[entry] = codes.Words[i]
+		}
+	}
+}
+
+func (c *coder) missingEntries(v *vector.Vector) []int32 {
+	c.missing = c.missing[:0]
+	for _, entry := range v.Words {
+		if c.translation[entry] == unknown {
+			c.translation[entry] = absent
+			c.missing = append(c.missing, int32(entry))
+		}
+	}
+	return c.missing
+}
+
+func (c *coder) codeDecimals(v *vector.Vector, insert bool) (*vector.Vector, error) {
+	if insert && !c.scaled && v.Len() > 0 {
+		c.scaled = true
+		for i := range v.Words {
+			if _, scale, ok := v.Decimal(i).Scaled(); ok {
+				c.scale = max(c.scale, scale)
+			}
+		}
+	}
+	words := c.out.Alloc(types.IntClass, v.Len())
+	c.out.CopyNulls(v)
+	if v.Layout == vector.Plain && v.Scale == c.scale {
+		if lo, hi := v.Bounds(); lo > -wideCodes && hi < wideCodes-1 {
+			copy(words, v.Words)
+			c.out.SetBounds(lo, hi)
+			return &c.out, nil
+		}
+	}
+	keyed := false
+	for i := range words {
+		coefficient, ok := v.Decimal(i).AtScale(c.scale)
+		if words[i] = coefficient; ok && coefficient > -wideCodes && coefficient < wideCodes-1 {
+			continue
+		}
+		if !keyed {
+			if err := c.canonical(v, &c.key); err != nil {
+				return nil, err
+			}
+			keyed = true
+		}
+		words[i] = wideCodes + c.strings.code(c.key.Bytes(i), insert)
+	}
+	return &c.out, nil
+}

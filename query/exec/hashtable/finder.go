@@ -1,0 +1,85 @@
+package hashtable
+
+import "pilaster/internal/vector"
+
+// Finder looks keys up in a sealed Table. Several may work at once, one to a goroutine.
+type Finder struct {
+	table   *Table
+	inserts bool
+	coders  []coder
+	coded   []*vector.Vector
+	hashes  []uint64
+	groups  []int32
+}
+
+// NewFinder returns a Finder for t.
+func (t *Table) NewFinder() *Finder {
+	f := &Finder{table: t, coders: make([]coder, len(t.domains)), coded: make([]*vector.Vector, len(t.domains))}
+	for i, d := range t.domains {
+		f.coders[i] = d.newCoder()
+	}
+	return f
+}
+
+func (f *Finder) code(keys []*vector.Vector, rows int) ([]*vector.Vector, error) {
+	f.groups = vector.Resize(f.groups, rows)
+	for i := range f.coders {
+		var err error
+		if f.coded[i], err = f.coders[i].code(keys[i], f.inserts); err != nil {
+			return nil, err
+		}
+	}
+	return f.coded, nil
+}
+
+// Find returns the group of each row, or -1, valid until the next call.
+func (f *Finder) Find(keys []*vector.Vector, rows int) ([]int32, error) {
+	coded, err := f.code(keys, rows)
+	if err != nil {
+		return nil, err
+	}
+	t, groups := f.table, f.groups
+	clear(groups)
+	if t.mode != general {
+		for i := range t.fields {
+			t.fields[i].exclude(coded[i], groups)
+		}
+	}
+	f.hashes = t.combine(f.hashes, coded, rows)
+	if t.mode == direct {
+		last := uint64(len(t.slots) - 1)
+		for i, key := range f.hashes[:len(groups)] {
+			groups[i] |= t.slots[key&last] - 1
+		}
+		return groups, nil
+	}
+	entries, shift, exact := t.entries, t.shift&63, t.mode == packed
+	last := uint64(len(entries) - 1)
+	for i, key := range f.hashes[:len(groups)] {
+		at := scramble(key) >> shift
+		e := entries[at]
+		for e.group != 0 && (e.key != key || !exact && !t.holds(int(e.group-1), coded, i)) {
+			at = (at + 1) & last
+			e = entries[at]
+		}
+		groups[i] |= e.group - 1
+	}
+	return groups, nil
+}
+
+// exclude sets to -1 the groups of the rows whose value the field cannot hold.
+func (f *field) exclude(v *vector.Vector, groups []int32) {
+	base, limit := f.base, f.limit()
+	if v.Nulls == nil && v.Bounded && v.Min >= base && uint64(v.Max-base) <= limit {
+		return
+	}
+	for i, word := range v.Words[:len(groups)] {
+		outside := uint64(word-base) > limit
+		if v.Nulls != nil && v.Nulls[i] {
+			outside = !f.nullable
+		}
+		if outside {
+			groups[i] = -1
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package hashtable
+
+import (
+	"math"
+	"math/bits"
+
+	"pilaster/internal/kernel"
+	"pilaster/internal/types"
+	"pilaster/internal/vector"
+)
+
+// Partition splits the listed groups into n lists, so that equal keys of any tables of
+// the same types land in lists of the same number.
+func (t *Table) Partition(groups []int32, n int) [][]int32 {
+	parts := make([][]int32, n)
+	for i := range parts {
+		parts[i] = make([]int32, 0, len(groups)/n*9/8)
+	}
+	var hashes []uint64
+	var column vector.Vector
+	for ; len(groups) > 0; groups = groups[len(hashes):] {
+		batch := groups[:min(len(groups), vector.BatchRows)]
+		hashes = vector.Resize(hashes, len(batch))
+		clear(hashes)
+		for c, d := range t.domains {
+			if d.keyType.Class() == types.DecimalClass {
+				continue // each table codes these at a scale of its own
+			}
+			column.Gather(t.keys[c], batch)
+			if d.strings.len() > 0 {
+				for i, code := range column.Words {
+					column.Words[i] = int64(d.strings.hashes[max(code, 0)])
+				}
+			}
+			mix(hashes, &column)
+		}
+		for i, hash := range hashes {
+			// The low half, since tables place keys by the high one.
+			part := uint64(uint32(scramble(hash)>>16)) * uint64(n) >> 32
+			parts[part] = append(parts[part], batch[i])
+		}
+	}
+	return parts
+}
+
+// Overlap returns, for each table, the groups whose key another table may have too.
+// It can rule groups out only for a single dense key of integers, which is what a scan
+// in key order leaves almost wholly apart.
+func Overlap(tables []*Table, parallel func(n int, task func(i int) error) error) ([][]int32, error) {
+	shared := make([][]int32, len(tables))
+	lo, hi, dense := jointRange(tables)
+	if !dense {
+		for i, t := range tables {
+			shared[i] = vector.Sequence(t.groups)
+		}
+		return shared, nil
+	}
+	sets := make([]*kernel.Bitset, len(tables))
+	err := parallel(len(tables), func(i int) error {
+		sets[i] = kernel.NewBitset(lo, hi)
+		for _, key := range tables[i].keys[0].Words {
+			sets[i].Add(key)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	seen, repeated, count := sets[0].Bits, kernel.NewBitset(lo, hi), 0
+	for _, set := range sets[1:] {
+		for i, word := range set.Bits {
+			count += bits.OnesCount64(seen[i] & word)
+			repeated.Bits[i] |= seen[i] & word
+			seen[i] |= word
+		}
+	}
+	return shared, parallel(len(tables), func(i int) error {
+		shared[i] = make([]int32, 0, min(count, tables[i].groups))
+		for group, key := range tables[i].keys[0].Words {
+			if repeated.Has(key) {
+				shared[i] = append(shared[i], int32(group))
+			}
+		}
+		return nil
+	})
+}
+
+func jointRange(tables []*Table) (lo, hi int64, dense bool) {
+	lo, hi = math.MaxInt64, math.MinInt64
+	fewest := math.MaxInt
+	for _, t := range tables {
+		if len(t.keys) != 1 || t.domains[0].keyType.Class() != types.IntClass || t.keys[0].Nulls != nil || t.groups == 0 {
+			return 0, 0, false
+		}
+		keys := t.keys[0].Words
+		least, greatest := keys[0], keys[len(keys)-1]
+		if t.mode != ascending {
+			least, greatest = kernel.MinMax(keys)
+		}
+		lo, hi, fewest = min(lo, least), max(hi, greatest), min(fewest, t.groups)
+	}
+	return lo, hi, uint64(hi-lo) <= uint64(bitsPerRow*fewest)
+}

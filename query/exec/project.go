@@ -1,0 +1,75 @@
+package exec
+
+import (
+	"slices"
+
+	"pilaster/internal/vector"
+	"pilaster/query/exec/eval"
+	"pilaster/query/plan"
+)
+
+func (r *run) project(n *plan.Project, req request, out consumer) error {
+	input, items, filters := columnList(nil).with(req.columns...), []plan.Item(nil), slices.Clip(req.filters)
+	for _, item := range slices.Backward(n.Items) {
+		filters = append(filters, throughItems(filters, []plan.Item{item})...)
+		if at := input.index(item.Column.ID); at >= 0 {
+			input = slices.Delete(input, at, at+1).reading(item.Expr)
+			items = append(items, item)
+		}
+	}
+	slices.Reverse(items)
+	return r.produce(n.Input, request{input, filters, req.first}, r.computing(items, columnList(req.columns).refs(), input, out))
+}
+
+// computing returns a consumer of the input columns that gives out the expressions.
+func (r *run) computing(items []plan.Item, exprs []plan.Expr, input columnList, out consumer) consumer {
+	type state struct {
+		program *eval.Program
+		batch   vector.Batch
+	}
+	return newLocal(r, func() (*state, error) {
+		program, err := eval.CompileAll(items, exprs, input.ids(), r.Session)
+		return &state{program: program}, err
+	}).consumer(func(s *state, worker int, batch *vector.Batch) error {
+		columns, err := s.program.EvalAll(batch, nil)
+		if err != nil {
+			return err
+		}
+		s.batch = vector.Batch{Rows: batch.Rows, Columns: columns}
+		return out(worker, &s.batch)
+	})
+}
+
+// produceValues runs n, and gives out the expressions over its rows.
+func (r *run) produceValues(n plan.Node, exprs []plan.Expr, filters []keyFilter, out consumer) error {
+	input := columnList(nil).reading(exprs...)
+	return r.produce(n, request{columns: input, filters: filters}, r.computing(nil, exprs, input, out))
+}
+
+func (r *run) filter(n *plan.Filter, req request, out consumer) error {
+	input := columnList(req.columns).reading(n.Conditions...)
+	type state struct {
+		filter *eval.Filter
+		kept   vector.Scratch
+	}
+	return r.produce(n.Input, request{columns: input, filters: req.filters}, newLocal(r, func() (*state, error) {
+		filter, err := eval.CompileFilter(n.Conditions, input.ids(), r.Session)
+		return &state{filter: filter}, err
+	}).consumer(func(s *state, worker int, batch *vector.Batch) error {
+		rows, err := s.filter.Select(batch)
+		if len(rows) == 0 {
+			return err
+		}
+		return out(worker, subset(&s.kept, batch.Columns[:len(req.columns)], batch.Rows, rows))
+	}))
+}
+
+// subset returns some ascending rows of the columns, copied only if they are not all.
+func subset(scratch *vector.Scratch, columns []*vector.Vector, total int, rows []int32) *vector.Batch {
+	if len(rows) < total {
+		return scratch.Gather(columns, rows)
+	}
+	batch := scratch.Batch(total, len(columns))
+	copy(batch.Columns, columns)
+	return batch
+}

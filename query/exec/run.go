@@ -1,0 +1,230 @@
+package exec
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+
+	"pilaster/internal/memory"
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/vector"
+	"pilaster/query/exec/buffer"
+	"pilaster/query/plan"
+)
+
+// run is one execution of a query.
+type run struct {
+	*Env
+	ctx     context.Context
+	workers int
+	account *memory.Account
+	shared  map[*plan.Shared]*buffer.Buffer
+	timer   *timer // nil without a profile
+}
+
+func newRun(ctx context.Context, env *Env) *run {
+	r := &run{Env: env, ctx: ctx, workers: max(env.Workers, 1), account: env.Budget.Open(), shared: map[*plan.Shared]*buffer.Buffer{}}
+	if env.Profile != nil {
+		r.timer = newTimer(r.workers)
+	}
+	return r
+}
+
+// request is what a node's consumer asks of it.
+type request struct {
+	// columns are those of each batch, in order.
+	columns []plan.Column
+	// filters name rows that the consumer will drop. The node may leave them out.
+	filters []keyFilter
+	// first, if not 0, is how many rows the consumer will read.
+	first int64
+}
+
+// consumer takes batches of at least one row, each valid only during the call. Calls for
+// different workers may overlap. Ordered rows all come from worker 0.
+type consumer func(worker int, batch *vector.Batch) error
+
+// produce runs n to its end.
+func (r *run) produce(n plan.Node, req request, out consumer) error {
+	if err := r.check(); err != nil {
+		return err
+	}
+	if r.timer != nil {
+		var leave func()
+		out, leave = r.timer.enter(r.Profile.Of(n), out)
+		defer leave()
+	}
+	switch n := n.(type) {
+	case *plan.Scan:
+		return r.scan(n, req, out)
+	case *plan.SystemScan:
+		return r.systemScan(n, req, out)
+	case *plan.Values:
+		return r.values(n, req, out)
+	case *plan.SharedScan:
+		return r.sharedScan(n, req, out)
+	case *plan.Union:
+		return r.union(n, req, out)
+	case *plan.Filter:
+		return r.filter(n, req, out)
+	case *plan.Project:
+		return r.project(n, req, out)
+	case *plan.Expand:
+		return r.expand(n, req, out)
+	case *plan.Join:
+		return r.join(n, req, out)
+	case *plan.Aggregate:
+		return r.aggregate(n, req, out)
+	case *plan.Sort:
+		return r.sort(n, req, out)
+	case *plan.Limit:
+		return r.limit(n, req, out)
+	default:
+		return sqlerr.Unsupported("plan nodes of kind %T", n)
+	}
+}
+
+// check returns the reason to stop, if there is one.
+func (r *run) check() error {
+	select {
+	case <-r.ctx.Done():
+		return context.Cause(r.ctx)
+	default:
+		return nil
+	}
+}
+
+// parallel runs tasks 0 to n-1, each on the next free worker, until one fails.
+// The caller is worker 0.
+func (r *run) parallel(n int, task func(worker, index int) error) error {
+	var (
+		next    atomic.Int64
+		failure atomic.Pointer[error]
+		others  sync.WaitGroup
+	)
+	work := func(worker int) {
+		err := guard(func() error {
+			for failure.Load() == nil {
+				index := int(next.Add(1) - 1)
+				if index >= n {
+					break
+				}
+				if err := r.check(); err != nil {
+					return err
+				}
+				if err := task(worker, index); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			failure.CompareAndSwap(nil, &err)
+		}
+	}
+	for worker := 1; worker < min(n, r.workers); worker++ {
+		stop := r.timer.fork(worker)
+		others.Go(func() {
+			defer stop()
+			work(worker)
+		})
+	}
+	work(0)
+	others.Wait()
+	if err := failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// chunks runs task on rows 0 to n-1 in parallel, a batch at a time.
+func (r *run) chunks(n int, task func(worker, from, to int) error) error {
+	return r.parallel((n+vector.BatchRows-1)/vector.BatchRows, func(worker, index int) error {
+		from := index * vector.BatchRows
+		return task(worker, from, min(from+vector.BatchRows, n))
+	})
+}
+
+// guard turns a panic into the failure of one query.
+func guard(f func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			slog.Error("a query panicked", "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			err = sqlerr.New(sqlerr.InternalError, "internal error: %v", cause)
+		}
+	}()
+	return f()
+}
+
+// local is an operator's state for each worker, made on first use.
+type local[T any] struct {
+	states []*T
+	create func() (*T, error)
+}
+
+func newLocal[T any](r *run, create func() (*T, error)) *local[T] {
+	return &local[T]{states: make([]*T, r.workers), create: create}
+}
+
+func (l *local[T]) get(worker int) (*T, error) {
+	if l.states[worker] == nil {
+		state, err := l.create()
+		if err != nil {
+			return nil, err
+		}
+		l.states[worker] = state
+	}
+	return l.states[worker], nil
+}
+
+// consumer returns a consumer that gives f the worker's state.
+func (l *local[T]) consumer(f func(state *T, worker int, batch *vector.Batch) error) consumer {
+	return func(worker int, batch *vector.Batch) error {
+		state, err := l.get(worker)
+		if err != nil {
+			return err
+		}
+		return f(state, worker, batch)
+	}
+}
+
+// used returns the states that were made.
+func (l *local[T]) used() []*T {
+	var used []*T
+	for _, state := range l.states {
+		if state != nil {
+			used = append(used, state)
+		}
+	}
+	return used
+}
+
+// reservation is the memory that one operator holds.
+type reservation struct {
+	account *memory.Account
+	held    atomic.Int64
+}
+
+func (r *run) reserve() *reservation { return &reservation{account: r.account} }
+
+func (m *reservation) grow(bytes int64) error {
+	m.held.Add(bytes)
+	return m.account.Grow(bytes)
+}
+
+// track moves the reservation for one structure from *last bytes to size.
+func (m *reservation) track(last *int64, size int64) error {
+	if size == *last {
+		return nil
+	}
+	growth := size - *last
+	*last = size
+	return m.grow(growth)
+}
+
+func (m *reservation) release() {
+	_ = m.grow(-m.held.Load()) // returning memory cannot fail
+}

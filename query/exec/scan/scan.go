@@ -1,0 +1,196 @@
+// Package scan reads the rows of a table that pass its conditions.
+//
+// Each row group goes through three sieves. Its statistics may rule it out unread. Then
+// ranges, dictionaries and key sets clear bits of its visibility mask, on values as narrow
+// as they are stored. Only the rows left are widened, for the other conditions and at last
+// for the columns wanted.
+package scan
+
+import (
+	"cmp"
+	"slices"
+
+	"pilaster/columnstore"
+	"pilaster/internal/kernel"
+	"pilaster/internal/vector"
+	"pilaster/query/function"
+	"pilaster/query/plan"
+	"pilaster/safets"
+)
+
+// KeyFilter lets a scan drop the rows whose integer column is NULL or not among Keys.
+type KeyFilter struct {
+	Column plan.ColumnID
+	Keys   *KeySet
+}
+
+// Scanner reads row groups. It is for one goroutine.
+type Scanner struct {
+	node       *plan.Scan
+	wanted     []int // ordinals
+	conditions []*condition
+	keys       []*keyTest
+
+	group   safets.RowGroup
+	blocks  map[int]*columnstore.Block // of the group, by ordinal
+	mask    []uint64
+	rows    []int32
+	pending []*condition // those that the mask does not yet reflect
+	hits    []int32
+	key     vector.Vector
+	output  vector.Scratch
+}
+
+// New returns a Scanner of the wanted columns. It ignores filters on columns that are not n's.
+func New(n *plan.Scan, wanted []plan.Column, filters []KeyFilter, session *function.Session) (*Scanner, error) {
+	s := &Scanner{node: n, blocks: map[int]*columnstore.Block{}}
+	for _, column := range wanted {
+		s.wanted = append(s.wanted, s.ordinal(column.ID))
+	}
+	for _, e := range n.Filter {
+		c, err := s.newCondition(e, session)
+		if err != nil {
+			return nil, err
+		}
+		s.conditions = append(s.conditions, c)
+	}
+	for _, filter := range filters {
+		test := &keyTest{KeySet: filter.Keys, ordinal: s.ordinal(filter.Column)}
+		if test.ordinal >= 0 && !slices.ContainsFunc(s.keys, func(other *keyTest) bool { return *other == *test }) {
+			s.keys = append(s.keys, test)
+		}
+	}
+	slices.SortStableFunc(s.keys, func(a, b *keyTest) int { return cmp.Compare(a.density, b.density) })
+	return s, nil
+}
+
+func (s *Scanner) ordinal(id plan.ColumnID) int {
+	if at := slices.IndexFunc(s.node.Columns, func(column plan.Column) bool { return column.ID == id }); at >= 0 {
+		return s.node.Ordinals[at]
+	}
+	return -1
+}
+
+// Skips reports whether the group's statistics show that none of its rows pass.
+func (s *Scanner) Skips(group safets.RowGroup) bool {
+	return slices.ContainsFunc(s.conditions, func(c *condition) bool { return c.excludes(group) }) ||
+		slices.ContainsFunc(s.keys, func(k *keyTest) bool { return k.excludes(group) })
+}
+
+// Read gives out the group's rows that pass. A batch is valid only during the call.
+func (s *Scanner) Read(group safets.RowGroup, out func(*vector.Batch) error) error {
+	s.group = group
+	clear(s.blocks)
+	s.mask = vector.Resize(s.mask, kernel.MaskWords(group.Len()))
+	group.Visible(s.mask)
+	left, err := s.narrowMask()
+	if left == 0 || err != nil {
+		return err
+	}
+	s.rows = kernel.SelectMask(vector.Resize(s.rows, 64*len(s.mask)), s.mask, 0)
+	rows := s.rows
+	for _, k := range s.keys {
+		if k.bloom != nil && len(rows) > 0 && k.due() {
+			before := len(rows)
+			if rows, err = s.sift(rows, k.passing(s)); err != nil {
+				return err
+			}
+			k.record(before, len(rows))
+		}
+	}
+	for _, c := range s.pending {
+		if rows, err = s.sift(rows, c.passing(s)); err != nil {
+			return err
+		}
+	}
+	for rows := range slices.Chunk(rows, vector.BatchRows) {
+		batch, err := s.load(&s.output, s.wanted, rows)
+		if err == nil {
+			err = out(batch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// narrowMask applies the tests that work on stored values, and counts the rows left.
+func (s *Scanner) narrowMask() (left int, err error) {
+	s.pending = s.pending[:0]
+	left = kernel.CountMask(s.mask)
+	for _, c := range s.conditions {
+		done := false
+		if c.ordinal >= 0 {
+			block, err := s.block(c.ordinal)
+			if err != nil {
+				return 0, err
+			}
+			done = c.narrow(block, s.mask, left)
+			if left = kernel.CountMask(s.mask); left == 0 {
+				return 0, nil
+			}
+		}
+		if !done {
+			s.pending = append(s.pending, c)
+		}
+	}
+	for _, k := range s.keys {
+		if k.bloom != nil || left == 0 || !k.due() {
+			continue
+		}
+		block, err := s.block(k.ordinal)
+		if err != nil {
+			return 0, err
+		}
+		k.narrow(block, s.mask)
+		before := left
+		left = kernel.CountMask(s.mask)
+		k.record(before, left)
+	}
+	return left, nil
+}
+
+// sift keeps, in place, the rows that passing keeps of each batch of them.
+func (s *Scanner) sift(rows []int32, passing func([]int32) ([]int32, error)) ([]int32, error) {
+	kept := rows[:0]
+	for batch := range slices.Chunk(rows, vector.BatchRows) {
+		passed, err := passing(batch)
+		if err != nil {
+			return nil, err
+		}
+		kept = append(kept, passed...)
+	}
+	return kept, nil
+}
+
+func (s *Scanner) block(ordinal int) (block *columnstore.Block, err error) {
+	if block = s.blocks[ordinal]; block == nil {
+		block, err = s.group.Column(ordinal)
+		s.blocks[ordinal] = block
+	}
+	return block, err
+}
+
+func (s *Scanner) load(scratch *vector.Scratch, ordinals []int, rows []int32) (*vector.Batch, error) {
+	batch := scratch.Batch(len(rows), len(ordinals))
+	for i, ordinal := range ordinals {
+		if err := s.read(ordinal, rows, batch.Columns[i]); err != nil {
+			return nil, err
+		}
+	}
+	return batch, nil
+}
+
+func (s *Scanner) read(ordinal int, rows []int32, out *vector.Vector) error {
+	block, err := s.block(ordinal)
+	if err != nil {
+		return err
+	}
+	if first, last := int(rows[0]), int(rows[len(rows)-1]); last-first < len(rows) {
+		block.ReadRange(first, last+1, out)
+	} else {
+		block.Read(rows, out)
+	}
+	return nil
+}

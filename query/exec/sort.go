@@ -1,0 +1,95 @@
+package exec
+
+import (
+	"cmp"
+	"math"
+
+	"pilaster/internal/vector"
+	"pilaster/query/exec/buffer"
+	"pilaster/query/exec/order"
+	"pilaster/query/plan"
+)
+
+const noLimit = math.MaxInt64
+
+// topRows is one worker's candidates for the first rows of a sort.
+type topRows struct {
+	collected
+	sorter *order.Sorter
+	cutoff *vector.Vector // the first key of the last row that can still matter, or nil
+	sel    []int32
+}
+
+func (r *run) sort(n *plan.Sort, req request, out consumer) error {
+	keep := cmp.Or(req.first, noLimit)
+	exprs, keyAt := columnList(req.columns).refs(), make([]int, len(n.Keys))
+	for i, key := range n.Keys {
+		exprs, keyAt[i] = place(exprs, key.Expr)
+	}
+	held := r.reserve()
+	defer held.release()
+	workers := newLocal(r, func() (*topRows, error) {
+		sorter, err := order.New(n.Keys, r.check)
+		return &topRows{collected: collected{Buffer: buffer.New(plan.Types(exprs))}, sorter: sorter}, err
+	})
+	first, err := workers.get(0)
+	if err != nil {
+		return err
+	}
+	err = r.produceValues(n.Input, exprs, req.filters, workers.consumer(func(t *topRows, _ int, batch *vector.Batch) (err error) {
+		var sel []int32
+		if t.cutoff != nil {
+			if t.sel, err = t.sorter.Select(t.sel, batch.Columns[keyAt[0]], t.cutoff); len(t.sel) == 0 {
+				return err
+			}
+			sel = t.sel
+		}
+		if err := t.add(batch, sel, held); err != nil || len(keyAt) == 0 || int64(t.Rows-vector.BatchRows/2)/2 < keep {
+			return err
+		}
+		return t.prune(exprs, keyAt, int(keep))
+	}))
+	if err != nil {
+		return err
+	}
+	var parts []*collected
+	for _, t := range workers.used() {
+		parts = append(parts, &t.collected)
+	}
+	rows, err := r.concatenate(parts)
+	if err != nil {
+		return err
+	}
+	if err := held.grow(int64(order.BytesPerRow * rows.Rows)); err != nil {
+		return err
+	}
+	sorted, err := first.sorter.Sort(pick(rows.Columns, keyAt), rows.Rows)
+	if err != nil {
+		return err
+	}
+	return r.emitInOrder(rows.Columns[:len(req.columns)], sorted[:min(int64(len(sorted)), keep)], out)
+}
+
+// place returns where e is among exprs, adding it if need be.
+func place(exprs []plan.Expr, e plan.Expr) ([]plan.Expr, int) {
+	for i, other := range exprs {
+		if plan.Equal(e, other) && !plan.IsVolatile(e) {
+			return exprs, i
+		}
+	}
+	return append(exprs, e), len(exprs)
+}
+
+// prune drops all but the first keep rows, of which there is at least one.
+func (t *topRows) prune(exprs []plan.Expr, keyAt []int, keep int) error {
+	sorted, err := t.sorter.Sort(pick(t.Columns, keyAt), t.Rows)
+	if err != nil {
+		return err
+	}
+	kept := buffer.New(plan.Types(exprs))
+	kept.Append(t.Columns, t.Rows, sorted[:keep])
+	key := kept.Columns[keyAt[0]]
+	t.Buffer, t.cutoff = kept, vector.New(key.Class)
+	t.cutoff.AppendRow(key, keep-1)
+	return nil
+}

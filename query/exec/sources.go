@@ -1,0 +1,127 @@
+package exec
+
+import (
+	"pilaster/internal/vector"
+	"pilaster/query/exec/buffer"
+	"pilaster/query/exec/eval"
+	"pilaster/query/exec/scan"
+	"pilaster/query/plan"
+)
+
+func (r *run) scan(n *plan.Scan, req request, out consumer) error {
+	groups := r.Snapshot.Table(n.Table.ID).Groups()
+	scanners := newLocal(r, func() (*scan.Scanner, error) { return scan.New(n, req.columns, req.filters, r.Session) })
+	measured := new(plan.Measured)
+	if r.Profile != nil {
+		measured = r.Profile.Of(n)
+	}
+	return r.parallel(len(groups), func(worker, index int) error {
+		scanner, err := scanners.get(worker)
+		if err != nil {
+			return err
+		}
+		if scanner.Skips(groups[index]) {
+			measured.BlocksSkipped.Add(1)
+			return nil
+		}
+		measured.Blocks.Add(1)
+		return scanner.Read(groups[index], func(batch *vector.Batch) error { return out(worker, batch) })
+	})
+}
+
+func (r *run) values(n *plan.Values, req request, out consumer) error {
+	positions := columnList(n.Columns).positions(req.columns)
+	rows := buffer.New(columnList(req.columns).types())
+	for _, row := range n.Rows {
+		for i, at := range positions {
+			value, err := eval.Constant(row[at], r.Session)
+			if err != nil {
+				return err
+			}
+			rows.Columns[i].AppendValue(value)
+		}
+	}
+	return r.emitInOrder(rows.Columns, vector.AllRows(len(n.Rows)), out)
+}
+
+func (r *run) systemScan(n *plan.SystemScan, req request, out consumer) error {
+	loaded, err := n.Load(r.Snapshot.Catalog())
+	if err != nil {
+		return err
+	}
+	positions := columnList(n.Columns).positions(req.columns)
+	rows := buffer.New(columnList(req.columns).types())
+	for _, row := range loaded {
+		for i, at := range positions {
+			rows.Columns[i].AppendValue(row[at])
+		}
+	}
+	return r.emitInOrder(rows.Columns, vector.AllRows(len(loaded)), out)
+}
+
+func (r *run) union(n *plan.Union, req request, out consumer) error {
+	positions := columnList(n.Columns).positions(req.columns)
+	for i, input := range n.Inputs {
+		sources := n.Sources[i]
+		var from request
+		for _, at := range positions {
+			from.columns = append(from.columns, sources[at])
+		}
+		from.filters = renamed(req.filters, func(id plan.ColumnID) (plan.Column, bool) {
+			if at := columnList(n.Columns).index(id); at >= 0 {
+				return sources[at], true
+			}
+			return plan.Column{}, false
+		})
+		if err := r.produce(input, from, out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) sharedScan(n *plan.SharedScan, req request, out consumer) error {
+	rows := r.shared[n.Source]
+	if rows == nil {
+		var err error
+		// The rows are held until the query ends, so the reservation is not released.
+		if rows, err = r.collect(n.Source.Input, columnList(n.Source.Columns).refs(), nil, r.reserve()); err != nil {
+			return err
+		}
+		r.shared[n.Source] = rows
+	}
+	columns := pick(rows.Columns, columnList(n.Columns).positions(req.columns))
+	windows := make([]vector.Scratch, r.workers)
+	if ordered(n.Source.Input) {
+		return r.emitInOrder(columns, vector.AllRows(rows.Rows), out)
+	}
+	return r.chunks(rows.Rows, func(worker, from, to int) error {
+		return out(worker, windows[worker].View(columns, from, to))
+	})
+}
+
+// ordered reports whether n's rows come in an order that the query asked for.
+func ordered(n plan.Node) bool {
+	switch n := n.(type) {
+	case *plan.Sort:
+		return true
+	case *plan.Project, *plan.Filter, *plan.Expand, *plan.Limit:
+		return ordered(plan.Inputs(n)[0])
+	default:
+		return false
+	}
+}
+
+// emitInOrder gives out the listed rows of the columns, from worker 0.
+func (r *run) emitInOrder(columns []*vector.Vector, rows []int32, out consumer) error {
+	var scratch vector.Scratch
+	for from := 0; from < len(rows); from += vector.BatchRows {
+		if err := r.check(); err != nil {
+			return err
+		}
+		if err := out(0, scratch.Gather(columns, rows[from:min(from+vector.BatchRows, len(rows))])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
