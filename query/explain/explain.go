@@ -1,0 +1,142 @@
+// Package explain prints a plan, with what a run of it measured.
+package explain
+
+import (
+	"fmt"
+	"strings"
+
+	"pilaster/internal/types"
+	"pilaster/query/optimize"
+	"pilaster/query/optimize/tree"
+	"pilaster/query/plan"
+)
+
+type printer struct {
+	plan    *optimize.Plan
+	profile *plan.Profile // or nil
+	format  *types.Format
+	shown   map[*plan.Shared]bool
+	lines   []string
+}
+
+// Lines returns the plan as indented text. The profile may be nil.
+func Lines(p *optimize.Plan, profile *plan.Profile, format *types.Format) []string {
+	out := printer{plan: p, profile: profile, format: format, shown: map[*plan.Shared]bool{}}
+	out.node(p.Query.Root, "", "")
+	return out.lines
+}
+
+func (p *printer) node(n plan.Node, indent, arrow string) {
+	title, details := p.describe(n)
+	title += fmt.Sprintf("  (rows=%.0f)", p.plan.Rows(n))
+	if p.profile != nil {
+		measured := p.profile.Of(n)
+		title += fmt.Sprintf(" (actual rows=%d time=%.3f ms)", measured.Rows.Load(), float64(measured.Nanos.Load())/1e6)
+		if _, ok := n.(*plan.Scan); ok {
+			details = append(details, fmt.Sprintf("Blocks: read=%d skipped=%d", measured.Blocks.Load(), measured.BlocksSkipped.Load()))
+		}
+	}
+	p.lines = append(p.lines, indent+arrow+title)
+	indent += strings.Repeat(" ", len(arrow)+2)
+	for _, detail := range details {
+		if detail != "" {
+			p.lines = append(p.lines, indent+detail)
+		}
+	}
+	for _, input := range p.inputs(n) {
+		p.node(input, indent, "->  ")
+	}
+}
+
+// inputs lists the built side of a join last, as Postgres does, and a shared plan only once.
+func (p *printer) inputs(n plan.Node) []plan.Node {
+	if j, ok := n.(*plan.Join); ok && j.BuildLeft {
+		return []plan.Node{j.Right, j.Left}
+	}
+	if scan, ok := n.(*plan.SharedScan); ok && !p.shown[scan.Source] {
+		p.shown[scan.Source] = true
+		return []plan.Node{scan.Source.Input}
+	}
+	return plan.Inputs(n)
+}
+
+func (p *printer) describe(n plan.Node) (title string, details []string) {
+	switch n := n.(type) {
+	case *plan.Scan:
+		if title = "Column Scan on " + n.Table.Name; n.Alias != "" && n.Alias != n.Table.Name {
+			title += " " + n.Alias
+		}
+		return title, []string{p.conditions("Filter", n.Filter)}
+	case *plan.SystemScan:
+		return "System Scan on " + n.Name, nil
+	case *plan.Values:
+		return "Values", nil
+	case *plan.Filter:
+		return "Filter", []string{p.conditions("Filter", n.Conditions)}
+	case *plan.Project:
+		return "Project", []string{labelled("Output", tree.Map(n.Items, p.item))}
+	case *plan.Expand:
+		return "Expand", []string{labelled("Output", tree.Map(n.Calls, p.item))}
+	case *plan.Join:
+		return p.join(n)
+	case *plan.Aggregate:
+		return "Aggregate", []string{
+			labelled("Group Key", tree.Map(n.Keys, p.item)), labelled("Carried", tree.Map(n.Carried, p.item)),
+			labelled("Output", tree.Map(n.Calls, p.aggregateCall)),
+		}
+	case *plan.Sort:
+		return "Sort", []string{labelled("Sort Key", tree.Map(n.Keys, p.sortKey))}
+	case *plan.Limit:
+		return "Limit", nil
+	case *plan.Union:
+		return "Append", nil
+	case *plan.SharedScan:
+		return "Shared Scan on " + n.Source.Name, nil
+	case *plan.Window:
+		return "Window", []string{
+			labelled("Partition Key", tree.Map(n.PartitionBy, p.expr)), labelled("Sort Key", tree.Map(n.OrderBy, p.sortKey)),
+			labelled("Output", tree.Map(n.Calls, func(call plan.WindowCall) string { return call.Fn.Name + p.list(call.Args, ", ") })),
+		}
+	default:
+		return fmt.Sprintf("%T", n), nil
+	}
+}
+
+var joinKinds = map[plan.JoinKind]string{
+	plan.LeftJoin: "Left ", plan.FullJoin: "Full ", plan.SingleJoin: "Single ",
+	plan.SemiJoin: "Semi ", plan.AntiJoin: "Anti ", plan.MarkJoin: "Mark ",
+}
+
+func (p *printer) join(j *plan.Join) (title string, details []string) {
+	kind := joinKinds[j.Kind]
+	if j.BuildLeft && j.Kind != plan.InnerJoin && j.Kind != plan.FullJoin {
+		kind = "Right " + strings.TrimPrefix(kind, "Left ")
+	}
+	if title = "Hash " + kind + "Join"; len(j.Keys) == 0 {
+		title = "Nested Loop " + kind + "Join"
+	}
+	details = []string{labelled("Hash Cond", tree.Map(j.Keys, func(key plan.JoinKey) string {
+		if key.NullsEqual {
+			return p.expr(key.Left) + " IS NOT DISTINCT FROM " + p.expr(key.Right)
+		}
+		return p.expr(key.Left) + " = " + p.expr(key.Right)
+	})), p.conditions("Join Filter", j.Conditions)}
+	if j.Test != nil {
+		details = append(details, "Test: "+p.expr(j.Test))
+	}
+	return title, details
+}
+
+func (p *printer) conditions(label string, conditions []plan.Expr) string {
+	if len(conditions) == 0 {
+		return ""
+	}
+	return label + ": " + p.expr(tree.And(conditions))
+}
+
+func labelled(label string, parts []string) string {
+	if len(parts) == 0 {
+		return ""
+	}
+	return label + ": " + strings.Join(parts, ", ")
+}

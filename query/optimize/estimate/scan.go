@@ -1,0 +1,83 @@
+package estimate
+
+import (
+	"math"
+
+	"pilaster/internal/kernel"
+	"pilaster/internal/vector"
+	"pilaster/query/exec/eval"
+	"pilaster/query/exec/scan"
+	"pilaster/query/plan"
+	"pilaster/safets"
+)
+
+// A sample is a run of rows from each of some row groups, spread over those not skipped.
+const (
+	sampleGroups = 6
+	sampleRows   = 3072
+)
+
+func (e *Estimator) scan(n *plan.Scan) float64 {
+	table := e.snapshot.Table(n.Table.ID)
+	rows, passing := float64(table.Rows()), 1.0
+	for i, column := range n.Columns {
+		e.setDomain(column, func() Domain {
+			// The column's own conditions take their share of what the scan drops.
+			own := 0.0
+			for _, condition := range n.Filter {
+				if sole, ok := eval.SoleColumn(condition); ok && sole.ID == column.ID {
+					own += 1 / float64(len(n.Filter))
+				}
+			}
+			return Domain{table.Distinct(n.Ordinals[i]) * math.Pow(passing, own), rows}
+		})
+	}
+	if len(n.Filter) > 0 && rows > 0 {
+		passing = e.sample(n, table.Groups())
+	}
+	return rows * passing
+}
+
+// sample returns the share of the rows that pass the scan's conditions.
+func (e *Estimator) sample(n *plan.Scan, groups []safets.RowGroup) float64 {
+	scanner, err := scan.New(n, nil, nil, e.c.Session)
+	if err != nil {
+		return unknownSelectivity
+	}
+	var candidates []safets.RowGroup
+	var all, unskipped, passed float64
+	for _, group := range groups {
+		if all += float64(group.Len()); !scanner.Skips(group) {
+			candidates, unskipped = append(candidates, group), unskipped+float64(group.Len())
+		}
+	}
+	count := min(len(candidates), sampleGroups)
+	var part window
+	for i := range count {
+		part.RowGroup, part.words = candidates[(2*i+1)*len(candidates)/(2*count)], sampleRows/64/count
+		err := scanner.Read(&part, func(batch *vector.Batch) error {
+			passed += float64(batch.Rows)
+			return nil
+		})
+		if err != nil { // the query itself will meet the error, if it reads that row
+			return unknownSelectivity
+		}
+	}
+	return unskipped / all * max(passed, 0.3) / max(part.seen, 1)
+}
+
+// window hides all but the middle of a row group, and counts the rows that it lets through.
+type window struct {
+	safets.RowGroup
+	words int
+	seen  float64
+}
+
+func (w *window) Visible(mask []uint64) {
+	w.RowGroup.Visible(mask)
+	if spare := len(mask) - w.words; spare > 0 {
+		clear(mask[:spare/2])
+		clear(mask[spare/2+w.words:])
+	}
+	w.seen += float64(kernel.CountMask(mask))
+}

@@ -1,0 +1,87 @@
+// Package optimize turns a bound query into a plan that the executor can run, and run fast.
+package optimize
+
+import (
+	"cmp"
+	"slices"
+
+	"pilaster/internal/types"
+	"pilaster/query/function"
+	"pilaster/query/optimize/estimate"
+	"pilaster/query/optimize/pushdown"
+	"pilaster/query/optimize/regroup"
+	"pilaster/query/optimize/reorder"
+	"pilaster/query/optimize/simplify"
+	"pilaster/query/optimize/tree"
+	"pilaster/query/optimize/unnest"
+	"pilaster/query/plan"
+	"pilaster/safets"
+)
+
+// Env is what one run of a query is planned for.
+type Env struct {
+	Snapshot *safets.Snapshot
+	Session  *function.Session
+	Params   []types.Value
+	// Minimal makes only the rewrites without which the query cannot run.
+	Minimal bool
+}
+
+// Plan is a query that is ready to run.
+type Plan struct {
+	Query *plan.Query
+	// Rows estimates the rows of a node. It reads the snapshot, and is for one goroutine.
+	Rows func(plan.Node) float64
+}
+
+// Query plans q, which it leaves as it is.
+func Query(q *plan.Query, env *Env) (*Plan, error) {
+	c := tree.NewContext(q, env.Session)
+	simplifier, estimator := simplify.New(c, env.Params), estimate.New(c, env.Snapshot)
+	push := func(root plan.Node) plan.Node {
+		if env.Minimal {
+			return root
+		}
+		return pushdown.Plan(c, simplifier, root)
+	}
+	root := simplifier.Plan(q.Root)
+	if unnest.Needed(root) {
+		// Conditions go down first, so that a subquery is asked about as few rows as can be.
+		root = simplifier.Plan(unnest.Plan(c, push(root)))
+	}
+	if err := c.Err(); err != nil {
+		return nil, err
+	}
+	root = prune(c, push(root), q.Result)
+	simplifier.Raise(root)
+	if env.Minimal {
+		root = reorder.AsWritten(c, root)
+	} else {
+		root = reorder.Plan(c, estimator, regroup.Plan(c, tree.Rewrite(root, cheapFirst)), q.Result)
+	}
+	return &Plan{Query: &plan.Query{Root: root, Result: q.Result, NextColumn: c.NextColumn()}, Rows: estimator.Rows}, c.Err()
+}
+
+// cheapFirst orders a scan's conditions by cost. Risky ones stay behind any that may guard them.
+func cheapFirst(n plan.Node) plan.Node {
+	scan, ok := n.(*plan.Scan)
+	if !ok || len(scan.Filter) < 2 {
+		return n
+	}
+	risky, safe := tree.Partition(scan.Filter, tree.Risky)
+	slices.SortStableFunc(safe, func(a, b plan.Expr) int { return cmp.Compare(cost(a), cost(b)) })
+	return tree.Edit(scan, func(scan *plan.Scan) { scan.Filter = append(safe, risky...) })
+}
+
+func cost(e plan.Expr) int {
+	total := 1
+	if _, ok := e.(*plan.Ref); ok && e.Type().Class() == types.BytesClass {
+		total = 10
+	}
+	for _, operand := range plan.Operands(e) {
+		if !tree.IsConst(operand) {
+			total += cost(operand)
+		}
+	}
+	return total
+}

@@ -1,0 +1,96 @@
+package optimize
+
+import (
+	"slices"
+
+	"pilaster/query/optimize/tree"
+	"pilaster/query/plan"
+)
+
+// pruner drops the columns that nothing reads, and the outer joins that add only such columns.
+type pruner struct {
+	*tree.Context
+	// read holds the columns that the nodes seen until now read. A column's readers all lie
+	// above the node that defines it, so they have been seen by the time that it is.
+	read    map[plan.ColumnID]bool
+	sources tree.Sources
+}
+
+func prune(c *tree.Context, root plan.Node, result []plan.Column) plan.Node {
+	p := &pruner{Context: c, read: map[plan.ColumnID]bool{}}
+	p.use(result...)
+	return p.node(root)
+}
+
+func (p *pruner) use(columns ...plan.Column) {
+	for _, column := range columns {
+		p.read[column.ID] = true
+	}
+}
+
+func (p *pruner) useExpr(e plan.Expr) { plan.EachRef(e, func(column plan.Column) { p.use(column) }) }
+
+func (p *pruner) isRead(id plan.ColumnID) bool { return p.read[id] }
+
+func (p *pruner) node(n plan.Node) plan.Node {
+	trimmed := p.trim(n)
+	if slices.Contains(plan.Inputs(n), trimmed) {
+		return p.node(trimmed)
+	}
+	tree.EachExpr(trimmed, p.useExpr)
+	return p.sources.MapInputs(trimmed, p.node)
+}
+
+// trim returns n without the columns that it defines in vain, or its input if n is of no use.
+func (p *pruner) trim(n plan.Node) plan.Node {
+	switch n := n.(type) {
+	case *plan.Project:
+		var items []plan.Item
+		for _, item := range slices.Backward(n.Items) {
+			if p.read[item.Column.ID] {
+				p.useExpr(item.Expr)
+				items = append(items, item)
+			}
+		}
+		if slices.Reverse(items); len(items) == 0 {
+			return n.Input
+		}
+		return &plan.Project{Input: n.Input, Items: items}
+	case *plan.Aggregate:
+		return tree.Edit(n, func(n *plan.Aggregate) {
+			n.Calls = tree.Keep(n.Calls, func(call plan.AggregateCall) bool { return p.read[call.Column.ID] })
+			n.Carried = tree.Keep(n.Carried, func(item plan.Item) bool { return p.read[item.Column.ID] })
+		})
+	case *plan.Window:
+		calls := tree.Keep(n.Calls, func(call plan.WindowCall) bool { return p.read[call.Column.ID] })
+		if len(calls) == 0 {
+			return n.Input
+		}
+		return tree.Edit(n, func(n *plan.Window) { n.Calls = calls })
+	case *plan.Join:
+		if n.Kind == plan.MarkJoin && !p.read[n.Mark.ID] ||
+			n.Kind == plan.LeftJoin && !slices.ContainsFunc(p.Outputs(n.Right), p.isRead) && p.MatchesOnce(n) {
+			return n.Left
+		}
+	case *plan.Union:
+		return p.trimUnion(n)
+	case *plan.SharedScan:
+		p.use(n.Source.Columns...)
+	}
+	return n
+}
+
+func (p *pruner) trimUnion(n *plan.Union) plan.Node {
+	trimmed := &plan.Union{Inputs: n.Inputs, Sources: make([][]plan.Column, len(n.Inputs))}
+	for at, column := range n.Columns {
+		if !p.read[column.ID] {
+			continue
+		}
+		trimmed.Columns = append(trimmed.Columns, column)
+		for i, sources := range n.Sources {
+			trimmed.Sources[i] = append(trimmed.Sources[i], sources[at])
+			p.use(sources[at])
+		}
+	}
+	return trimmed
+}

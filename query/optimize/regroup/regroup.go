@@ -1,0 +1,113 @@
+// Package regroup rewrites aggregations to ones that keep less for each group.
+package regroup
+
+import (
+	"slices"
+
+	"pilaster/internal/types"
+	"pilaster/query/function"
+	"pilaster/query/optimize/tree"
+	"pilaster/query/plan"
+)
+
+// Plan rewrites every Aggregate under root.
+func Plan(c *tree.Context, root plan.Node) plan.Node {
+	return tree.Rewrite(root, func(n plan.Node) plan.Node {
+		aggregate, ok := n.(*plan.Aggregate)
+		if !ok || tree.HasExpr(n, plan.IsVolatile) {
+			return n
+		}
+		return shareCalls(c, deduplicateFirst(c, withFewestKeys(c, aggregate)))
+	})
+}
+
+// deduplicateFirst runs calls that are all on the DISTINCT values of one expression over an
+// aggregation that has that expression as a further key.
+func deduplicateFirst(c *tree.Context, n *plan.Aggregate) *plan.Aggregate {
+	if len(n.Calls) == 0 || !tree.All(n.Calls, func(call plan.AggregateCall) bool {
+		return call.Distinct && len(call.Args) == 1 && call.Filter == nil && len(call.OrderBy) == 0 &&
+			!call.Fn.OrderSensitive && plan.Equal(call.Args[0], n.Calls[0].Args[0])
+	}) {
+		return n
+	}
+	value := c.NewItem("value", n.Calls[0].Args[0])
+	inner, outer := &plan.Aggregate{Input: n.Input}, &plan.Aggregate{}
+	inner.Keys, outer.Keys = relay(c, n.Keys)
+	inner.Carried, outer.Carried = relay(c, n.Carried)
+	inner.Keys = append(inner.Keys, value)
+	outer.Input, outer.Calls = withFewestKeys(c, inner), tree.Map(n.Calls, func(call plan.AggregateCall) plan.AggregateCall {
+		call.Distinct, call.Args = false, []plan.Expr{tree.Ref(value.Column)}
+		return call
+	})
+	return outer
+}
+
+// relay splits items between two nodes: the lower computes them, and the upper names them as before.
+func relay(c *tree.Context, items []plan.Item) (lower, upper []plan.Item) {
+	for _, item := range items {
+		computed := c.NewItem(item.Column.Name, item.Expr)
+		computed.Column.Type = item.Column.Type
+		lower, upper = append(lower, computed), append(upper, plan.Item{Column: item.Column, Expr: tree.Ref(computed.Column)})
+	}
+	return lower, upper
+}
+
+// sharing collects the calls of one Aggregate, each only once.
+type sharing struct {
+	*tree.Context
+	input plan.Node
+	calls []plan.AggregateCall
+}
+
+// shareCalls takes exact averages apart into sums and counts, which other calls often repeat.
+func shareCalls(c *tree.Context, n *plan.Aggregate) plan.Node {
+	s := &sharing{Context: c, input: n.Input}
+	var items []plan.Item
+	for _, call := range n.Calls {
+		var result plan.Expr
+		if call.Fn.Name == "avg" && call.Column.Type.OID == types.NumericOID && !call.Distinct {
+			args := []plan.Expr{asNumeric(s.derive(call, "sum")), asNumeric(s.derive(call, "count"))}
+			result = &plan.Call{Fn: function.Operator("/", types.Numeric, types.Numeric), Args: args, T: call.Column.Type}
+		} else if result = s.add(call); plan.Equal(result, tree.Ref(call.Column)) {
+			continue
+		}
+		items = append(items, plan.Item{Column: call.Column, Expr: result})
+	}
+	return tree.Project(tree.Edit(n, func(n *plan.Aggregate) { n.Calls = s.calls }), items...)
+}
+
+// derive adds a call of another function on the same rows.
+func (s *sharing) derive(call plan.AggregateCall, name string) plan.Expr {
+	overloads := function.Overloads(name)
+	call.Fn = overloads[slices.IndexFunc(overloads, func(fn *function.Function) bool {
+		return len(fn.Args) == 1 && (fn.Args[0] == function.Any || fn.Args[0] == call.Fn.Args[0])
+	})]
+	call.Column, call.OrderBy = s.NewColumn(name, types.Of(call.Fn.Result)), nil
+	return s.add(call)
+}
+
+func (s *sharing) add(call plan.AggregateCall) plan.Expr {
+	switch name := call.Fn.Name; {
+	case name == "min" || name == "max":
+		call.Distinct = false
+	case name == "count" && !call.Distinct && len(call.Args) == 1 && tree.Harmless(call.Args[0]) && s.NeverNull(call.Args[0], s.input):
+		call.Fn, call.Args, call.OrderBy = tree.Builtin(name), nil, nil
+	}
+	for _, other := range s.calls {
+		if other.Fn == call.Fn && other.Distinct == call.Distinct && len(other.OrderBy)+len(call.OrderBy) == 0 &&
+			plan.Equal(other.Filter, call.Filter) && slices.EqualFunc(other.Args, call.Args, plan.Equal) &&
+			tree.SameType(other.Column.Type, call.Column.Type) {
+			return tree.Ref(other.Column)
+		}
+	}
+	s.calls = append(s.calls, call)
+	return tree.Ref(call.Column)
+}
+
+func asNumeric(e plan.Expr) plan.Expr {
+	if e.Type().OID == types.NumericOID {
+		return e
+	}
+	cast, _, _ := function.Cast(e.Type(), types.Numeric)
+	return &plan.Call{Fn: cast, Args: []plan.Expr{e}, T: types.Numeric}
+}

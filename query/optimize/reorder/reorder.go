@@ -1,0 +1,136 @@
+// Package reorder chooses the order of joins by cost, and each one's keys and built side.
+//
+// Inner joins may go in any order. The right side of an outer, semi, anti or mark join
+// floats among them, and is attached wherever the columns that it reads are at hand.
+package reorder
+
+import (
+	"math/bits"
+
+	"pilaster/internal/types"
+	"pilaster/query/optimize/estimate"
+	"pilaster/query/optimize/tree"
+	"pilaster/query/plan"
+)
+
+type planner struct {
+	*tree.Context
+	estimator *estimate.Estimator
+	sources   tree.Sources
+	carried   map[plan.ColumnID]bool // the columns read anywhere but in their own scan
+}
+
+// Plan returns q's root with every join ready to run.
+func Plan(c *tree.Context, estimator *estimate.Estimator, root plan.Node, result []plan.Column) plan.Node {
+	p := &planner{Context: c, estimator: estimator, carried: map[plan.ColumnID]bool{}}
+	carry := func(column plan.Column) { p.carried[column.ID] = true }
+	for _, column := range result {
+		carry(column)
+	}
+	tree.Walk(root, func(n plan.Node) {
+		if _, ok := n.(*plan.Scan); !ok {
+			tree.EachExpr(n, func(e plan.Expr) { plan.EachRef(e, carry) })
+		}
+	})
+	return p.plan(root)
+}
+
+// AsWritten returns root with every join ready to run, in the order that it has.
+func AsWritten(c *tree.Context, root plan.Node) plan.Node {
+	return tree.Rewrite(root, func(n plan.Node) plan.Node {
+		if j, ok := n.(*plan.Join); ok {
+			return withKeys(c, j)
+		}
+		return n
+	})
+}
+
+func withKeys(c *tree.Context, j *plan.Join) *plan.Join {
+	keys, rest := c.SplitKeys(j)
+	return tree.Edit(j, func(j *plan.Join) { j.Keys, j.Conditions = keys, rest })
+}
+
+func (p *planner) plan(n plan.Node) plan.Node {
+	if !isJoin(n) {
+		return p.opaque(n)
+	}
+	g := &graph{planner: p, bindings: tree.Bindings{}, owners: map[plan.ColumnID]relations{}}
+	g.add(n, maxRelations)
+	g.findCompoundKeys()
+	return tree.Project(g.build(g.search()), g.items...)
+}
+
+// opaque plans the inputs of a node that stays where it is.
+func (p *planner) opaque(n plan.Node) plan.Node {
+	n = p.sources.MapInputs(n, p.plan)
+	j, ok := n.(*plan.Join)
+	if !ok {
+		return n
+	}
+	j = withKeys(p.Context, j)
+	j.BuildLeft = j.Kind != plan.SingleJoin && j.Test == nil && p.estimator.Rows(j.Left) < p.estimator.Rows(j.Right)
+	return j
+}
+
+// width returns the cost of keeping a row of n.
+func (p *planner) width(n plan.Node) (width float64) {
+	for _, column := range plan.Outputs(n) {
+		switch {
+		case !p.carried[column.ID]:
+		case column.Type.Class() == types.BytesClass:
+			width += stringCost
+		default:
+			width++
+		}
+	}
+	return width
+}
+
+func (g *graph) build(c *candidate) (n plan.Node) {
+	defer func() { g.estimator.Set(n, c.rows) }()
+	if c.left == nil {
+		return g.buildLeaf(c.relations)
+	}
+	left, right, attached := c.left.relations, c.right.relations, g.attached(c.right.relations)
+	var conditions []plan.Expr
+	for _, class := range g.classes {
+		if class.relations&left != 0 && class.relations&right != 0 {
+			conditions = append(conditions, equal(class.narrowest(left), class.narrowest(right)))
+		}
+	}
+	for _, p := range g.predicates {
+		if c.relations.has(p.needs) && !left.has(p.needs) && (attached != nil || !right.has(p.needs)) {
+			conditions = append(conditions, p.expr)
+		}
+	}
+	j := plan.Join{Conditions: conditions}
+	if conditions = nil; attached != nil {
+		j, conditions = *attached.attachment, j.Conditions
+	}
+	j.Left, j.Right, j.BuildLeft = g.build(c.left), g.build(c.right), c.buildLeft
+	return tree.Filter(withKeys(g.Context, &j), conditions...)
+}
+
+func equal(a, b *member) plan.Expr { return tree.Equals(tree.Ref(a.column), tree.Ref(b.column)) }
+
+func (g *graph) buildLeaf(self relations) plan.Node {
+	r := g.relations[bits.TrailingZeros64(uint64(self))]
+	if r.attachment != nil {
+		return r.node
+	}
+	var conditions []plan.Expr
+	for _, class := range g.classes {
+		first := class.narrowest(self)
+		for i := range class.members {
+			if other := &class.members[i]; other.relation == self && other != first {
+				conditions = append(conditions, equal(first, other))
+			}
+		}
+	}
+	for _, p := range g.predicates {
+		if p.needs == self {
+			conditions = append(conditions, p.expr)
+		}
+	}
+	return tree.Filter(r.node, conditions...)
+}

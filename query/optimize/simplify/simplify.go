@@ -1,0 +1,200 @@
+// Package simplify rewrites expressions: it puts in parameters, folds constants, and brings
+// conditions into the forms that scans and joins test fastest.
+package simplify
+
+import (
+	"slices"
+
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
+	"pilaster/query/exec/eval"
+	"pilaster/query/function"
+	"pilaster/query/optimize/tree"
+	"pilaster/query/plan"
+)
+
+// maxLetCopy is the size up to which a Let's value is copied to its uses. The executor
+// computes the copies once, and BETWEEN becomes two conditions that can be pushed down.
+const maxLetCopy = 24
+
+// Simplifier rewrites the expressions of one statement. A constant expression that fails
+// is left as it is, since the query may never reach it.
+type Simplifier struct {
+	c      *tree.Context
+	params []types.Value
+	failed bool
+}
+
+// New returns a simplifier for a statement with the given parameters.
+func New(c *tree.Context, params []types.Value) *Simplifier { return &Simplifier{c: c, params: params} }
+
+// Plan simplifies every expression of a plan, in subqueries too.
+func (s *Simplifier) Plan(root plan.Node) plan.Node {
+	return tree.RewriteNested(root, func(n plan.Node) plan.Node {
+		switch n := tree.MapExprs(n, s.Expr).(type) {
+		case *plan.Filter:
+			return tree.Filter(n.Input, conjuncts(n.Conditions)...)
+		case *plan.Join:
+			return tree.Edit(n, func(n *plan.Join) { n.Conditions = conjuncts(n.Conditions) })
+		default:
+			return n
+		}
+	})
+}
+
+// Conditions simplifies conditions that must all be true.
+func (s *Simplifier) Conditions(conditions ...plan.Expr) []plan.Expr {
+	return conjuncts(tree.Map(conditions, s.Expr))
+}
+
+// Expr simplifies e, without entering the Query of a Subquery.
+func (s *Simplifier) Expr(e plan.Expr) plan.Expr {
+	if let, ok := e.(*plan.Let); ok {
+		return s.let(let)
+	}
+	switch e := plan.MapOperands(e, s.Expr).(type) {
+	case *plan.Param:
+		if e.Index >= len(s.params) {
+			s.c.Fail(sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", e.Index+1))
+			return tree.Null(e.T)
+		}
+		return &plan.Const{Value: s.params[e.Index], T: e.T}
+	case *plan.Call:
+		return s.call(e)
+	case *plan.Relabel:
+		return tree.As(e.Arg, e.T)
+	case *plan.And:
+		return and(e.Args)
+	case *plan.Or:
+		return or(e.Args)
+	case *plan.Case:
+		return caseOf(e)
+	case *plan.Coalesce:
+		return coalesce(e)
+	case *plan.In:
+		return s.in(e)
+	case *plan.NotDistinct:
+		return s.notDistinct(e)
+	case *plan.IsNull:
+		if tree.IsConst(e.Arg) {
+			return boolean(tree.IsNull(e.Arg) != e.Negated)
+		}
+		return e
+	default:
+		return e
+	}
+}
+
+func (s *Simplifier) let(let *plan.Let) plan.Expr {
+	value := s.Expr(let.Value)
+	if tree.Small(value, maxLetCopy) && tree.Repeatable(value) && !tree.HasSubquery(let.Body) {
+		return s.Expr(tree.Bindings{let.Column.ID: value}.Apply(let.Body))
+	}
+	return &plan.Let{Column: let.Column, Value: value, Body: s.Expr(let.Body)}
+}
+
+func (s *Simplifier) call(call *plan.Call) plan.Expr {
+	switch {
+	case !call.Fn.SeesNulls && slices.ContainsFunc(call.Args, tree.IsNull):
+		return tree.Null(call.T)
+	case isFoldable(call):
+		return s.fold(call)
+	case call.Fn == function.Not:
+		return not(call.Args[0])
+	case tree.Comparison(call) != nil:
+		return s.comparison(call)
+	default:
+		return call
+	}
+}
+
+func isFoldable(call *plan.Call) bool {
+	return call.Fn.Volatility != function.Volatile && tree.All(call.Args, tree.IsConst)
+}
+
+func (s *Simplifier) fold(e plan.Expr) plan.Expr {
+	value, err := eval.Constant(e, s.c.Session)
+	if err != nil {
+		s.failed = true
+		return e
+	}
+	return &plan.Const{Value: value, T: e.Type()}
+}
+
+// Raise fails the statement if the plan holds a constant expression that fails and that no
+// branch guards. Postgres reports those even when there is no row to evaluate them for.
+func (s *Simplifier) Raise(root plan.Node) {
+	if s.failed {
+		tree.Walk(root, func(n plan.Node) { tree.EachExpr(n, s.raise) })
+	}
+}
+
+func (s *Simplifier) raise(e plan.Expr) {
+	operands := plan.Operands(e)
+	switch e := e.(type) {
+	case *plan.Case, *plan.Coalesce:
+		operands = operands[:1]
+	case *plan.Call:
+		if isFoldable(e) {
+			if _, err := eval.Constant(e, s.c.Session); err != nil {
+				s.c.Fail(err)
+			}
+		}
+	}
+	for _, operand := range operands {
+		s.raise(operand)
+	}
+}
+
+func (s *Simplifier) notDistinct(e *plan.NotDistinct) plan.Expr {
+	left, right := e.Equal.Args[0], e.Equal.Args[1]
+	switch {
+	case tree.IsConst(left) && tree.IsConst(right):
+		return s.fold(e)
+	case tree.IsNull(left):
+		return &plan.IsNull{Arg: right}
+	case tree.IsNull(right):
+		return &plan.IsNull{Arg: left}
+	default:
+		return e
+	}
+}
+
+func boolean(value bool) plan.Expr {
+	if value {
+		return tree.True
+	}
+	return tree.False
+}
+
+func caseOf(e *plan.Case) plan.Expr {
+	result := &plan.Case{Else: e.Else, T: e.T}
+	for _, when := range e.Whens {
+		if tree.IsBool(when.If, true) {
+			result.Else = when.Then
+			break
+		}
+		if !tree.IsConst(when.If) {
+			result.Whens = append(result.Whens, when)
+		}
+	}
+	if len(result.Whens) == 0 {
+		return tree.As(result.Else, e.T)
+	}
+	return result
+}
+
+func coalesce(e *plan.Coalesce) plan.Expr {
+	args := slices.DeleteFunc(slices.Clone(e.Args), tree.IsNull)
+	if last := slices.IndexFunc(args, tree.IsConst); last >= 0 {
+		args = args[:last+1]
+	}
+	switch len(args) {
+	case 0:
+		return tree.Null(e.T)
+	case 1:
+		return tree.As(args[0], e.T)
+	default:
+		return &plan.Coalesce{Args: args, T: e.T}
+	}
+}
