@@ -1,0 +1,58 @@
+// Command bench measures Pilaster beside DuckDB and Postgres on one machine, checks the answers, and prints ratios.
+// It is a module of its own, so that DuckDB and cgo stay out of the product.
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type options struct {
+	Suites []string `arg:"" optional:"" enum:"tpch,drain,lag" default:"tpch,drain,lag" help:"Suites to run: ${enum}. The default is all."`
+	Dir    string   `type:"path" help:"Work directory, kept so that later runs reuse generated data. The default is a temporary one."`
+	Binary string   `type:"existingfile" help:"A pilaster binary to measure. The default is to build one."`
+
+	TPCH  tpchSuite  `embed:"" group:"tpch"`
+	Drain drainSuite `embed:"" group:"drain"`
+	Lag   lagSuite   `embed:"" group:"lag"`
+}
+
+func main() {
+	var o options
+	cli := kong.Parse(&o, kong.Description("Measure Pilaster beside DuckDB and Postgres."))
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, &o)
+	stop()
+	cli.FatalIfErrorf(err)
+}
+
+func run(ctx context.Context, o *options) (err error) {
+	suites := map[string]func(context.Context, *lab) error{
+		"tpch": o.TPCH.run, "drain": o.Drain.run, "lag": o.Lag.run,
+	}
+	dir := o.Dir
+	if dir == "" {
+		if dir, err = os.MkdirTemp("", "pilaster-bench-"); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+		// As root, Postgres runs as another user, who must be able to enter.
+		if err := os.Chmod(dir, 0o755); err != nil {
+			return err
+		}
+	}
+	printMachine()
+	for _, name := range o.Suites {
+		l := &lab{dir: dir, binary: o.Binary}
+		if err := errors.Join(suites[name](ctx, l), l.close()); err != nil {
+			return err
+		}
+		o.Binary = l.binary
+	}
+	return nil
+}

@@ -1,0 +1,76 @@
+package tests
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pilaster/tests/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// TestSQLFiles runs each folder of testdata as one database. In a folder, schema.sql makes the tables, data.sql
+// fills them and changes.sql alters their rows. Every other file holds statements, each ending a line with a
+// semicolon, that run on both sides. Postgres must accept them, except in errors.sql, where it must refuse them.
+func TestSQLFiles(t *testing.T) {
+	folders, err := os.ReadDir("testdata")
+	harness.Check(t, err)
+	for _, folder := range folders {
+		t.Run(folder.Name(), func(t *testing.T) {
+			t.Parallel()
+			runFolder(t, filepath.Join("testdata", folder.Name()))
+		})
+	}
+}
+
+func runFolder(t *testing.T, dir string) {
+	data, changes := readFile(t, dir, "data.sql"), readFile(t, dir, "changes.sql")
+	pair := harness.NewPair(t, readFile(t, dir, "schema.sql")+data+"ANALYZE")
+	for _, stage := range []struct {
+		name  string
+		reach func()
+	}{
+		{"copied", func() {}},
+		{"both stores", func() { pair.Write(t, changes) }},
+		{"merged", func() { pair.Call(t, "mergeout") }},
+		{"write store", func() { pair.Write(t, "TRUNCATE "+strings.Join(pair.Tables(t), ", ")+";"+data+changes+"ANALYZE") }},
+		{"recovered", func() {
+			harness.Check(t, pair.Process.Kill())
+			pair.Start(t)
+		}},
+		{"moved out", func() { pair.Call(t, "moveout") }},
+	} {
+		stage.reach()
+		// Later stages would mostly repeat a failure.
+		if !t.Run(stage.name, func(t *testing.T) { compareFolder(t, pair, dir) }) {
+			return
+		}
+	}
+}
+
+func compareFolder(t *testing.T, pair *harness.Pair, dir string) {
+	pair.CompareTables(t)
+	files, err := os.ReadDir(dir)
+	harness.Check(t, err)
+	for _, file := range files {
+		if slices.Contains([]string{"schema.sql", "data.sql", "changes.sql"}, file.Name()) {
+			continue
+		}
+		for sql := range strings.SplitSeq(strings.TrimSuffix(readFile(t, dir, file.Name()), ";\n"), ";\n") {
+			want := pair.Compare(t, sql)
+			if mustFail := file.Name() == "errors.sql"; mustFail != (want.Error != nil) {
+				t.Errorf("%s: the test is wrong, as Postgres gave the error %v for\n%s", file.Name(), want.Error, sql)
+			}
+		}
+	}
+}
+
+func readFile(t *testing.T, dir, name string) string {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(dir, name))
+	harness.Check(t, err)
+	return string(content)
+}

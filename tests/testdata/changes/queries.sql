@@ -1,0 +1,12 @@
+SELECT count(*), min(id), max(id), sum(n) FROM keyed;
+SELECT * FROM keyed WHERE id IN (3, 5, 6, 100, -100, 30000);
+SELECT * FROM keyed WHERE id BETWEEN 16380 AND 16390 ORDER BY id;
+SELECT n, count(*) FROM keyless GROUP BY n;
+SELECT id, n, length(body) FROM toasted;
+SELECT count(*), sum(n), max(id) FROM never_filled;
+SELECT n, count(*) FROM never_filled GROUP BY n;
+SELECT * FROM emptied LEFT JOIN never_filled USING (id);
+SELECT year, sum(n) FROM parted WHERE year >= 2018 GROUP BY year ORDER BY year;
+SELECT * FROM ONLY parent;
+SELECT id, count(*) FROM parent GROUP BY id;
+SELECT "Two Words" FROM "Odd Schema"."quote""d; table" q WHERE q."select" = 1;

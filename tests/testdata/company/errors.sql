@@ -1,0 +1,18 @@
+SELEC 1;
+SELECT * FROM nowhere;
+SELECT nothing FROM people;
+SELECT name FROM people, teams;
+SELECT x.name FROM people;
+SELECT * FROM people, people;
+SELECT name, count(*) FROM people;
+SELECT * FROM people WHERE count(*) > 1;
+SELECT sum(count(*)) FROM people;
+SELECT no_such_function(id) FROM people;
+SELECT name FROM people ORDER BY 2;
+SELECT DISTINCT name FROM people ORDER BY pay;
+SELECT (SELECT name FROM people);
+SELECT (SELECT name FROM people WHERE team = t.id) FROM teams t;
+SELECT (SELECT id, name FROM people);
+SELECT id FROM people UNION SELECT name FROM teams;
+SELECT id FROM people UNION SELECT id, name FROM teams;
+SELECT id FROM people LIMIT -1;

@@ -1,0 +1,17 @@
+SELECT team, count(*), count(pay), sum(pay), avg(pay), min(hired), max(name) FROM people GROUP BY team;
+SELECT count(*), sum(pay), max(name) FROM people WHERE false;
+SELECT count(*) FROM people HAVING count(*) > 100;
+SELECT project, count(DISTINCT person), sum(DISTINCT worked), count(*) FILTER (WHERE worked > 4) FROM hours GROUP BY 1;
+SELECT extract(year FROM hired) AS year, pay > 280 AS high, count(*) FROM people GROUP BY year, high ORDER BY year, high;
+SELECT p.id, p.name, sum(worked) FROM people p LEFT JOIN hours ON person = p.id GROUP BY p.id;
+SELECT team FROM people GROUP BY team ORDER BY sum(pay) DESC NULLS LAST, team LIMIT 2;
+SELECT max(n) FROM (SELECT count(*) AS n FROM people GROUP BY boss) s;
+SELECT DISTINCT person, project FROM hours;
+SELECT name FROM people ORDER BY pay DESC, name LIMIT 3 OFFSET 2;
+SELECT name FROM people ORDER BY id LIMIT 0;
+SELECT name FROM people ORDER BY id LIMIT NULL OFFSET 6;
+SELECT team FROM people UNION SELECT id FROM teams ORDER BY 1;
+SELECT pay FROM people UNION ALL SELECT worked FROM hours UNION ALL SELECT NULL;
+SELECT boss FROM people INTERSECT SELECT person FROM hours;
+SELECT boss FROM people EXCEPT SELECT id FROM teams;
+SELECT person FROM hours EXCEPT ALL SELECT id FROM people;

@@ -1,0 +1,21 @@
+SELECT p.name, t.name FROM people p JOIN teams t ON t.id = p.team;
+SELECT p.name, t.name FROM people p LEFT JOIN teams t ON t.id = p.team;
+SELECT p.name, t.name FROM people p RIGHT JOIN teams t ON t.id = p.team;
+SELECT p.name, t.name FROM people p FULL JOIN teams t ON t.id = p.team;
+SELECT p.name, t.name FROM people p LEFT JOIN teams t ON t.id = p.team AND p.pay > 260 AND t.budget > 100;
+SELECT p.name, t.name FROM people p FULL JOIN teams t ON t.id = p.team AND p.pay < t.budget;
+SELECT p.name FROM people p LEFT JOIN teams t ON t.id = p.team WHERE t.id IS NULL;
+SELECT p.name FROM people p LEFT JOIN teams t ON t.id = p.team WHERE coalesce(t.budget, 0) < 100;
+SELECT p.name, t.name FROM people p LEFT JOIN teams t ON false;
+SELECT * FROM people FULL JOIN teams USING (id);
+SELECT * FROM people NATURAL LEFT JOIN teams;
+SELECT count(*) FROM people, teams, hours;
+SELECT a.name, b.name FROM people a JOIN people b ON a.pay < b.pay - 100;
+SELECT a.name, b.name FROM people a JOIN people b ON a.team IS NOT DISTINCT FROM b.team AND a.id <= b.id;
+SELECT a.name, b.name FROM people a JOIN people b ON a.boss = b.id OR a.team = b.id;
+SELECT p.name, b.name, h.project FROM people p LEFT JOIN (people b JOIN hours h ON h.person = b.id) ON b.id = p.boss;
+SELECT t.name, p.name, h.worked FROM teams t LEFT JOIN people p ON p.team = t.id LEFT JOIN hours h ON h.person = p.id;
+SELECT t.name, s.one FROM teams t LEFT JOIN (SELECT team, 1 AS one FROM people) s ON s.team = t.id;
+SELECT t.name, best.name FROM teams t LEFT JOIN LATERAL
+    (SELECT name FROM people WHERE team = t.id ORDER BY pay DESC NULLS LAST, id LIMIT 2) best ON true;
+SELECT name, label FROM teams JOIN (VALUES (1, 'first'), (2, 'second')) v (id, label) USING (id);

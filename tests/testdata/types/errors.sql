@@ -1,0 +1,18 @@
+SELECT 1 / i4 FROM numbers;
+SELECT money / 0 FROM numbers;
+SELECT i2 + i2 FROM numbers;
+SELECT i4 + 1 FROM numbers;
+SELECT -i8 FROM numbers;
+SELECT i8::int FROM numbers;
+SELECT f8::int FROM numbers;
+SELECT money::numeric(4, 2) FROM numbers;
+SELECT t::int FROM strings;
+SELECT id FROM strings WHERE u = 'not a uuid';
+SELECT id FROM times WHERE d = '2023-02-29';
+SELECT id FROM times WHERE d = 'someday';
+SELECT t + 1 FROM strings;
+SELECT id FROM numbers WHERE i4;
+SELECT sum(t) FROM strings;
+SELECT d::bool FROM times;
+SELECT coalesce(d, id) FROM times;
+SELECT substring(t FROM 1 FOR -1) FROM strings;

@@ -1,0 +1,14 @@
+SELECT id FROM times ORDER BY d, id;
+SELECT id FROM times ORDER BY tz DESC, id;
+SELECT id, span FROM times ORDER BY span, id;
+SELECT min(d), max(t), min(ts), max(tz), max(span), sum(span), avg(span) FROM times;
+SELECT id, d + 1, d + span, ts - span, tz + span, t + span, span * 2, -span FROM times;
+SELECT id, d - date '2000-01-01', ts - timestamp '2000-01-01' FROM times WHERE d BETWEEN '1900-01-01' AND '2100-01-01';
+SELECT id, extract(year FROM d), extract(dow FROM d), extract(second FROM ts), extract(epoch FROM tz), extract(day FROM span) FROM times;
+SELECT id, date_part('month', ts), date_trunc('month', ts), date_trunc('day', tz), date_trunc('week', d) FROM times;
+SELECT id, ts::date, d::timestamp, tz::timestamp, ts::timestamptz, d::text, span::text FROM times;
+SELECT id, tz AT TIME ZONE 'Europe/Berlin', ts AT TIME ZONE 'America/New_York' FROM times;
+SELECT id FROM times WHERE d < date '2021-01-01' + interval '1 month';
+SELECT id FROM times WHERE ts >= d AND tz > '2000-01-01';
+SELECT id FROM times WHERE span = '1 mon' OR span = '0';
+SELECT id FROM times WHERE t > '12:00';
