@@ -48,3 +48,9 @@ func keepSetSIMD(mask []uint64, src *byte, shift int, origin, step int64, set []
 
 //go:noescape
 func selectMaskSIMD(dst []int32, mask []uint64, first int, places *[256][8]uint8) (selected, done int)
+
+//go:noescape
+func compareSIMD(dst, a, b []int64, op int, flip int64) (done int)
+
+//go:noescape
+func skipSIMD(src, needle []byte) (done int)

@@ -2623,3 +2623,223 @@ exit9:
 notLevel6:
 	MOVQ AX, done+72(FP)
 	RET
+
+// func compareSIMD(dst []int64, a []int64, b []int64, op int, flip int64) (done int)
+// Requires: AVX, AVX2
+TEXT ·compareSIMD(SB), NOSPLIT, $0-96
+	XORQ         AX, AX
+	CMPB         ·level+0(SB), $0x01
+	JNE          notLevel1
+	MOVQ         dst_base+0(FP), CX
+	MOVQ         a_base+24(FP), DX
+	MOVQ         b_base+48(FP), BX
+	MOVQ         a_len+32(FP), SI
+	MOVQ         flip+80(FP), DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         op+72(FP), DI
+	CMPQ         DI, $0x00
+	JNE          notCase3
+	ANDQ         $-4, SI
+	CMPQ         AX, SI
+	JGE          exit6
+
+loop4:
+	VMOVDQU  (BX)(AX*8), Y1
+	VPCMPGTQ (DX)(AX*8), Y1, Y1
+	VPSRLQ   $0x3f, Y1, Y1
+	VPXOR    Y0, Y1, Y1
+	VMOVDQU  Y1, (CX)(AX*8)
+	ADDQ     $0x04, AX
+	CMPQ     AX, SI
+	JLT      loop4
+
+exit6:
+	JMP endCases2
+
+notCase3:
+	CMPQ DI, $0x01
+	JNE  notCase7
+	ANDQ $-4, SI
+	CMPQ AX, SI
+	JGE  exit10
+
+loop8:
+	VMOVDQU  (BX)(AX*8), Y1
+	VPCMPEQQ (DX)(AX*8), Y1, Y1
+	VPSRLQ   $0x3f, Y1, Y1
+	VPXOR    Y0, Y1, Y1
+	VMOVDQU  Y1, (CX)(AX*8)
+	ADDQ     $0x04, AX
+	CMPQ     AX, SI
+	JLT      loop8
+
+exit10:
+	JMP endCases2
+
+notCase7:
+endCases2:
+	VZEROUPPER
+
+notLevel1:
+	CMPB         ·level+0(SB), $0x02
+	JNE          notLevel11
+	MOVQ         dst_base+0(FP), CX
+	MOVQ         a_base+24(FP), DX
+	MOVQ         b_base+48(FP), BX
+	MOVQ         a_len+32(FP), SI
+	MOVQ         flip+80(FP), DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         op+72(FP), DI
+	CMPQ         DI, $0x00
+	JNE          notCase13
+	ANDQ         $-4, SI
+	CMPQ         AX, SI
+	JGE          exit16
+
+loop14:
+	VMOVDQU  (BX)(AX*8), Y1
+	VPCMPGTQ (DX)(AX*8), Y1, Y1
+	VPSRLQ   $0x3f, Y1, Y1
+	VPXOR    Y0, Y1, Y1
+	VMOVDQU  Y1, (CX)(AX*8)
+	ADDQ     $0x04, AX
+	CMPQ     AX, SI
+	JLT      loop14
+
+exit16:
+	JMP endCases12
+
+notCase13:
+	CMPQ DI, $0x01
+	JNE  notCase17
+	ANDQ $-4, SI
+	CMPQ AX, SI
+	JGE  exit20
+
+loop18:
+	VMOVDQU  (BX)(AX*8), Y1
+	VPCMPEQQ (DX)(AX*8), Y1, Y1
+	VPSRLQ   $0x3f, Y1, Y1
+	VPXOR    Y0, Y1, Y1
+	VMOVDQU  Y1, (CX)(AX*8)
+	ADDQ     $0x04, AX
+	CMPQ     AX, SI
+	JLT      loop18
+
+exit20:
+	JMP endCases12
+
+notCase17:
+endCases12:
+	VZEROUPPER
+
+notLevel11:
+	MOVQ AX, done+88(FP)
+	RET
+
+// func skipSIMD(src []byte, needle []byte) (done int)
+// Requires: AVX, AVX2, AVX512BW, BMI
+TEXT ·skipSIMD(SB), NOSPLIT, $0-56
+	XORQ         AX, AX
+	CMPB         ·level+0(SB), $0x01
+	JNE          notLevel1
+	MOVQ         needle_len+32(FP), CX
+	MOVQ         needle_len+32(FP), DX
+	MOVQ         needle_base+24(FP), BX
+	DECQ         CX
+	SHRQ         $0x01, DX
+	MOVQ         $0x0000000000000000, SI
+	MOVBQZX      (BX)(SI*1), DI
+	MOVQ         src_base+0(FP), R8
+	VMOVQ        DI, X0
+	VPBROADCASTB X0, Y0
+	ADDQ         SI, R8
+	MOVBQZX      (BX)(DX*1), SI
+	MOVQ         src_base+0(FP), DI
+	VMOVQ        SI, X1
+	VPBROADCASTB X1, Y1
+	ADDQ         DX, DI
+	MOVBQZX      (BX)(CX*1), DX
+	MOVQ         src_base+0(FP), BX
+	VMOVQ        DX, X2
+	VPBROADCASTB X2, Y2
+	ADDQ         CX, BX
+	MOVQ         src_len+8(FP), CX
+	ANDQ         $-32, CX
+	CMPQ         AX, CX
+	JGE          exit4
+
+loop2:
+	VPCMPEQB  (R8)(AX*1), Y0, Y3
+	VPCMPEQB  (DI)(AX*1), Y1, Y4
+	VPAND     Y4, Y3, Y3
+	VPCMPEQB  (BX)(AX*1), Y2, Y4
+	VPAND     Y4, Y3, Y3
+	VPMOVMSKB Y3, DX
+	TESTQ     DX, DX
+	JEQ       next3
+	TZCNTQ    DX, DX
+	ADDQ      DX, AX
+	JMP       exit4
+
+next3:
+	ADDQ $0x20, AX
+	CMPQ AX, CX
+	JLT  loop2
+
+exit4:
+	VZEROUPPER
+
+notLevel1:
+	CMPB         ·level+0(SB), $0x02
+	JNE          notLevel5
+	MOVQ         needle_len+32(FP), CX
+	MOVQ         needle_len+32(FP), DX
+	MOVQ         needle_base+24(FP), BX
+	DECQ         CX
+	SHRQ         $0x01, DX
+	MOVQ         $0x0000000000000000, SI
+	MOVBQZX      (BX)(SI*1), DI
+	MOVQ         src_base+0(FP), R8
+	VMOVQ        DI, X0
+	VPBROADCASTB X0, Z0
+	ADDQ         SI, R8
+	MOVBQZX      (BX)(DX*1), SI
+	MOVQ         src_base+0(FP), DI
+	VMOVQ        SI, X1
+	VPBROADCASTB X1, Z1
+	ADDQ         DX, DI
+	MOVBQZX      (BX)(CX*1), DX
+	MOVQ         src_base+0(FP), BX
+	VMOVQ        DX, X2
+	VPBROADCASTB X2, Z2
+	ADDQ         CX, BX
+	MOVQ         src_len+8(FP), CX
+	ANDQ         $-64, CX
+	CMPQ         AX, CX
+	JGE          exit8
+
+loop6:
+	VPCMPEQB (R8)(AX*1), Z0, K1
+	VPCMPEQB (DI)(AX*1), Z1, K1, K1
+	VPCMPEQB (BX)(AX*1), Z2, K1, K1
+	KMOVQ    K1, DX
+	TESTQ    DX, DX
+	JEQ      next7
+	TZCNTQ   DX, DX
+	ADDQ     DX, AX
+	JMP      exit8
+
+next7:
+	ADDQ $0x40, AX
+	CMPQ AX, CX
+	JLT  loop6
+
+exit8:
+	VZEROUPPER
+
+notLevel5:
+	MOVQ AX, done+48(FP)
+	RET

@@ -15,3 +15,5 @@ func gatherSIMD([]int64, []int32, *byte, int, int, int64, int64) int   { return 
 func keepRangeSIMD([]uint64, *byte, int, uint64, uint64) int           { return 0 }
 func keepSetSIMD([]uint64, *byte, int, int64, int64, []uint64) int     { return 0 }
 func selectMaskSIMD([]int32, []uint64, int, *[256][8]uint8) (int, int) { return 0, 0 }
+func compareSIMD(_, _, _ []int64, _ int, _ int64) int                  { return 0 }
+func skipSIMD(_, _ []byte) int                                         { return 0 }

@@ -306,6 +306,12 @@ func (d Decimal) Leading() (weight int32, digit int64) {
 	if d.form != finite || d.IsZero() {
 		return 0, 0
 	}
+	if coefficient, _, ok := d.Scaled(); ok {
+		count := countDigits(magnitude(coefficient))
+		exponent := count - d.scale - 1
+		excess := count - exponent&3 - 1
+		return exponent >> 2, int64(magnitude(coefficient)/uint64(PowersOfTen[max(excess, 0)])) * PowersOfTen[max(-excess, 0)]
+	}
 	var room [40]byte
 	digits := d.AppendDigits(room[:0])
 	exponent := int32(len(digits)) - d.scale - 1

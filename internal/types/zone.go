@@ -2,6 +2,7 @@ package types
 
 import (
 	_ "embed" // zones.txt
+	"iter"
 	"math"
 	"regexp"
 	"strconv"
@@ -182,20 +183,42 @@ func resolveAbbreviation(name string, session *time.Location, at int64) (*time.L
 	return location, true
 }
 
+// ZoneVaries reports whether ResolveZone's answer for a name depends on the time.
+func ZoneVaries(name string, session *time.Location) bool {
+	offsets := map[int]bool{}
+	for _, offset := range usesOf(session, name) {
+		offsets[offset] = true
+	}
+	if meaning, ok := knownZones().abbreviations[strings.ToLower(name)]; ok && len(offsets) == 0 {
+		_, err := strconv.Atoi(meaning)
+		return err != nil
+	}
+	return len(offsets) > 1
+}
+
 // abbreviationIn finds the offset that an abbreviation last had in a zone at the given
 // time or, if it came later, first had.
 func abbreviationIn(location *time.Location, name string, at int64) (found *time.Location, ok bool) {
+	for start, offset := range usesOf(location, name) {
+		if found = time.FixedZone(strings.ToUpper(name), offset); start <= unixSeconds(at) {
+			break
+		}
+	}
+	return found, found != nil
+}
+
+// usesOf yields the Unix start and the offset of each period in which a zone has an
+// abbreviation, latest first.
+func usesOf(location *time.Location, name string) iter.Seq2[int64, int] {
 	const horizon = 2_200_000_000 // the Unix time past which zones only repeat their rules
-	for t := time.Unix(horizon, 0).In(location); ; {
-		start, _ := t.ZoneBounds()
-		if abbreviation, offset := t.Zone(); strings.EqualFold(abbreviation, name) {
-			if found = time.FixedZone(abbreviation, offset); start.Unix() <= unixSeconds(at) {
-				return found, true
+	return func(yield func(int64, int) bool) {
+		for t := time.Unix(horizon, 0).In(location); ; {
+			start, _ := t.ZoneBounds()
+			abbreviation, offset := t.Zone()
+			if strings.EqualFold(abbreviation, name) && !yield(start.Unix(), offset) || start.IsZero() || start.Unix() < -2*horizon {
+				return
 			}
+			t = start.Add(-time.Second)
 		}
-		if start.IsZero() || start.Unix() < -2*horizon {
-			return found, found != nil
-		}
-		t = start.Add(-time.Second)
 	}
 }

@@ -125,20 +125,13 @@ func (r relation) compare(call *Call, args []*vector.Vector, out *vector.Vector)
 }
 
 func (r relation) compareWords(truths, a, b []int64) {
-	if r == greater || r == less|equal {
-		a, b = b, a
-	}
-	a, b = a[:len(truths)], b[:len(truths)]
-	if r.ignoresOrder() {
-		flip := r.holds(1)
-		for i := range truths {
-			truths[i] = Truth(a[i] == b[i]) ^ flip
-		}
-		return
-	}
-	flip := r.holds(0)
-	for i := range truths {
-		truths[i] = Truth(a[i] < b[i]) ^ flip
+	switch {
+	case r.ignoresOrder():
+		kernel.Equal(truths, a, b, r.holds(1))
+	case r == less || r == greater|equal:
+		kernel.Less(truths, a, b, r.holds(0))
+	default:
+		kernel.Less(truths, b, a, r.holds(0))
 	}
 }
 

@@ -204,6 +204,33 @@ func Slices(f func(*Row) ([]byte, error)) Kernel {
 	}
 }
 
+// WordFunc maps one IntClass value to another.
+type WordFunc func(int64) (int64, error)
+
+// Mapping makes a kernel that maps argument n by a function that prepare makes from the
+// other arguments. If those are constant, as they mostly are, it prepares once a batch.
+func Mapping(n int, prepare func(*Row) (WordFunc, error)) Kernel {
+	return func(call *Call, args []*vector.Vector, out *vector.Vector) error {
+		run := call.Rows
+		for i, arg := range args {
+			if i != n && !arg.Const {
+				run = 1
+			}
+		}
+		r, in, words := &call.row, args[n].Words, out.Alloc(types.IntClass, call.Rows)
+		for *r = (Row{Call: call, args: args}); r.i < call.Rows; r.i += run {
+			f, err := prepare(r)
+			for i, end := r.i, r.i+run; i < end && err == nil; i++ {
+				words[i], err = f(in[i])
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
 // maxValueBytes is the size of Postgres's largest value, and also bounds a batch of results.
 const maxValueBytes = 1<<30 - 5
 

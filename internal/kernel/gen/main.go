@@ -24,6 +24,8 @@ func main() {
 	keepRange()
 	keepSet()
 	selectMask()
+	compare()
+	skip()
 	Generate()
 }
 

@@ -4,4 +4,8 @@ package builtin
 import (
 	_ "pilaster/query/function/aggregate"  // aggregates
 	_ "pilaster/query/function/arithmetic" // numbers
+	_ "pilaster/query/function/datetime"   // dates, times and intervals
+	_ "pilaster/query/function/pattern"    // LIKE and regular expressions
+	_ "pilaster/query/function/system"     // the session, chance and series
+	_ "pilaster/query/function/text"       // strings
 )

@@ -1,0 +1,89 @@
+package arithmetic
+
+import (
+	"math"
+
+	"pilaster/internal/sqlerr"
+	"pilaster/query/function"
+)
+
+const radiansPerDegree = math.Pi / 180
+
+func init() {
+	const finite = math.MaxFloat64
+	define := func(name string, lo, hi float64, f func(float64) float64) {
+		function.Define(name+" (float8) float8", function.Floats(func(r *function.Row) (float64, error) {
+			if x := r.Float(0); x < lo || x > hi {
+				return 0, sqlerr.New(sqlerr.NumericValueOutOfRange, "input is out of range")
+			}
+			return f(r.Float(0)), nil
+		}))
+	}
+	define("sin", -finite, finite, math.Sin)
+	define("cos", -finite, finite, math.Cos)
+	define("tan", -finite, finite, math.Tan)
+	define("cot", -finite, finite, func(x float64) float64 { return 1 / math.Tan(x) })
+	define("asin", -1, 1, math.Asin)
+	define("acos", -1, 1, arcCosine)
+	define("acosh", 1, math.Inf(1), math.Acosh)
+	define("atanh", -1, 1, math.Atanh)
+
+	// The functions of degrees are exact where the result is a round number.
+	define("sind", -finite, finite, func(x float64) float64 { sin, _ := sinCosDegrees(x); return sin })
+	define("cosd", -finite, finite, func(x float64) float64 { _, cos := sinCosDegrees(x); return cos })
+	define("tand", -finite, finite, func(x float64) float64 { return ratio(sinCosDegrees(x)) })
+	define("cotd", -finite, finite, func(x float64) float64 { sin, cos := sinCosDegrees(x); return ratio(cos, sin) })
+	define("asind", -1, 1, arcSineDegrees)
+	define("acosd", -1, 1, func(x float64) float64 {
+		if x > 0.5 {
+			return arcCosine(x) / arcCosine(0.5) * 60
+		}
+		return 90 - arcSineDegrees(x)
+	})
+	define("atand", math.Inf(-1), math.Inf(1), func(x float64) float64 { return math.Atan(x) / math.Atan(1) * 45 })
+	for name, eighthOfTurn := range map[string]float64{"atan2": math.Pi / 4, "atan2d": 45} {
+		function.Define(name+" (float8 float8) float8", function.Floats(func(r *function.Row) (float64, error) {
+			return math.Atan2(r.Float(0), r.Float(1)) * (eighthOfTurn / math.Atan(1)), nil
+		}), function.IsTotal)
+	}
+}
+
+// arcCosine is math.Acos without its loss of digits near 1.
+func arcCosine(x float64) float64 { return math.Atan2(math.Sqrt((1-x)*(1+x)), x) }
+
+func arcSineDegrees(x float64) float64 {
+	if math.Abs(x) <= 0.5 {
+		return math.Asin(x) / math.Asin(0.5) * 30
+	}
+	return math.Copysign(90-arcCosine(math.Abs(x))/arcCosine(0.5)*60, x)
+}
+
+// quadrantSine takes 0 to 90 degrees.
+func quadrantSine(x float64) float64 {
+	if x <= 30 {
+		return math.Sin(x*radiansPerDegree) / math.Sin(30*radiansPerDegree) / 2
+	}
+	return 1 - (1-math.Cos((90-x)*radiansPerDegree))/(1-math.Cos(60*radiansPerDegree))/2
+}
+
+func sinCosDegrees(x float64) (sin, cos float64) {
+	sin, cos, x = 1, 1, math.Mod(x, 360)
+	if x < 0 {
+		x, sin = -x, -sin
+	}
+	if x > 180 {
+		x, sin = 360-x, -sin
+	}
+	if x > 90 {
+		x, cos = 180-x, -cos
+	}
+	return sin * quadrantSine(x), cos * quadrantSine(90-x)
+}
+
+// ratio returns a/b, but never -0.
+func ratio(a, b float64) float64 {
+	if a == 0 {
+		return 0
+	}
+	return a / b
+}

@@ -1,0 +1,169 @@
+package collation
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
+
+	"pilaster/internal/types"
+)
+
+// Case is a way to change the case of letters.
+type Case uint8
+
+// The cases.
+const (
+	Lower Case = iota
+	Upper
+	Title // the first letter of each word upper, and the rest lower
+	Fold
+)
+
+// Caser appends text in another case. It serves one goroutine.
+type Caser func(dst, text []byte) []byte
+
+// NewCaser returns the function that changes case as c does.
+func NewCaser(c types.Collation, to Case) (Caser, error) {
+	l := parse(c)
+	letters := Letters{l}
+	simple := func(dst, text []byte) []byte { return letters.appendCased(dst, text, to) }
+	if !l.mapsInFull() {
+		return simple, nil
+	}
+	if to == Title && l.provider != "icu" {
+		return nil, unsupported(c, "initcap")
+	}
+	tag := language.Make(l.language())
+	full := [...]cases.Caser{cases.Lower(tag), cases.Upper(tag), cases.Title(tag), cases.Fold()}[to]
+	return func(dst, text []byte) []byte {
+		if to != Title && !l.dotsCapitalI() && IsASCII(text) {
+			return simple(dst, text)
+		}
+		return append(dst, full.Bytes(text)...)
+	}, nil
+}
+
+// mapsInFull reports whether one letter may become several, as ß becomes SS.
+func (l locale) mapsInFull() bool { return l.provider == "icu" || l.name == "PG_UNICODE_FAST" }
+
+func (l locale) language() string {
+	if end := strings.IndexAny(l.name, "_-@"); end >= 0 {
+		return l.name[:end]
+	}
+	return l.name
+}
+
+func (l locale) dotsCapitalI() bool { return l.language() == "tr" || l.language() == "az" }
+
+// IsASCII reports whether text has only ASCII characters.
+func IsASCII(text []byte) bool {
+	var all byte
+	for _, c := range text {
+		all |= c
+	}
+	return all < utf8.RuneSelf
+}
+
+// Letters classifies single characters as a collation does.
+type Letters struct{ locale }
+
+// LettersOf returns c's view of characters.
+func LettersOf(c types.Collation) Letters { return Letters{parse(c)} }
+
+// Unicode reports whether any character beyond ASCII has a class or a case.
+func (l Letters) Unicode() bool { return l.unicode }
+
+// ToLower maps one character.
+func (l Letters) ToLower(r rune) rune { return l.to(unicode.LowerCase, r) }
+
+// ToUpper maps one character.
+func (l Letters) ToUpper(r rune) rune { return l.to(unicode.UpperCase, r) }
+
+func (l Letters) to(target int, r rune) rune {
+	switch {
+	case r >= utf8.RuneSelf && !l.unicode:
+		return r
+	case l.provider == "libc" && l.dotsCapitalI() && target == unicode.LowerCase:
+		return unicode.TurkishCase.ToLower(r)
+	case l.provider == "libc" && l.dotsCapitalI():
+		return unicode.TurkishCase.ToUpper(r)
+	}
+	return unicode.To(target, r)
+}
+
+func (l Letters) appendCased(dst, text []byte, to Case) []byte {
+	if to != Title && (!l.unicode || IsASCII(text) && !l.dotsCapitalI()) {
+		return appendCasedASCII(dst, text, to)
+	}
+	inWord := false
+	for _, r := range string(text) {
+		switch {
+		case to == Fold && l.provider == "builtin" && r != 'İ' && r != 'ı':
+			r = l.ToLower(l.ToUpper(r))
+		case to == Upper || to == Title && !inWord:
+			r = l.ToUpper(r)
+		default:
+			r = l.ToLower(r)
+		}
+		dst, inWord = utf8.AppendRune(dst, r), to == Title && l.IsAlnum(r)
+	}
+	return dst
+}
+
+func appendCasedASCII(dst, text []byte, to Case) []byte {
+	first := byte('A')
+	if to == Upper {
+		first = 'a'
+	}
+	dst = append(dst, text...)
+	tail := dst[len(dst)-len(text):]
+	for i, c := range tail {
+		tail[i] = c ^ byte((uint32(c-first)-26)>>8)&0x20 // without a branch
+	}
+	return dst
+}
+
+func (l Letters) knows(r rune) bool { return l.unicode || r < utf8.RuneSelf }
+
+// IsDigit reports whether r is in [[:digit:]].
+func (l Letters) IsDigit(r rune) bool {
+	return '0' <= r && r <= '9' || l.mapsInFull() && unicode.IsDigit(r)
+}
+
+// IsAlpha reports whether r is in [[:alpha:]].
+func (l Letters) IsAlpha(r rune) bool {
+	if r < utf8.RuneSelf || l.provider == "icu" {
+		return unicode.IsLetter(r)
+	}
+	return l.unicode && (unicode.In(r, unicode.L, unicode.Nl, unicode.Other_Alphabetic, unicode.Other_Lowercase, unicode.Other_Uppercase) ||
+		l.provider == "libc" && unicode.IsDigit(r))
+}
+
+// IsAlnum reports whether r is in [[:alnum:]].
+func (l Letters) IsAlnum(r rune) bool { return l.IsAlpha(r) || l.IsDigit(r) }
+
+// IsWord reports whether r is in [[:word:]].
+func (l Letters) IsWord(r rune) bool { return r == '_' || l.IsAlnum(r) }
+
+// IsUpper reports whether r is in [[:upper:]].
+func (l Letters) IsUpper(r rune) bool {
+	return l.knows(r) && (unicode.IsUpper(r) || l.provider != "icu" && unicode.Is(unicode.Other_Uppercase, r) ||
+		l.provider == "libc" && unicode.ToLower(r) != r)
+}
+
+// IsLower reports whether r is in [[:lower:]].
+func (l Letters) IsLower(r rune) bool {
+	return l.knows(r) && (unicode.IsLower(r) || l.provider != "icu" && unicode.Is(unicode.Other_Lowercase, r) ||
+		l.provider == "libc" && unicode.ToUpper(r) != r)
+}
+
+// IsSpace reports whether r is in [[:space:]].
+func (l Letters) IsSpace(r rune) bool {
+	if l.provider == "libc" && strings.ContainsRune("\u0085\u00a0\u2007\u202f", r) {
+		return false
+	}
+	return l.knows(r) && unicode.IsSpace(r) || l.provider == "icu" && '\x1c' <= r && r <= '\x1f'
+}

@@ -1,0 +1,264 @@
+// Package pattern holds LIKE, SIMILAR TO and regular expressions.
+package pattern
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"pilaster/internal/kernel"
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
+	"pilaster/internal/vector"
+	"pilaster/query/function"
+	"pilaster/query/function/collation"
+)
+
+func init() {
+	const strings = "text bpchar name"
+	function.DefineEach(strings, "~~ (T text) bool", liking{}.kernel)
+	function.DefineEach(strings, "!~~ (T text) bool", liking{flip: 1}.kernel)
+	function.DefineEach(strings, "~~* (T text) bool", liking{ignoreCase: true}.kernel)
+	function.DefineEach(strings, "!~~* (T text) bool", liking{ignoreCase: true, flip: 1}.kernel)
+	function.Define("~~ (bytea bytea) bool", liking{binary: true}.kernel)
+	function.Define("!~~ (bytea bytea) bool", liking{binary: true, flip: 1}.kernel)
+	function.DefineEach("text bytea", "like_escape (T T) T", function.Bytes(appendWithBackslashes))
+}
+
+// piece is some characters that may be anything, then literal text.
+type piece struct {
+	skip    int
+	literal []byte
+}
+
+// segment is what lies between percent signs. It matches a fixed number of characters, so
+// taking its leftmost match never spoils the rest.
+type segment struct {
+	pieces []piece
+	chars  int
+}
+
+// like is a compiled pattern. Its first segment is anchored at the start, its last at the end.
+type like struct {
+	segments []segment
+	needle   []byte // the longest literal that is not anchored
+	binary   bool
+	// dangling is set if the pattern ends in an escape, which Postgres reports only for
+	// text that gets that far. The segments then match such text.
+	dangling bool
+}
+
+func compileLike(pattern string, binary bool) *like {
+	l := &like{segments: make([]segment, 1), binary: binary}
+	for i := 0; i < len(pattern); i++ {
+		s, c := &l.segments[len(l.segments)-1], pattern[i]
+		if c == '\\' && i+1 == len(pattern) {
+			l.dangling, c, pattern = true, '_', pattern+"%"
+		}
+		if c == '%' {
+			l.segments = append(l.segments, segment{})
+			continue
+		}
+		if len(s.pieces) == 0 || c == '_' && s.pieces[len(s.pieces)-1].literal != nil {
+			s.pieces = append(s.pieces, piece{})
+		}
+		switch p := &s.pieces[len(s.pieces)-1]; c {
+		case '_':
+			p.skip++
+		case '\\':
+			i++
+			fallthrough
+		default:
+			p.literal = append(p.literal, pattern[i])
+		}
+		if binary || utf8.RuneStart(pattern[i]) {
+			s.chars++
+		}
+	}
+	for i := 1; i < len(l.segments)-1; i++ {
+		for _, p := range l.segments[i].pieces {
+			if len(p.literal) > len(l.needle) {
+				l.needle = p.literal
+			}
+		}
+	}
+	return l
+}
+
+func (l *like) skipChars(text []byte, n int) ([]byte, bool) {
+	if l.binary {
+		return text[min(n, len(text)):], n <= len(text)
+	}
+	skipped, missing := types.CutChars(text, n)
+	return text[len(skipped):], missing == 0
+}
+
+// cutPrefix matches pieces at the start of text.
+func (l *like) cutPrefix(text []byte, pieces []piece) (rest []byte, ok bool) {
+	for _, p := range pieces {
+		if p.skip > 0 {
+			if text, ok = l.skipChars(text, p.skip); !ok {
+				return nil, false
+			}
+		}
+		if text, ok = bytes.CutPrefix(text, p.literal); !ok {
+			return nil, false
+		}
+	}
+	return text, true
+}
+
+// cutThrough finds the leftmost match of pieces and returns what follows it.
+func (l *like) cutThrough(text []byte, pieces []piece) (rest []byte, ok bool) {
+	if len(pieces) == 0 {
+		return text, true
+	}
+	for text, ok = l.skipChars(text, pieces[0].skip); ok; {
+		at := kernel.Index(text, pieces[0].literal)
+		if at < 0 {
+			break
+		}
+		if rest, ok = l.cutPrefix(text[at+len(pieces[0].literal):], pieces[1:]); ok {
+			return rest, true
+		}
+		text, ok = l.skipChars(text[at:], 1)
+	}
+	return nil, false
+}
+
+func (l *like) matches(text []byte) bool {
+	last := len(l.segments) - 1
+	text, ok := l.cutPrefix(text, l.segments[0].pieces)
+	if last == 0 {
+		return ok && len(text) == 0
+	}
+	for i := 1; ok && i < last; i++ {
+		text, ok = l.cutThrough(text, l.segments[i].pieces)
+	}
+	start := len(text)
+	for chars := l.segments[last].chars; chars > 0 && start > 0; {
+		if start--; l.binary || utf8.RuneStart(text[start]) {
+			chars--
+		}
+	}
+	_, ends := l.cutPrefix(text[start:], l.segments[last].pieces)
+	return ok && ends
+}
+
+// matchAll sets each truth to whether its row matches, xored with flip.
+func (l *like) matchAll(truths []int64, v *vector.Vector, flip int64) {
+	end, packed := 0, false
+	if len(l.needle) > 0 {
+		end, packed = packedEnd(v.Words)
+	}
+	if !packed {
+		for i := range truths {
+			truths[i] = function.Truth(l.matches(v.Bytes(i))) ^ flip
+		}
+		return
+	}
+	// Search the whole heap for the needle, and look only at the rows where it lies.
+	kernel.Fill(truths, flip)
+	for row, spans := 0, v.Words; row < len(spans); row++ {
+		start, _ := vector.SpanBounds(spans[row])
+		at := kernel.Index(v.Heap[start:end], l.needle)
+		if at < 0 {
+			return
+		}
+		for beyond := vector.Span(start+at+1, 0); row+1 < len(spans) && spans[row+1] < beyond; {
+			row++
+		}
+		truths[row] = function.Truth(l.matches(v.Bytes(row))) ^ flip
+	}
+}
+
+// packedEnd reports whether spans follow one another with little between them, and where
+// the last one ends.
+func packedEnd(spans []int64) (end int, packed bool) {
+	const mostWaste = 16
+	first, _ := vector.SpanBounds(spans[0])
+	used, overlap := 0, 0
+	for _, span := range spans {
+		start, length := vector.SpanBounds(span)
+		overlap |= start - end
+		end, used = start+length, used+length
+	}
+	return end, overlap >= 0 && end-first <= mostWaste*used
+}
+
+// liking is one of the LIKE operators.
+type liking struct {
+	ignoreCase, binary bool
+	flip               int64
+}
+
+type likeState struct {
+	pattern function.Memo[*like]
+	lower   collation.Caser
+	lowered vector.Vector
+}
+
+func (op liking) kernel(call *function.Call, args []*vector.Vector, out *vector.Vector) (err error) {
+	state, text := function.StateOf[likeState](call), args[0]
+	if err = collation.CheckDeterministic(call.Args[0].Collation); err != nil {
+		return err
+	}
+	if op.ignoreCase {
+		if text, err = state.lowerAll(call, text); err != nil {
+			return err
+		}
+	}
+	compile := func(pattern string) (*like, error) {
+		if op.ignoreCase {
+			pattern = string(state.lower(nil, []byte(pattern)))
+		}
+		return compileLike(pattern, op.binary), nil
+	}
+	truths := function.AllocBools(out, call.Rows)
+	for i := range truths {
+		l, _ := state.pattern.Get(args[1].Bytes(i), compile)
+		if args[1].Const && !l.dangling {
+			l.matchAll(truths, text, op.flip)
+			break
+		}
+		matches := l.matches(text.Bytes(i))
+		if truths[i] = function.Truth(matches) ^ op.flip; matches && l.dangling {
+			return sqlerr.New(sqlerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
+		}
+	}
+	return nil
+}
+
+func (s *likeState) lowerAll(call *function.Call, text *vector.Vector) (_ *vector.Vector, err error) {
+	if s.lower == nil {
+		if s.lower, err = collation.NewCaser(call.Args[0].Collation, collation.Lower); err != nil {
+			return nil, err
+		}
+	}
+	s.lowered.Reset(types.BytesClass)
+	for i := range text.Words {
+		s.lowered.AppendHeapTail(s.lower(s.lowered.Heap, text.Bytes(i)))
+	}
+	return &s.lowered, nil
+}
+
+var errEscapeLength = sqlerr.New(sqlerr.InvalidEscapeSequence, "invalid escape string").
+	WithHint("Escape string must be empty or one character.")
+
+// appendWithBackslashes rewrites a pattern that has its own escape character.
+func appendWithBackslashes(dst []byte, r *function.Row) ([]byte, error) {
+	pattern, escape := r.Bytes(0), r.Bytes(1)
+	if len(escape) > 1 && (r.Result.OID == types.ByteaOID || utf8.RuneCount(escape) > 1) {
+		return nil, errEscapeLength
+	}
+	for escaped := false; len(pattern) > 0; {
+		if !escaped && len(escape) > 0 && bytes.HasPrefix(pattern, escape) {
+			dst, pattern, escaped = append(dst, '\\'), pattern[len(escape):], true
+			continue
+		}
+		if pattern[0] == '\\' && !escaped {
+			dst = append(dst, '\\')
+		}
+		dst, pattern, escaped = append(dst, pattern[0]), pattern[1:], false
+	}
+	return dst, nil
+}
