@@ -3,9 +3,12 @@
 package bind
 
 import (
+	pg "github.com/pganalyze/pg_query_go/v6"
+
 	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	_ "pilaster/query/function/builtin" // registers the implementations
 	"pilaster/query/parse"
 	"pilaster/query/plan"
 )
@@ -25,6 +28,8 @@ type Env struct {
 	Views      []*SystemView
 	// ParamTypes are the types that the client declared. A zero or missing one is inferred.
 	ParamTypes []types.OID
+	// NoParams is set for a statement that cannot be given parameters.
+	NoParams bool
 	// Format serves to check literals. The result does not depend on it.
 	Format *types.Format
 }
@@ -43,7 +48,127 @@ type Statement struct {
 	ParamTypes []types.Type
 }
 
+// Limits on a statement. The first four are Postgres's own.
+const (
+	maxTargets      = 1664
+	maxJoinColumns  = 32767
+	maxArguments    = 100
+	maxGroupingSets = 4096
+	maxParameters   = 65535
+	maxRelations    = 1000 // in one FROM clause
+	maxColumns      = 1 << 20
+)
+
+// binder holds the state of one statement. Like Postgres's analyzer, it leaves its deep
+// recursion by a non-local exit: fail panics, and Select recovers.
+type binder struct {
+	env   *Env
+	stmt  parse.Statement
+	level *level
+
+	columns       []columnInfo // by ColumnID
+	refs          []*plan.Ref  // in the order made, less those that a finished subquery or an aggregate accounts for
+	refAt         map[*plan.Ref]int32
+	outerRefs     map[plan.Node][]*plan.Ref // by subquery: its references to the queries around it
+	subqueryNames map[*pg.SubLink]string
+	identities
+
+	params        []types.Type
+	untypedParams []operand
+	volatileCalls int
+}
+
+// columnInfo says where a column came from.
+type columnInfo struct {
+	level    *level    // the query whose rows have it, unless it is only a step in an expression
+	relation *relation // if it is a column of a FROM item
+	name     string
+	computed *computation // if it is the result of an aggregate, window or set-returning call
+}
+
+type failure struct{ err *sqlerr.Error }
+
 // Select binds a SELECT, VALUES or TABLE statement.
-func Select(stmt parse.Statement, env *Env) (*Statement, error) {
-	return nil, sqlerr.Unsupported("queries")
+func Select(stmt parse.Statement, env *Env) (bound *Statement, err error) {
+	defer func() {
+		switch exit := recover().(type) {
+		case nil:
+		case failure:
+			err = exit.err
+		default:
+			panic(exit)
+		}
+	}()
+	b := &binder{
+		env: env, stmt: stmt, columns: make([]columnInfo, 1, 64), identities: newIdentities(),
+		refAt: map[*plan.Ref]int32{}, outerRefs: map[plan.Node][]*plan.Ref{}, subqueryNames: map[*pg.SubLink]string{},
+	}
+	b.declareParams()
+	result := b.subquery(stmt.Node)
+	b.checkParams()
+
+	bound = &Statement{ParamTypes: b.params}
+	bound.Query = &plan.Query{Root: result.node, Result: result.columns(), NextColumn: plan.ColumnID(len(b.columns))}
+	for _, field := range result.fields {
+		bound.Names = append(bound.Names, field.name)
+		bound.Origins = append(bound.Origins, field.origin)
+	}
+	return bound, nil
+}
+
+// nowhere is the location of an error that points at nothing.
+const nowhere int32 = -1
+
+func (b *binder) raise(at int32, err error) {
+	located := *sqlerr.From(err)
+	located.Position = b.stmt.Position(at)
+	panic(failure{&located})
+}
+
+func (b *binder) check(at int32, err error) {
+	if err != nil {
+		b.raise(at, err)
+	}
+}
+
+func (b *binder) fail(at int32, code sqlerr.Code, format string, args ...any) {
+	b.raise(at, sqlerr.New(code, format, args...))
+}
+
+func (b *binder) unsupported(at int32, format string, args ...any) {
+	b.raise(at, sqlerr.Unsupported(format, args...))
+}
+
+func (b *binder) newColumn(name string, t types.Type) plan.Column {
+	if len(b.columns) == maxColumns {
+		b.fail(nowhere, sqlerr.StatementTooComplex, "statement has more than %d columns in all", maxColumns)
+	}
+	b.columns = append(b.columns, columnInfo{name: name})
+	return plan.Column{ID: plan.ColumnID(len(b.columns) - 1), Type: t, Name: name}
+}
+
+// define adds an item for e to a list and returns its column.
+func (b *binder) define(items *[]plan.Item, name string, e plan.Expr) plan.Column {
+	column := b.newColumn(name, e.Type())
+	*items = append(*items, plan.Item{Column: column, Expr: e})
+	return column
+}
+
+func ref(column plan.Column) *plan.Ref { return &plan.Ref{Column: column} }
+
+func project(input plan.Node, items []plan.Item) plan.Node {
+	if len(items) == 0 {
+		return input
+	}
+	return &plan.Project{Input: input, Items: items}
+}
+
+func oneRow() plan.Node { return &plan.Values{Rows: [][]plan.Expr{{}}} }
+
+func mapped[A, B any](list []A, f func(A) B) []B {
+	result := make([]B, len(list))
+	for i, item := range list {
+		result[i] = f(item)
+	}
+	return result
 }

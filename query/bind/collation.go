@@ -1,0 +1,122 @@
+package bind
+
+import (
+	"regexp"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
+	"pilaster/query/bind/resolve"
+)
+
+// hold is how firmly an expression has its collation. The stronger one wins.
+type hold uint8
+
+const (
+	implicitly  hold = iota
+	conflicting      // two implicit ones met, which is an error only where one is needed
+	explicitly
+)
+
+// outside returns the hold of a query's result column, as the query around it sees it.
+func (h hold) outside() hold {
+	if h == explicitly {
+		return implicitly
+	}
+	return h
+}
+
+const collateHint = "Use the COLLATE clause to set the collation explicitly."
+
+func (b *binder) withDefaultCollation(t types.Type) types.Type {
+	t.Collation = ""
+	if t.IsText() && t.OID != types.NameOID {
+		t.Collation = b.env.Catalog.Database.Collation
+	}
+	return t
+}
+
+// collationOf merges the collations of the text operands, and reports whether there are any.
+func (b *binder) collationOf(list []operand) (merged types.Collation, strength hold, found bool) {
+	standard := b.env.Catalog.Database.Collation
+	for _, o := range list {
+		t := o.typ()
+		switch {
+		case !t.IsText():
+		case !found, o.hold > strength:
+			merged, strength, found = t.Collation, o.hold, true
+		case o.hold < strength, t.Collation == merged:
+		case strength == explicitly:
+			b.fail(o.at, sqlerr.CollationMismatch, `collation mismatch between explicit collations "%s" and "%s"`,
+				collationName(merged), collationName(t.Collation))
+		case merged == standard:
+			merged = t.Collation
+		case t.Collation != standard:
+			strength = conflicting
+		}
+	}
+	return merged, strength, found
+}
+
+// derived returns the type and hold of a result computed from the operands.
+func (b *binder) derived(t types.Type, from []operand) (types.Type, hold) {
+	merged, strength, found := b.collationOf(from)
+	if t = b.withDefaultCollation(t); !found || !t.IsText() {
+		return t, implicitly
+	}
+	t.Collation = merged
+	return t, strength
+}
+
+func (b *binder) needCollation(o operand) {
+	if o.hold == conflicting {
+		b.raise(o.at, sqlerr.New(sqlerr.CollationMismatch, "collation mismatch between implicit collations").WithHint(collateHint))
+	}
+}
+
+func collationName(c types.Collation) string {
+	switch provider, locale, _ := strings.Cut(string(c), ":"); provider {
+	case "":
+		return "C"
+	case "icu":
+		return locale + "-x-icu"
+	default:
+		return locale
+	}
+}
+
+var (
+	fixedCollations = map[string]types.Collation{
+		"C": "", "POSIX": "", "ucs_basic": "", "unicode": "icu:und",
+		"pg_c_utf8": "builtin:C.UTF-8", "pg_unicode_fast": "builtin:PG_UNICODE_FAST", "C.utf8": "libc:C.UTF-8",
+	}
+	libcCollation = regexp.MustCompile(`^([a-z]{2,3}_[A-Z]{2})(\.utf8|\.UTF-8)?$`)
+	icuCollation  = regexp.MustCompile(`^([a-z]{2,3}(-[A-Za-z0-9]+)*)-x-icu$`)
+)
+
+func (b *binder) collate(c *pg.CollateClause) operand {
+	o := b.typed(b.expr(c.Arg))
+	t := o.typ()
+	if !t.IsText() {
+		if !t.IsComputed() && !t.IsEnum() {
+			b.unsupported(c.Location, "COLLATE on type %s", t)
+		}
+		b.fail(c.Location, sqlerr.DatatypeMismatch, "collations are not supported by type %s", resolve.Name(t))
+	}
+	_, name := b.splitName(names(c.Collname), c.Location)
+	if fixed, ok := fixedCollations[name]; ok {
+		t.Collation = fixed
+	} else if name == "default" {
+		t.Collation = b.env.Catalog.Database.Collation
+	} else if match := libcCollation.FindStringSubmatch(name); match != nil {
+		t.Collation = types.Collation("libc:" + match[1] + ".UTF-8")
+	} else if match := icuCollation.FindStringSubmatch(name); match != nil {
+		t.Collation = types.Collation("icu:" + match[1])
+	} else {
+		b.fail(c.Location, sqlerr.UndefinedObject, `collation "%s" for encoding "UTF8" does not exist`, name)
+	}
+	o.expr, o.hold = relabel(o.expr, t), explicitly
+	return o
+}

@@ -1,0 +1,352 @@
+package bind
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
+	"pilaster/query/bind/resolve"
+	"pilaster/query/plan"
+)
+
+// source is a bound FROM item.
+type source struct {
+	node    plan.Node
+	top     *relation // has the item's columns, in order
+	visible []visibility
+}
+
+// from binds a FROM list and makes its names visible.
+func (b *binder) from(items []*pg.Node) plan.Node {
+	l := b.level
+	var node plan.Node
+	for _, item := range items {
+		before := lateralUses(l.visible)
+		next := b.fromItem(item)
+		b.checkNames(l.visible, next.visible)
+		if node == nil {
+			node = next.node
+		} else {
+			node = &plan.Join{Left: node, Right: next.node, Lateral: lateralUses(l.visible) > before}
+		}
+		l.visible = append(l.visible, forLateral(next.visible, false)...)
+	}
+	for i := range l.visible {
+		l.visible[i].lateralOnly = false
+	}
+	if node == nil {
+		return oneRow()
+	}
+	return node
+}
+
+func forLateral(list []visibility, forbidden bool) []visibility {
+	return mapped(list, func(v visibility) visibility {
+		v.lateralOnly, v.forbidden = true, forbidden
+		return v
+	})
+}
+
+func lateralUses(list []visibility) (uses int) {
+	for _, v := range list {
+		uses += v.lateralUses
+	}
+	return uses
+}
+
+func (b *binder) checkNames(left, right []visibility) {
+	for _, r := range right {
+		for _, l := range left {
+			differentTables := !l.aliased && !r.aliased && l.schema != "" && r.schema != "" && l.schema != r.schema
+			if r.name != "" && r.name == l.name && !differentTables {
+				b.fail(nowhere, sqlerr.DuplicateAlias, `table name "%s" specified more than once`, r.name)
+			}
+		}
+	}
+}
+
+func (b *binder) fromItem(item *pg.Node) source {
+	switch n := item.Node.(type) {
+	case *pg.Node_RangeVar:
+		return b.namedRelation(n.RangeVar)
+	case *pg.Node_JoinExpr:
+		return b.join(n.JoinExpr)
+	case *pg.Node_RangeSubselect:
+		l := b.level
+		l.clause, l.lateral = inFromSubquery, n.RangeSubselect.Lateral
+		result := b.subquery(n.RangeSubselect.Subquery)
+		l.lateral = false
+		return b.addRelation(result.node, &relation{fields: result.fields}, n.RangeSubselect.Alias)
+	case *pg.Node_RangeFunction:
+		return b.functionRelation(n.RangeFunction)
+	case *pg.Node_RangeTableSample:
+		b.unsupported(n.RangeTableSample.Location, "TABLESAMPLE")
+	case *pg.Node_RangeTableFunc:
+		b.unsupported(n.RangeTableFunc.Location, "XMLTABLE")
+	}
+	b.unsupported(nowhere, "JSON_TABLE")
+	return source{}
+}
+
+// addRelation makes the fields of r, each a reference to a column of node, a FROM item.
+func (b *binder) addRelation(node plan.Node, r *relation, alias *pg.Alias) source {
+	b.applyAlias(r, alias, "table")
+	for i := range r.fields {
+		f := &r.fields[i]
+		f.hold = f.hold.outside()
+		b.columns[f.column().ID] = columnInfo{level: b.level, relation: r, name: f.name}
+	}
+	if len(b.level.relations) >= maxRelations {
+		b.fail(nowhere, sqlerr.StatementTooComplex, "FROM clause has more than %d items", maxRelations)
+	}
+	b.level.relations = append(b.level.relations, r)
+	return source{node: node, top: r, visible: []visibility{{relation: r}}}
+}
+
+func (b *binder) applyAlias(r *relation, alias *pg.Alias, kind string) {
+	if alias == nil {
+		return
+	}
+	r.name, r.aliased = alias.Aliasname, true
+	b.rename(r.fields, alias.Colnames, kind, r.name, nowhere)
+}
+
+func (b *binder) rename(fields []field, newNames []*pg.Node, kind, owner string, at int32) {
+	if len(newNames) > len(fields) {
+		b.fail(at, sqlerr.InvalidColumnReference, `%s "%s" has %d columns available but %d columns specified`,
+			kind, owner, len(fields), len(newNames))
+	}
+	for i, name := range names(newNames) {
+		fields[i].name = name
+	}
+}
+
+func fieldFor(column plan.Column) field {
+	return field{name: column.Name, operand: operand{expr: ref(column), at: nowhere}}
+}
+
+func (b *binder) join(j *pg.JoinExpr) source {
+	l := b.level
+	left := b.fromItem(j.Larg)
+	outside, before := len(l.visible), lateralUses(left.visible)
+	l.visible = append(l.visible, forLateral(left.visible, j.Jointype == pg.JoinType_JOIN_RIGHT || j.Jointype == pg.JoinType_JOIN_FULL)...)
+	right := b.fromItem(j.Rarg)
+	l.visible = l.visible[:outside]
+	b.checkNames(left.visible, right.visible)
+	visible := slices.Concat(left.visible, right.visible)
+
+	node := &plan.Join{Left: left.node, Right: right.node, Lateral: lateralUses(left.visible) > before}
+	switch j.Jointype {
+	case pg.JoinType_JOIN_LEFT:
+		node.Kind = plan.LeftJoin
+	case pg.JoinType_JOIN_RIGHT:
+		node.Kind, node.Left, node.Right = plan.LeftJoin, right.node, left.node
+	case pg.JoinType_JOIN_FULL:
+		node.Kind = plan.FullJoin
+	}
+
+	using := names(j.UsingClause)
+	if j.IsNatural {
+		b.needAllColumns(left.top, nowhere)
+		b.needAllColumns(right.top, nowhere)
+		for _, f := range left.top.fields {
+			if len(right.top.lookup(f.name)) > 0 {
+				using = append(using, f.name)
+			}
+		}
+	}
+	joined := &relation{omitted: slices.Concat(left.top.omitted, right.top.omitted)}
+	joined.fields, node.Conditions = b.mergeColumns(j.Jointype, using, left.top, right.top)
+	if j.Quals != nil {
+		saved := l.visible
+		l.visible = visible
+		node.Conditions = b.conditions(j.Quals, inJoinCondition, "JOIN/ON")
+		l.visible = saved
+	}
+
+	if alias := j.JoinUsingAlias; alias != nil {
+		merged := []visibility{{relation: &relation{name: alias.Aliasname, aliased: true, fields: slices.Clone(joined.fields[:len(using)])}}}
+		b.checkNames(visible, merged)
+		visible = append(visible, merged...)
+	}
+	visible = slices.DeleteFunc(visible, func(v visibility) bool { return v.name == "" || j.Alias != nil })
+	for i := range visible {
+		visible[i].hideColumns = true
+	}
+	b.applyAlias(joined, j.Alias, "join expression")
+	if j.Alias != nil {
+		l.relations = append(l.relations, joined)
+	}
+	return source{node: node, top: joined, visible: append(visible, visibility{relation: joined})}
+}
+
+// mergeColumns returns the columns of a join and the conditions that its USING list makes.
+func (b *binder) mergeColumns(kind pg.JoinType, using []string, left, right *relation) (fields []field, conditions []plan.Expr) {
+	merged := map[string]bool{}
+	for _, name := range using {
+		if merged[name] {
+			b.fail(nowhere, sqlerr.DuplicateColumn, `column name "%s" appears more than once in USING clause`, name)
+		}
+		merged[name] = true
+		l, r := b.usingColumn(left, name, "left"), b.usingColumn(right, name, "right")
+		sides, common := b.unify([]operand{l.operand, r.operand}, "JOIN/USING")
+		sides = b.retyped(sides, common.typ())
+		f := field{name: name, operand: common}
+		leftKept, rightKept := sides[0].expr == l.expr, sides[1].expr == r.expr
+		switch {
+		case kind == pg.JoinType_JOIN_FULL:
+			f.expr = &plan.Coalesce{Args: exprs(sides), T: common.typ()}
+		case kind == pg.JoinType_JOIN_RIGHT, kind == pg.JoinType_JOIN_INNER && !leftKept && rightKept:
+			f.expr = sides[1].expr
+			if rightKept {
+				f.origin = r.origin
+			}
+		default:
+			f.expr = sides[0].expr
+			if leftKept {
+				f.origin = l.origin
+			}
+		}
+		fields = append(fields, f)
+		conditions = append(conditions, b.boolean(b.operator("=", nowhere, l.operand, r.operand), "JOIN/USING").expr)
+	}
+	for _, side := range [][]field{left.fields, right.fields} {
+		for _, f := range side {
+			if !merged[f.name] {
+				fields = append(fields, f)
+			}
+		}
+	}
+	if len(fields) > maxJoinColumns {
+		b.fail(nowhere, sqlerr.ProgramLimitExceeded, "joins can have at most %d columns", maxJoinColumns)
+	}
+	return fields, conditions
+}
+
+func (b *binder) usingColumn(r *relation, name, side string) field {
+	matches := r.lookup(name)
+	if slices.Contains(r.omitted, name) {
+		b.refuseOmitted(name, nowhere)
+	}
+	if len(matches) == 0 {
+		b.fail(nowhere, sqlerr.UndefinedColumn, `column "%s" specified in USING clause does not exist in %s table`, name, side)
+	}
+	if len(matches) > 1 {
+		b.fail(nowhere, sqlerr.AmbiguousColumn, `common column name "%s" appears more than once in %s table`, name, side)
+	}
+	f := r.fields[matches[0]]
+	f.at = nowhere
+	return f
+}
+
+// functionRelation binds functions in FROM, which see the items before them.
+func (b *binder) functionRelation(n *pg.RangeFunction) source {
+	l := b.level
+	l.clause, l.lateral = inFromFunction, true
+	r := &relation{}
+	var items []plan.Item
+	expand := &plan.Expand{}
+	calls := fromCalls(n)
+	for _, call := range calls {
+		value := b.typed(b.expr(call))
+		name, _ := b.columnName(call)
+		if r.name == "" {
+			r.name = name
+		}
+		if len(calls) == 1 && n.Alias != nil {
+			name = n.Alias.Aliasname
+		}
+		var column plan.Column
+		switch sets := b.setCallsIn(value.expr); {
+		case len(sets) == 1 && sets[0] == b.computationOf(value.expr):
+			column = b.define(&expand.Calls, name, b.withoutSubqueries(sets[0], &items))
+		case len(sets) > 0:
+			b.fail(sets[len(sets)-1].at, sqlerr.FeatureNotSupported, "set-returning functions must appear at top level of FROM")
+		default:
+			column = b.define(&items, name, value.expr)
+		}
+		r.fields = append(r.fields, fieldFor(column))
+	}
+	l.lateral, l.computations, l.computed = false, nil, nil
+	if len(n.Coldeflist) > 0 {
+		b.fail(n.Coldeflist[0].GetColumnDef().Location, sqlerr.SyntaxError, `a column definition list is only allowed for functions returning "record"`)
+	}
+	if len(expand.Calls) > 0 && len(expand.Calls) < len(calls) {
+		b.unsupported(nowhere, "ROWS FROM with both set-returning and plain functions")
+	}
+	if n.Ordinality {
+		var column plan.Column
+		if len(expand.Calls) > 0 {
+			column = b.newColumn("ordinality", types.Int8)
+			expand.Ordinality = &column
+		} else {
+			column = b.define(&items, "ordinality", integer(types.Int8, 1))
+		}
+		r.fields = append(r.fields, fieldFor(column))
+	}
+	node := project(oneRow(), items)
+	if len(expand.Calls) > 0 {
+		expand.Input, node = node, expand
+	}
+	return b.addRelation(node, r, n.Alias)
+}
+
+// fromCalls lists the calls of a FROM item. unnest(a, b) is short for two.
+func fromCalls(n *pg.RangeFunction) (calls []*pg.Node) {
+	for _, entry := range n.Functions {
+		node := entry.GetList().Items[0]
+		call := node.GetFuncCall()
+		if len(call.GetArgs()) < 2 || !slices.Equal(names(call.Funcname), []string{"unnest"}) {
+			calls = append(calls, node)
+			continue
+		}
+		for _, arg := range call.Args {
+			calls = append(calls, pg.MakeFuncCallNode(call.Funcname, []*pg.Node{arg}, call.Location))
+		}
+	}
+	return calls
+}
+
+// namedRelation binds a WITH query, table or system view.
+func (b *binder) namedRelation(n *pg.RangeVar) source {
+	parts := slices.DeleteFunc([]string{n.Catalogname, n.Schemaname, n.Relname}, func(part string) bool { return part == "" })
+	schema, name := b.splitName(parts, n.Location)
+	schemas := []string{schema}
+	if schema == "" {
+		if c := b.findCTE(name); c != nil {
+			result := b.readCTE(c, n.Location)
+			return b.addRelation(result.node, &relation{name: name, realName: name, fields: result.fields}, n.Alias)
+		}
+		schemas = b.searchPath()
+	}
+	for _, schema := range schemas {
+		r := &relation{name: name, schema: schema, realName: name}
+		for _, view := range b.env.Views {
+			if view.Schema == schema && view.Name == name {
+				scan := &plan.SystemScan{Name: schema + "." + name, Columns: b.columnsFor(view.Columns), Load: view.Load}
+				r.fields = mapped(scan.Columns, fieldFor)
+				return b.addRelation(scan, r, n.Alias)
+			}
+		}
+		if r.table = b.env.Catalog.Lookup(schema, name); r.table != nil {
+			return b.addRelation(b.readTable(r, n), r, n.Alias)
+		}
+		if resolve.IsSystemRelation(schema, name) {
+			b.unsupported(n.Location, "the system relation %s.%s", schema, name)
+		}
+	}
+	if schema != "" {
+		name = schema + "." + name
+	}
+	b.fail(n.Location, sqlerr.UndefinedTable, `relation "%s" does not exist`, name)
+	return source{}
+}
+
+func (b *binder) searchPath() []string {
+	if slices.Contains(b.env.SearchPath, "pg_catalog") {
+		return b.env.SearchPath
+	}
+	return append([]string{"pg_catalog"}, b.env.SearchPath...)
+}

@@ -1,0 +1,196 @@
+package bind
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
+	"pilaster/query/function"
+	"pilaster/query/plan"
+)
+
+// sortTerm orders by a target.
+type sortTerm struct {
+	target                 int
+	descending, nullsFirst bool
+}
+
+func (s *selection) sortKeys(terms []sortTerm) []plan.SortKey {
+	return mapped(terms, func(t sortTerm) plan.SortKey {
+		return plan.SortKey{Expr: s.targets[t.target].expr, Descending: t.descending, NullsFirst: t.nullsFirst}
+	})
+}
+
+func keyExprs(keys []plan.SortKey) []plan.Expr {
+	return mapped(keys, func(key plan.SortKey) plan.Expr { return key.Expr })
+}
+
+// targetFor returns the target that an item of ORDER BY, GROUP BY or DISTINCT ON means: by
+// its name, its position or its value. An expression that is not among them is added.
+func (b *binder) targetFor(sel *selection, n *pg.Node, in clause) int {
+	b.level.clause = in
+	i, ok := b.listedTarget(sel, n, in)
+	if ok {
+		b.checkAllowedIn(sel.targets[i].expr, in)
+		sel.targets[i].operand = b.typed(sel.targets[i].operand)
+		return i
+	}
+	if sel.byValue == nil {
+		sel.byValue = map[identity]int{}
+		for i, t := range slices.Backward(sel.targets) {
+			sel.byValue[b.identify(t.expr)] = i
+		}
+	}
+	o := b.expr(n)
+	id := b.identify(o.expr)
+	if i, ok = sel.byValue[id]; !ok {
+		i = len(sel.targets)
+		sel.byValue[id], sel.targets = i, append(sel.targets, field{name: nameOf(o.expr, "key"), operand: o})
+		b.checkTargetCount(len(sel.targets))
+	}
+	sel.targets[i].operand = b.typed(sel.targets[i].operand)
+	return i
+}
+
+func nameOf(e plan.Expr, otherwise string) string {
+	if r, ok := e.(*plan.Ref); ok {
+		return r.Column.Name
+	}
+	return otherwise
+}
+
+func (b *binder) listedTarget(sel *selection, n *pg.Node, in clause) (found int, ok bool) {
+	if c := n.GetAConst(); c != nil {
+		if c.GetIval() == nil {
+			b.fail(c.Location, sqlerr.SyntaxError, "non-integer constant in %s", in)
+		}
+		position := int(c.GetIval().Ival)
+		if position < 1 || position > sel.listed {
+			b.fail(c.Location, sqlerr.InvalidColumnReference, "%s position %d is not in select list", in, position)
+		}
+		return position - 1, true
+	}
+	c := n.GetColumnRef()
+	if len(c.GetFields()) != 1 || endsInStar(c) {
+		return 0, false
+	}
+	name := names(c.Fields)[0]
+	if in == inGroupBy {
+		if _, _, isInput := b.unqualified(b.level, name, c.Location); isInput {
+			return 0, false
+		}
+	}
+	for i, t := range sel.targets[:sel.listed] {
+		switch {
+		case t.name != name:
+		case !ok:
+			found, ok = i, true
+		case b.identify(t.expr) != b.identify(sel.targets[found].expr):
+			b.fail(c.Location, sqlerr.AmbiguousColumn, `%s "%s" is ambiguous`, in, name)
+		}
+	}
+	return found, ok
+}
+
+func (b *binder) addSortTerm(sel *selection, terms []sortTerm, by *pg.SortBy, target int) []sortTerm {
+	o := sel.targets[target].operand
+	o.at = location(by.Node)
+	key := b.sortKey(o, by)
+	if slices.ContainsFunc(terms, func(t sortTerm) bool { return t.target == target }) {
+		return terms
+	}
+	return append(terms, sortTerm{target: target, descending: key.Descending, nullsFirst: key.NullsFirst})
+}
+
+func (b *binder) sortKey(o operand, by *pg.SortBy) plan.SortKey {
+	o = b.typed(o)
+	key := plan.SortKey{Expr: o.expr, Descending: by.SortbyDir == pg.SortByDir_SORTBY_DESC}
+	if by.SortbyDir == pg.SortByDir_SORTBY_USING {
+		name := b.operatorName(by.UseOp, by.Location)
+		if b.operator(name, by.Location, o, o); name != "<" && name != ">" {
+			b.raise(by.Location, sqlerr.New(sqlerr.WrongObjectType, "operator %s is not a valid ordering operator", name).
+				WithHint(`Ordering operators must be "<" or ">" members of btree operator families.`))
+		}
+		key.Descending = name == ">"
+	}
+	key.NullsFirst = by.SortbyNulls == pg.SortByNulls_SORTBY_NULLS_FIRST ||
+		key.Descending && by.SortbyNulls != pg.SortByNulls_SORTBY_NULLS_LAST
+	b.needCollation(o)
+	_, err := function.OrderKey(o.typ())
+	b.check(o.at, err)
+	return key
+}
+
+// groupable checks that equal values of o can be told.
+func (b *binder) groupable(o operand) {
+	b.needCollation(o)
+	_, err := function.EqualityKey(o.typ())
+	b.check(o.at, err)
+}
+
+// distinctClause binds DISTINCT ON, or reports a plain DISTINCT.
+func (b *binder) distinctClause(sel *selection, items []*pg.Node) (plain bool) {
+	if len(items) == 0 {
+		return false
+	}
+	if items[0].GetNode() == nil {
+		for _, term := range sel.order {
+			if term.target >= sel.listed {
+				b.fail(sel.targets[term.target].at, sqlerr.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list")
+			}
+		}
+		if sel.listed == 0 {
+			b.fail(nowhere, sqlerr.SyntaxError, "SELECT DISTINCT must have at least one column")
+		}
+		for i := range sel.listed {
+			sel.targets[i].operand = b.typed(sel.targets[i].operand)
+			b.groupable(sel.targets[i].operand)
+		}
+		sel.targets = sel.targets[:sel.listed]
+		return true
+	}
+	targets := mapped(items, func(n *pg.Node) int { return b.targetFor(sel, n, inDistinctOn) })
+	leading := 0
+	for leading < len(sel.order) && slices.Contains(targets, sel.order[leading].target) {
+		leading++
+	}
+	sel.distinctOn = slices.Clone(sel.order[:leading])
+	for i, target := range targets {
+		if slices.ContainsFunc(sel.distinctOn, func(t sortTerm) bool { return t.target == target }) {
+			continue
+		}
+		if leading < len(sel.order) {
+			b.fail(location(items[i]), sqlerr.InvalidColumnReference, "SELECT DISTINCT ON expressions must match initial ORDER BY expressions")
+		}
+		b.groupable(sel.targets[target].operand)
+		sel.distinctOn = append(sel.distinctOn, sortTerm{target: target})
+	}
+	return false
+}
+
+// distinct groups node by the fields, and points them at the result.
+func (b *binder) distinct(node plan.Node, fields []field) *plan.Aggregate {
+	aggregate := &plan.Aggregate{Input: node}
+	for i, f := range fields {
+		fields[i].expr = ref(b.define(&aggregate.Keys, f.name, f.expr))
+	}
+	if len(fields) == 0 {
+		// Without a key, there would be a row even if the input had none.
+		b.define(&aggregate.Keys, "row", truth(true))
+	}
+	return aggregate
+}
+
+// firstOfEach keeps the first row for each value of the DISTINCT ON expressions.
+func (b *binder) firstOfEach(node plan.Node, sel *selection) plan.Node {
+	number := plan.WindowCall{Column: b.newColumn("row_number", types.Int8), Fn: b.builtin("row_number"), Frame: defaultFrame}
+	node = &plan.Window{
+		Input:       node,
+		PartitionBy: keyExprs(sel.sortKeys(sel.distinctOn)),
+		OrderBy:     sel.sortKeys(sel.order[min(len(sel.distinctOn), len(sel.order)):]),
+		Calls:       []plan.WindowCall{number},
+	}
+	return filter(node, []plan.Expr{b.apply("=", ref(number.Column), integer(types.Int8, 1))})
+}

@@ -1,0 +1,145 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
+	"pilaster/query/bind/resolve"
+)
+
+// Limits and encodings of type modifiers.
+const (
+	modHeader           = 4
+	maxCharacters       = 10 << 20
+	maxNumericPrecision = 1000
+	maxSecondDigits     = 6
+	allIntervalFields   = 0x7fff
+	allIntervalDigits   = 0xffff
+)
+
+// sourceType finds a type that the source defined, among those of the replicated columns.
+func (b *binder) sourceType(match func(types.Type) bool) (types.Type, bool) {
+	for _, table := range b.env.Catalog.Tables() {
+		for _, column := range table.Columns {
+			for t := &column.Type; t != nil && t.Opaque != nil; t = t.Opaque.Element {
+				if match(*t) {
+					return types.Type{OID: t.OID, Mod: -1, Opaque: t.Opaque}, true
+				}
+			}
+		}
+	}
+	return types.Type{}, false
+}
+
+func (b *binder) typeByOID(oid types.OID) types.Type {
+	t, ok := resolve.ByOID(oid)
+	if !ok {
+		if t, ok = b.sourceType(func(t types.Type) bool { return t.OID == oid }); !ok {
+			b.fail(nowhere, sqlerr.UndefinedObject, "type with OID %d does not exist", oid)
+		}
+	}
+	return t
+}
+
+func (b *binder) findType(schema, name string) (types.Type, bool) {
+	if t, ok := resolve.Named(name); ok && isBuiltinSchema(schema) {
+		return t, true
+	}
+	schemas := b.env.SearchPath
+	if schema != "" {
+		schemas = []string{schema}
+	}
+	// The source prints a type's name without its schema if that is on its own search path.
+	return b.sourceType(func(t types.Type) bool {
+		printed := strings.ReplaceAll(t.Opaque.Name, `"`, "")
+		return printed == name || slices.ContainsFunc(schemas, func(schema string) bool { return printed == schema+"."+name })
+	})
+}
+
+func isBuiltinSchema(schema string) bool { return schema == "" || schema == "pg_catalog" }
+
+func (b *binder) typeName(n *pg.TypeName) types.Type {
+	parts := names(n.Names)
+	t, ok := b.findType(b.splitName(parts, n.Location))
+	if !ok {
+		b.fail(n.Location, sqlerr.UndefinedObject, `type "%s" does not exist`, strings.Join(parts, "."))
+	}
+	if len(n.Typmods) > 0 {
+		t.Mod = b.modifier(t, mapped(n.Typmods, func(mod *pg.Node) int32 { return b.modifierValue(mod, n.Location) }), n.Location)
+	}
+	if len(n.ArrayBounds) == 0 {
+		return t
+	}
+	array, ok := resolve.ArrayOf(t)
+	if !ok {
+		b.unsupported(n.Location, "arrays of type %s", t)
+	}
+	return array
+}
+
+func (b *binder) modifierValue(n *pg.Node, at int32) int32 {
+	var text string
+	switch c := n.GetAConst(); {
+	case c.GetIval() != nil:
+		return c.GetIval().Ival
+	case c.GetFval() != nil || c.GetSval() != nil:
+		text = c.GetFval().GetFval() + c.GetSval().GetSval()
+	case len(n.GetColumnRef().GetFields()) == 1:
+		text = names(n.GetColumnRef().Fields)[0]
+	default:
+		b.fail(at, sqlerr.SyntaxError, "type modifiers must be simple constants or identifiers")
+	}
+	value, err := types.ParseText(types.Int4, []byte(text), b.env.Format)
+	b.check(at, err)
+	return int32(value.Word)
+}
+
+func (b *binder) modifier(t types.Type, values []int32, at int32) int32 {
+	demand := func(ok bool, format string, args ...any) {
+		if !ok {
+			b.fail(at, sqlerr.InvalidParameterValue, format, args...)
+		}
+	}
+	first, rest := values[0], values[1:]
+	switch t.OID {
+	case types.VarcharOID, types.BpcharOID:
+		name := strings.TrimPrefix(t.TypeName(), "bp")
+		demand(len(rest) == 0, "invalid type modifier")
+		demand(first >= 1, "length for type %s must be at least 1", name)
+		demand(first <= maxCharacters, "length for type %s cannot exceed %d", name, maxCharacters)
+		return first + modHeader
+	case types.NumericOID:
+		scale := append(rest, 0)[0]
+		demand(len(rest) <= 1, "invalid NUMERIC type modifier")
+		demand(first >= 1 && first <= maxNumericPrecision, "NUMERIC precision %d must be between 1 and %d", first, maxNumericPrecision)
+		demand(scale >= -maxNumericPrecision && scale <= maxNumericPrecision,
+			"NUMERIC scale %d must be between %d and %d", scale, -maxNumericPrecision, maxNumericPrecision)
+		return (first<<16 | scale&0x7ff) + modHeader
+	case types.TimeOID, types.TimestampOID, types.TimestamptzOID:
+		demand(len(rest) == 0, "invalid type modifier")
+		demand(first >= 0, "%s(%d) precision must not be negative", strings.ToUpper(t.TypeName()), first)
+		return min(first, maxSecondDigits)
+	case types.IntervalOID:
+		digits := int32(allIntervalDigits)
+		if len(rest) > 0 {
+			demand(rest[0] >= 0, "INTERVAL(%d) precision must not be negative", rest[0])
+			digits = min(rest[0], maxSecondDigits)
+		}
+		mod := first<<16 | digits
+		named := types.Type{OID: t.OID, Mod: first<<16 | allIntervalDigits}.String() != t.String()
+		demand(len(rest) <= 1 && first == first&allIntervalFields && (named || first == allIntervalFields), "invalid INTERVAL type modifier")
+		if first == allIntervalFields && len(rest) == 0 {
+			return -1
+		}
+		return mod
+	}
+	if !t.IsComputed() && !t.IsEnum() {
+		b.unsupported(at, "modifiers on type %s", t)
+	}
+	b.fail(at, sqlerr.SyntaxError, `type modifier is not allowed for type "%s"`, t.TypeName())
+	return 0
+}
