@@ -13,6 +13,8 @@ type Error struct {
 	Detail   string
 	Hint     string
 	Position int // 1-based character position in the statement, or 0
+	// Routine is set only where drivers tell an error by the routine of Postgres that raises it.
+	Routine string
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -1,0 +1,138 @@
+package query
+
+import (
+	"context"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
+	"pilaster/query/copyout"
+	"pilaster/query/parse"
+	"pilaster/query/setting"
+)
+
+func (s *Session) analyzeCopy(ctx context.Context, stmt parse.Statement, a analysis) (*command, error) {
+	copyStmt := stmt.Node.GetCopyStmt()
+	switch {
+	case copyStmt.IsFrom:
+		return nil, readOnly("COPY FROM")
+	case copyStmt.Filename != "" || copyStmt.IsProgram:
+		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to COPY to a file or program").
+			WithHint(`Use COPY TO STDOUT, or psql's \copy.`)
+	}
+	source := within(stmt, copyStmt.Query)
+	if copyStmt.Relation != nil {
+		source = selectTable(stmt, copyStmt.Relation, copyStmt.Attlist)
+	}
+	q, err := s.bind(ctx, source, a)
+	if err != nil {
+		return nil, err
+	}
+	if copyStmt.Relation != nil && len(q.Origins) > 0 {
+		cat, err := s.catalog(ctx, a.toRun)
+		if err != nil {
+			return nil, err
+		}
+		if table := cat.Table(q.Origins[0].Table); table != nil && table.Virtual {
+			return nil, sqlerr.New(sqlerr.WrongObjectType, `cannot copy from partitioned table "%s"`, table.Name).
+				WithHint("Try the COPY (SELECT ...) TO variant.")
+		}
+	}
+	options, err := copyOptions(copyStmt.Options)
+	if err != nil {
+		return nil, err
+	}
+	format, err := copyout.NewFormat(options, q.Names)
+	if err != nil {
+		return nil, err
+	}
+	return &command{params: q.ParamTypes, run: func(ctx context.Context, args []types.Value) (string, error) {
+		n, err := s.copyOut(ctx, q, args, format)
+		return countedTag("COPY", n), err
+	}}, nil
+}
+
+// selectTable returns the query that COPY table (columns) stands for.
+func selectTable(stmt parse.Statement, table *pg.RangeVar, columns []*pg.Node) parse.Statement {
+	if len(columns) == 0 {
+		columns = []*pg.Node{pg.MakeAStarNode()}
+	}
+	var refs []*pg.Node
+	for _, column := range columns {
+		refs = append(refs, pg.MakeColumnRefNode([]*pg.Node{column}, -1))
+	}
+	only := &pg.RangeVar{
+		Catalogname: table.Catalogname, Schemaname: table.Schemaname, Relname: table.Relname,
+		Relpersistence: table.Relpersistence, Location: -1,
+	}
+	return selectOf(stmt, refs, &pg.Node{Node: &pg.Node_RangeVar{RangeVar: only}})
+}
+
+func copyOptions(nodes []*pg.Node) (options copyout.Options, err error) {
+	seen := map[string]bool{}
+	for _, node := range nodes {
+		option := node.GetDefElem()
+		if seen[option.Defname] {
+			return options, sqlerr.New(sqlerr.SyntaxError, "conflicting or redundant options")
+		}
+		seen[option.Defname] = true
+		switch text := literalText(option.Arg); option.Defname {
+		case "format":
+			options.Format = text
+		case "delimiter":
+			options.Delimiter = &text
+		case "null":
+			options.Null = &text
+		case "quote":
+			options.Quote = &text
+		case "escape":
+			options.Escape = &text
+		case "header":
+			options.Header, err = flag(option)
+		case "force_quote":
+			options.QuoteAll = option.Arg.GetAStar() != nil
+			for _, name := range option.Arg.GetList().GetItems() {
+				options.ForceQuote = append(options.ForceQuote, literalText(name))
+			}
+		case "encoding":
+			_, err = setting.Defaults("").With("client_encoding", text)
+		default:
+			err = sqlerr.New(sqlerr.SyntaxError, `option "%s" not recognized`, option.Defname)
+		}
+		if err != nil {
+			return options, err
+		}
+	}
+	return options, nil
+}
+
+// copyOut sends one message a row, as Postgres does and some readers rely on.
+func (s *Session) copyOut(ctx context.Context, q *boundQuery, args []types.Value, format *copyout.Format) (int64, error) {
+	var formats Formats
+	if format.Binary {
+		formats = Formats{1}
+	}
+	encoders, err := s.encoders(q.columns, formats)
+	if err != nil {
+		return 0, err
+	}
+	rows, err := s.plan(ctx, q, args)
+	if err != nil {
+		return 0, err
+	}
+	defer rows.close()
+	s.client.CopyBegin(format.Binary, len(q.columns))
+	writer, err := format.Start(encoders, s.client.CopyData)
+	if err != nil {
+		return 0, err
+	}
+	n, err := rows.read(ctx, allRows, writer.Rows)
+	if err == nil {
+		err = writer.Finish()
+	}
+	if err == nil {
+		s.client.CopyEnd()
+	}
+	return n, err
+}

@@ -1,0 +1,61 @@
+// Package query runs SQL for clients. An Engine makes a Session for each, which keeps its
+// transaction, settings, prepared statements and portals, and takes each query through
+// parse, bind, optimize and exec.
+//
+// A Session's methods mirror the messages of Postgres's protocol, without their encoding.
+package query
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"runtime"
+
+	"pilaster/internal/memory"
+	"pilaster/query/bind"
+	"pilaster/query/parse"
+	"pilaster/safets"
+)
+
+// Database is one replicated source, under the name by which clients ask for it.
+type Database struct {
+	Name  string
+	Clock *safets.Clock
+	// AwaitSource returns once the Clock covers all that the source had committed at the call.
+	AwaitSource func(ctx context.Context) error
+	Views       []*bind.SystemView
+	// Procedures are what CALL pilaster.<name>(...) runs. Arguments arrive as text.
+	Procedures map[string]func(ctx context.Context, args []string) error
+}
+
+// Options configure an Engine.
+type Options struct {
+	Databases []*Database
+	Budget    *memory.Budget
+	Workers   int          // the most that one query uses; 0 means one for each processor
+	Logger    *slog.Logger // hears of internal errors; nil means the default
+}
+
+// Engine is what all sessions share. It is safe for concurrent use.
+type Engine struct {
+	options Options
+	parsed  *cache[string, []parse.Statement]
+	bound   *cache[boundKey, *boundQuery]
+}
+
+// NewEngine returns an engine, and starts warming the parser.
+func NewEngine(options Options) *Engine {
+	options.Workers = cmp.Or(options.Workers, runtime.GOMAXPROCS(0))
+	options.Logger = cmp.Or(options.Logger, slog.Default())
+	go parse.Warm()
+	return &Engine{
+		options: options,
+		parsed:  newCache[string, []parse.Statement](cacheBytes),
+		bound:   newCache[boundKey, *boundQuery](cacheBytes),
+	}
+}
+
+// parse returns the statements in sql, which callers share and must not modify.
+func (e *Engine) parse(sql string) ([]parse.Statement, error) {
+	return e.parsed.load(sql, treeBytes(sql), func() ([]parse.Statement, error) { return parse.Statements(sql) })
+}

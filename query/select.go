@@ -1,0 +1,128 @@
+package query
+
+import (
+	"context"
+	"encoding/binary"
+	"strings"
+	"weak"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"pilaster/internal/catalog"
+	"pilaster/internal/types"
+	"pilaster/query/bind"
+	"pilaster/query/exec"
+	"pilaster/query/function"
+	"pilaster/query/optimize"
+	"pilaster/query/parse"
+)
+
+// boundKey is all that binding depends on. The node stands for the text, which was parsed
+// through the cache.
+type boundKey struct {
+	node       *pg.Node
+	database   *Database
+	catalog    weak.Pointer[catalog.Catalog]
+	searchPath string
+	paramTypes string
+	noParams   bool
+}
+
+// boundQuery is a query as sessions share it. Plans are not shared: each is made for the
+// arguments and the statistics of one run.
+type boundQuery struct {
+	*bind.Statement
+	columns []Column
+}
+
+func (s *Session) analyzeSelect(ctx context.Context, stmt parse.Statement, a analysis) (*command, error) {
+	q, err := s.bind(ctx, stmt, a)
+	if err != nil {
+		return nil, err
+	}
+	return &command{
+		params: q.ParamTypes, columns: q.columns, tag: "SELECT", counted: true,
+		open: func(ctx context.Context, args []types.Value) (rowSource, error) { return s.plan(ctx, q, args) },
+	}, nil
+}
+
+func (s *Session) bind(ctx context.Context, stmt parse.Statement, a analysis) (*boundQuery, error) {
+	if stmt.Node.GetSelectStmt() == nil {
+		return nil, refuse(stmt.Node)
+	}
+	cat, err := s.catalog(ctx, a.toRun)
+	if err != nil {
+		return nil, err
+	}
+	searchPath := s.Settings().SearchPath
+	var paramTypes []byte
+	for _, oid := range a.paramTypes {
+		paramTypes = binary.AppendUvarint(paramTypes, uint64(oid))
+	}
+	key := boundKey{stmt.Node, s.database, weak.Make(cat), strings.Join(searchPath, "\x00"), string(paramTypes), a.noParams}
+	return s.engine.bound.load(key, treeBytes(stmt.Text)+len(key.searchPath)+len(key.paramTypes), func() (*boundQuery, error) {
+		bound, err := bind.Select(stmt, &bind.Env{
+			Catalog: cat, SearchPath: searchPath, Views: s.database.Views, ParamTypes: a.paramTypes, NoParams: a.noParams, Format: s.format(),
+		})
+		if err != nil {
+			return nil, err
+		}
+		q := &boundQuery{bound, make([]Column, len(bound.Names))}
+		for i, name := range bound.Names {
+			q.columns[i] = Column{Name: name, Type: bound.Query.Result[i].Type, Origin: bound.Origins[i]}
+		}
+		return q, nil
+	})
+}
+
+// plan optimizes a query for its arguments. It starts to run when it is first read.
+func (s *Session) plan(ctx context.Context, q *boundQuery, args []types.Value) (*stream, error) {
+	snapshot, err := s.snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A query can outlive the request that planned it, so it has a context of its own.
+	st := &stream{}
+	st.ctx, st.cancel = context.WithCancelCause(s.ctx)
+	st.env = exec.Env{
+		Snapshot: snapshot, Session: s.functionSession(st.ctx),
+		Budget: s.engine.options.Budget, Workers: s.engine.options.Workers,
+	}
+	defer st.follow(ctx)()
+	st.plan, err = optimize.Query(q.Query, &optimize.Env{
+		Snapshot: snapshot, Session: st.env.Session, Params: args, Minimal: !s.Settings().Optimize,
+	})
+	if err != nil {
+		st.close()
+		return nil, err
+	}
+	return st, nil
+}
+
+func (s *Session) format() *types.Format {
+	format := s.Settings().Format
+	format.Now = types.TimestampOf(s.tx.start)
+	return &format
+}
+
+func (s *Session) functionSession(ctx context.Context) *function.Session {
+	return &function.Session{
+		Format: *s.format(), StatementStart: types.TimestampOf(s.statementStart),
+		Database: s.database.Name, User: s.user, BackendPID: s.pid,
+		Setting: func(name string) (string, bool) {
+			entry, err := s.Settings().Get(name)
+			return entry.Value, err == nil
+		},
+		SetSetting: s.settings.Set,
+		Done:       ctx.Done(),
+	}
+}
+
+// selectOf returns the statement SELECT exprs FROM from. Its locations refer to outer's text.
+func selectOf(outer parse.Statement, exprs []*pg.Node, from ...*pg.Node) parse.Statement {
+	sel := &pg.SelectStmt{FromClause: from, Op: pg.SetOperation_SETOP_NONE, LimitOption: pg.LimitOption_LIMIT_OPTION_DEFAULT}
+	for _, expr := range exprs {
+		sel.TargetList = append(sel.TargetList, pg.MakeResTargetNodeWithVal(expr, -1))
+	}
+	return within(outer, &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: sel}})
+}

@@ -1,0 +1,182 @@
+package query
+
+import (
+	"context"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"pilaster/internal/sqlerr"
+	"pilaster/query/setting"
+)
+
+var (
+	errCanceled          = sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to user request")
+	errStatementTimeout  = sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to statement timeout")
+	errIdle              = sqlerr.New(sqlerr.IdleSessionTimeout, "terminating connection due to idle-session timeout")
+	errIdleInTransaction = sqlerr.New(sqlerr.IdleInTransactionTimeout, "terminating connection due to idle-in-transaction timeout")
+	errLongTransaction   = sqlerr.New(sqlerr.TransactionTimeout, "terminating connection due to transaction timeout")
+)
+
+// inherited are the source's defaults that shape results, and so apply to sessions here.
+var inherited = []string{"timezone", "search_path", "extra_float_digits", "datestyle", "intervalstyle", "bytea_output"}
+
+// Startup is what a client has said of itself by the time that it has logged in.
+type Startup struct {
+	Database, User string
+	PID            int32
+	Settings       []setting.Entry // applied in order
+}
+
+// Session is one client's state. Only Cancel may be called concurrently with the other
+// methods. After any of them fails, the caller must call Abort.
+type Session struct {
+	ctx      context.Context
+	engine   *Engine
+	database *Database
+	client   Client
+	user     string
+	pid      int32
+
+	settings *setting.Store
+	prepared map[string]*prepared
+	portals  map[string]*portal
+	tx       transaction
+
+	statementStart time.Time
+	cancel         atomic.Pointer[context.CancelCauseFunc] // of the running request
+	idle, deadline alarm                                   // end a session that idles, or whose transaction drags on
+}
+
+// Connect starts a session. Its queries stop when ctx is done.
+func (e *Engine) Connect(ctx context.Context, startup Startup, client Client) (*Session, error) {
+	i := slices.IndexFunc(e.options.Databases, func(db *Database) bool { return db.Name == startup.Database })
+	if i < 0 {
+		var names []string
+		for _, db := range e.options.Databases {
+			names = append(names, `"`+db.Name+`"`)
+		}
+		return nil, sqlerr.New(sqlerr.InvalidCatalogName, `database "%s" does not exist`, startup.Database).
+			WithHint("This replica serves %s.", strings.Join(names, ", "))
+	}
+	s := &Session{
+		ctx: ctx, engine: e, database: e.options.Databases[i], client: client, user: startup.User, pid: startup.PID,
+		prepared: map[string]*prepared{}, portals: map[string]*portal{},
+	}
+	values := s.sourceDefaults(startup.Settings)
+	for _, entry := range startup.Settings {
+		var err error
+		if values, err = values.With(entry.Name, entry.Value); err != nil {
+			return nil, err
+		}
+	}
+	s.settings = setting.NewStore(values)
+	return s, nil
+}
+
+// sourceDefaults returns the settings that a session on the source would start with. It
+// warns of those that cannot be had here, unless the client has chosen its own.
+func (s *Session) sourceDefaults(chosen []setting.Entry) *setting.Values {
+	snapshot := s.database.Clock.Pin()
+	defer snapshot.Release()
+	source := snapshot.Catalog().Database.Settings
+	values := setting.Defaults(s.user)
+	for _, name := range slices.Sorted(maps.Keys(source)) {
+		if !slices.Contains(inherited, strings.ToLower(name)) {
+			continue
+		}
+		if next, err := values.With(name, source[name]); err == nil {
+			values = next
+		} else if !slices.ContainsFunc(chosen, func(e setting.Entry) bool { return strings.EqualFold(e.Name, name) }) {
+			own, _ := values.Get(name)
+			s.client.Notice(Warning, sqlerr.New(sqlerr.Warning,
+				"%s is '%s' in this session, and '%s' at the source", own.Name, own.Value, source[name]).WithDetail("%v.", err))
+		}
+	}
+	return values
+}
+
+// Settings returns the settings in force. The pointer changes when they do.
+func (s *Session) Settings() *setting.Values { return s.settings.Current() }
+
+// Cancel stops the request that is running, if any.
+func (s *Session) Cancel() {
+	if cancel := s.cancel.Load(); cancel != nil {
+		(*cancel)(errCanceled)
+	}
+}
+
+// Ready starts the wait for the client's next request. It returns the transaction status
+// as the protocol has it: I for idle, T in a transaction block, or E in a failed one.
+func (s *Session) Ready() byte {
+	if s.tx.state == noTransaction {
+		s.idle.set(s.Settings().IdleTimeout, s.client, errIdle)
+		return 'I'
+	}
+	s.idle.set(s.Settings().IdleInTransactionTimeout, s.client, errIdleInTransaction)
+	if s.tx.state == failedBlock {
+		return 'E'
+	}
+	return 'T'
+}
+
+// Close releases all that the session holds.
+func (s *Session) Close() {
+	s.idle.stop()
+	s.closePortals(func(*portal) bool { return true })
+	s.rollback()
+}
+
+// request does one step of a client's work: within a transaction, open to Cancel and to
+// statement_timeout, and with a panic turned into an error.
+func (s *Session) request(step func(ctx context.Context) error) (err error) {
+	s.idle.stop()
+	s.statementStart = time.Now()
+	if s.tx.state == noTransaction {
+		s.begin()
+	}
+	ctx, cancel := context.WithCancelCause(s.ctx)
+	s.cancel.Store(&cancel)
+	if timeout := s.Settings().StatementTimeout; timeout > 0 {
+		defer time.AfterFunc(timeout, func() { cancel(errStatementTimeout) }).Stop()
+	}
+	defer func() {
+		if fault := recover(); fault != nil {
+			s.engine.options.Logger.Error("a statement panicked", "panic", fault, "stack", string(debug.Stack()))
+			err = sqlerr.New(sqlerr.InternalError, "internal error: %v", fault)
+		} else if err != nil && ctx.Err() != nil {
+			err = context.Cause(ctx)
+		} else if err != nil && strings.HasPrefix(string(sqlerr.From(err).Code), "XX") {
+			s.engine.options.Logger.Error("a statement failed", "error", err, "detail", sqlerr.From(err).Detail)
+		}
+		cancel(nil)
+	}()
+	return step(ctx)
+}
+
+func (s *Session) warn(code sqlerr.Code, format string, args ...any) {
+	if s.Settings().Warnings {
+		s.client.Notice(Warning, sqlerr.New(code, format, args...))
+	}
+}
+
+// alarm terminates a session at a set time.
+type alarm struct{ timer *time.Timer }
+
+// set replaces the alarm. A delay of 0 means none.
+func (a *alarm) set(delay time.Duration, client Client, cause error) {
+	a.stop()
+	if delay != 0 {
+		a.timer = time.AfterFunc(delay, func() { client.Terminate(cause) })
+	}
+}
+
+func (a *alarm) stop() {
+	if a.timer != nil {
+		a.timer.Stop()
+		a.timer = nil
+	}
+}

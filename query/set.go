@@ -1,0 +1,175 @@
+package query
+
+import (
+	"context"
+	"regexp"
+	"strconv"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
+	"pilaster/query/parse"
+)
+
+func (s *Session) analyzeSet(stmt parse.Statement) *command {
+	set := stmt.Node.GetVariableSetStmt()
+	tag := "SET"
+	if set.Kind == pg.VariableSetKind_VAR_RESET || set.Kind == pg.VariableSetKind_VAR_RESET_ALL {
+		tag = "RESET"
+	}
+	return utility(tag, func(context.Context) error {
+		limit := s.Settings().TransactionTimeout
+		err := s.set(set)
+		if s.Settings().TransactionTimeout != limit {
+			s.limitTransaction()
+		}
+		return err
+	})
+}
+
+func (s *Session) set(set *pg.VariableSetStmt) error {
+	if !s.tx.inBlock() && set.Name == "TRANSACTION" {
+		s.warn(sqlerr.NoActiveSQLTransaction, "%v", errOutsideBlock("SET TRANSACTION"))
+	} else if !s.tx.inBlock() && set.IsLocal {
+		s.warn(sqlerr.NoActiveSQLTransaction, "%v", errOutsideBlock("SET LOCAL"))
+	}
+	switch set.Kind {
+	case pg.VariableSetKind_VAR_SET_VALUE:
+		value, err := settingText(set)
+		if err != nil {
+			return err
+		}
+		return s.setValue(set.Name, value, set.IsLocal)
+	case pg.VariableSetKind_VAR_SET_CURRENT:
+		current, err := s.Settings().Get(set.Name)
+		if err != nil {
+			return err
+		}
+		return s.setValue(set.Name, current.Value, set.IsLocal)
+	case pg.VariableSetKind_VAR_SET_DEFAULT, pg.VariableSetKind_VAR_RESET:
+		return s.settings.Reset(set.Name, set.IsLocal)
+	case pg.VariableSetKind_VAR_RESET_ALL:
+		return s.settings.ResetAll()
+	default:
+	}
+	switch set.Name {
+	case "TRANSACTION":
+		return s.setModes("", set.Args)
+	case "SESSION CHARACTERISTICS":
+		return s.setModes("default_", set.Args)
+	}
+	return sqlerr.Unsupported("SET %s", set.Name)
+}
+
+func (s *Session) setValue(name, value string, local bool) error {
+	if strings.EqualFold(name, "transaction_isolation") && len(s.tx.snapshots) > 0 {
+		if current, _ := s.Settings().Get(name); !strings.EqualFold(current.Value, value) {
+			return sqlerr.New(sqlerr.ActiveSQLTransaction, "SET TRANSACTION ISOLATION LEVEL must be called before any query")
+		}
+	}
+	return s.settings.Set(name, value, local)
+}
+
+// setModes applies a list of transaction modes, to the settings with the given prefix.
+func (s *Session) setModes(prefix string, modes []*pg.Node) error {
+	for _, node := range modes {
+		mode := node.GetDefElem()
+		if err := s.setValue(prefix+mode.Defname, literalText(mode.Arg), false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
+
+// settingText returns the value of SET as one string.
+func settingText(set *pg.VariableSetStmt) (string, error) {
+	isPath := strings.EqualFold(set.Name, "search_path")
+	if len(set.Args) > 1 && !isPath && !strings.EqualFold(set.Name, "DateStyle") {
+		return "", sqlerr.New(sqlerr.InvalidParameterValue, "SET %s takes only one argument", set.Name)
+	}
+	items := make([]string, len(set.Args))
+	for i, arg := range set.Args {
+		switch text := literalText(arg); {
+		case arg.GetTypeCast() != nil: // SET TIME ZONE INTERVAL '...'
+			items[i] = "INTERVAL '" + literalText(arg.GetTypeCast().Arg) + "'"
+		case isPath && !plainName.MatchString(text):
+			items[i] = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+		default:
+			items[i] = text
+		}
+	}
+	return strings.Join(items, ", "), nil
+}
+
+// literalText returns a constant or an option's value as it was written.
+func literalText(node *pg.Node) string {
+	constant := node.GetAConst()
+	switch {
+	case constant.GetIval() != nil, node.GetInteger() != nil:
+		return strconv.Itoa(int(constant.GetIval().GetIval() + node.GetInteger().GetIval()))
+	case node.GetBoolean() != nil:
+		return strconv.FormatBool(node.GetBoolean().Boolval)
+	default:
+		return constant.GetFval().GetFval() + constant.GetSval().GetSval() + node.GetFloat().GetFval() + node.GetString_().GetSval()
+	}
+}
+
+// flag reads a Boolean option of EXPLAIN or COPY, which is true if it has no value.
+func flag(option *pg.DefElem) (bool, error) {
+	switch strings.ToLower(literalText(option.Arg)) {
+	case "true", "on", "1":
+		return true, nil
+	case "false", "off", "0":
+		return false, nil
+	}
+	if option.Arg == nil {
+		return true, nil
+	}
+	return false, sqlerr.New(sqlerr.SyntaxError, "%s requires a Boolean value", option.Defname)
+}
+
+func (s *Session) analyzeShow(name string) (*command, error) {
+	cmd := &command{tag: "SHOW", columns: textColumns("name", "setting", "description")}
+	all := strings.EqualFold(name, "all")
+	if !all {
+		entry, err := s.Settings().Get(name)
+		if err != nil {
+			return nil, err
+		}
+		cmd.columns = textColumns(entry.Name)
+	}
+	cmd.open = onFirstRead(func(context.Context, []types.Value) (rowSource, error) {
+		rows := newTable(cmd.columns)
+		if all {
+			for _, entry := range s.Settings().All() {
+				rows.addText(entry.Name, entry.Value, "")
+			}
+			return rows, nil
+		}
+		entry, err := s.Settings().Get(name)
+		rows.addText(entry.Value)
+		return rows, err
+	})
+	return cmd, nil
+}
+
+func (s *Session) analyzeDiscard(target pg.DiscardMode) *command {
+	return utility(strings.ReplaceAll(target.String(), "_", " "), func(ctx context.Context) error {
+		if target != pg.DiscardMode_DISCARD_ALL {
+			return nil // a session has no plans, sequences or temporary tables
+		}
+		if s.tx.inBlock() {
+			return sqlerr.New(sqlerr.ActiveSQLTransaction, "DISCARD ALL cannot run inside a transaction block")
+		}
+		s.closePortals(func(*portal) bool { return true })
+		s.deallocateAll()
+		if err := s.settings.ResetAll(); err != nil {
+			return err
+		}
+		return s.commit(ctx)
+	})
+}

@@ -1,0 +1,105 @@
+package setting
+
+import (
+	"strings"
+	"sync"
+)
+
+// Store holds a session's settings through its transactions. It is safe for concurrent
+// use, since a query's workers may call set_config.
+type Store struct {
+	initial *Values // what RESET restores
+
+	mu    sync.Mutex
+	state Mark
+}
+
+// Mark is a point to which a Store can roll back.
+type Mark struct {
+	current *Values
+	lasting *Values // current without what SET LOCAL did
+}
+
+// NewStore returns a store that starts from, and resets to, the given values.
+func NewStore(initial *Values) *Store {
+	return &Store{initial: initial, state: Mark{initial, initial}}
+}
+
+// Current returns the values in force.
+func (s *Store) Current() *Values { return s.Mark().current }
+
+// Mark returns the present point.
+func (s *Store) Mark() Mark {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state
+}
+
+// Rollback undoes the changes since the mark.
+func (s *Store) Rollback(mark Mark) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.state = mark
+}
+
+// Commit ends a transaction, and with it the local changes.
+func (s *Store) Commit() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.state.current = s.state.lasting
+}
+
+// Set changes a setting for the session or, if local, until the transaction ends.
+func (s *Store) Set(name, value string, local bool) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state.set(name, value, local)
+}
+
+func (m *Mark) set(name, value string, local bool) error {
+	current, err := m.current.With(name, value)
+	if err != nil {
+		return err
+	}
+	switch def := definitions[strings.ToLower(name)]; {
+	case local || def != nil && def.follows != "":
+	case m.lasting == m.current:
+		m.lasting = current
+	default:
+		lasting, err := m.lasting.With(name, value)
+		if err != nil {
+			return err
+		}
+		m.lasting = lasting
+	}
+	m.current = current
+	return nil
+}
+
+// Reset gives a setting the value that it had when the session began.
+func (s *Store) Reset(name string, local bool) error {
+	entry, _ := s.initial.Get(name) // a custom setting resets to empty, and Set refuses an unknown one
+	return s.Set(name, entry.Value, local)
+}
+
+// ResetAll resets every setting but those of the transaction itself.
+func (s *Store) ResetAll() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	next := Mark{s.initial, s.initial}
+	for name, value := range s.state.current.changed {
+		_, initial := s.initial.changed[name]
+		var err error
+		switch def := definitions[name]; {
+		case def == nil && !initial:
+			err = next.set(name, "", false) // once made up, a name stays known
+		case def != nil && def.follows != "":
+			err = next.set(name, value, true)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	s.state = next
+	return nil
+}

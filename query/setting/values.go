@@ -1,0 +1,132 @@
+// Package setting is a session's run-time settings: what SET changes and SHOW prints.
+//
+// A setting is honoured, or inert because it cannot change a result, or refused with
+// 0A000 at any value that Pilaster would have to ignore.
+package setting
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
+)
+
+// maxChanged bounds the settings that one session holds, since custom ones can have any name.
+const maxChanged = 1000
+
+// Values is one state of all settings. It never changes once it is shared.
+type Values struct {
+	Format     types.Format // without Now
+	SearchPath []string     // with $user replaced
+	Strong     bool         // pilaster.read is 'strong'
+	Optimize   bool         // the optimizer's optional passes run
+	Notices    bool         // client_min_messages lets notices through
+	Warnings   bool
+
+	StatementTimeout, TransactionTimeout  time.Duration
+	IdleTimeout, IdleInTransactionTimeout time.Duration
+
+	user    string
+	changed map[string]string // by lower-case name, as SHOW prints them
+}
+
+// Entry is a setting as SHOW prints it.
+type Entry struct{ Name, Value string }
+
+// Defaults returns the settings of a session that has changed none.
+func Defaults(user string) *Values {
+	return &Values{
+		Format: *types.DefaultFormat, SearchPath: []string{user, "public"},
+		Optimize: true, Notices: true, Warnings: true,
+		user: user, changed: map[string]string{"session_authorization": user},
+	}
+}
+
+// Get returns a setting by its name in any case.
+func (v *Values) Get(name string) (Entry, error) {
+	key := strings.ToLower(name)
+	value, changed := v.changed[key]
+	def := definitions[key]
+	switch {
+	case def == nil && changed:
+		return Entry{key, value}, nil
+	case def == nil:
+		return Entry{}, unknown(name)
+	case changed:
+		return Entry{def.name, value}, nil
+	case def.follows != "":
+		followed, err := v.Get(def.follows)
+		return Entry{def.name, followed.Value}, err
+	default:
+		return Entry{def.name, def.initial}, nil
+	}
+}
+
+// All returns the settings that SHOW ALL lists, by name.
+func (v *Values) All() []Entry { return v.entries(slices.Sorted(maps.Keys(definitions))) }
+
+// Reported returns the settings that the protocol tells a client of, always in one order.
+func (v *Values) Reported() []Entry { return v.entries(reported) }
+
+func (v *Values) entries(names []string) []Entry {
+	entries := make([]Entry, len(names))
+	for i, name := range names {
+		entries[i], _ = v.Get(name) // all are defined
+	}
+	return entries
+}
+
+// With returns the state in which one setting has another value.
+func (v *Values) With(name, value string) (*Values, error) {
+	key := strings.ToLower(name)
+	next := *v
+	switch def := definitions[key]; {
+	case def == nil:
+		if err := checkCustomName(name); err != nil {
+			return nil, err
+		}
+	case def.assign == nil:
+		return nil, unchangeable(def.name)
+	default:
+		var err error
+		if value, err = def.assign(&next, def.name, value); err != nil {
+			return nil, err
+		}
+	}
+	next.changed = maps.Clone(v.changed)
+	next.changed[key] = value
+	if len(next.changed) > maxChanged {
+		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can change at most %d settings", maxChanged)
+	}
+	return &next, nil
+}
+
+// checkCustomName accepts the names, such as app.tenant, that users may make up.
+func checkCustomName(name string) error {
+	parts := strings.Split(strings.ToLower(name), ".")
+	switch {
+	case len(parts) == 1:
+		return unknown(name)
+	case parts[0] == "pilaster":
+		return sqlerr.New(sqlerr.InvalidName, `invalid configuration parameter name "%s"`, name).
+			WithDetail(`"pilaster" is a reserved prefix.`)
+	case slices.ContainsFunc(parts, func(part string) bool { return !identifier.MatchString(part) }):
+		return sqlerr.New(sqlerr.InvalidName, `invalid configuration parameter name "%s"`, name).
+			WithDetail("Custom parameter names must be two or more simple identifiers separated by dots.")
+	}
+	return nil
+}
+
+func unknown(name string) error {
+	if slices.Contains(strings.Fields(postgresNames), strings.ToLower(name)) {
+		return sqlerr.Unsupported(`the setting "%s"`, name)
+	}
+	return sqlerr.New(sqlerr.UndefinedObject, `unrecognized configuration parameter "%s"`, name)
+}
+
+func unchangeable(name string) error {
+	return sqlerr.New(sqlerr.CantChangeRuntimeParam, `parameter "%s" cannot be changed`, name)
+}

@@ -1,0 +1,75 @@
+package query
+
+import (
+	"context"
+
+	"pilaster/internal/catalog"
+	"pilaster/internal/sqlerr"
+	"pilaster/safets"
+)
+
+// snapshot returns the transaction's snapshot, which its first query takes.
+//
+// Asking for strong reads after that cannot be honoured within one snapshot. A block gets
+// an error. Statements that are one transaction only because they were sent together go on
+// with a new snapshot, and the old one stays pinned for their open portals.
+func (s *Session) snapshot(ctx context.Context) (*safets.Snapshot, error) {
+	if snapshot := s.usableSnapshot(); snapshot != nil {
+		return snapshot, nil
+	}
+	if len(s.tx.snapshots) > 0 && s.tx.state != implicit {
+		return nil, sqlerr.New(sqlerr.ActiveSQLTransaction, "pilaster.read must be set to 'strong' before a transaction's first query").
+			WithHint("End the transaction, then set it.")
+	}
+	strong := s.Settings().Strong
+	snapshot, err := s.pin(ctx, strong)
+	if err != nil {
+		return nil, err
+	}
+	s.tx.snapshots, s.tx.strong = append(s.tx.snapshots, snapshot), strong
+	return snapshot, nil
+}
+
+func (s *Session) usableSnapshot() *safets.Snapshot {
+	if len(s.tx.snapshots) == 0 || s.Settings().Strong && !s.tx.strong {
+		return nil
+	}
+	return s.tx.snapshots[len(s.tx.snapshots)-1]
+}
+
+func (s *Session) pin(ctx context.Context, strong bool) (*safets.Snapshot, error) {
+	if strong {
+		if s.database.AwaitSource == nil {
+			return nil, sqlerr.Unsupported(`strong reads of database "%s"`, s.database.Name)
+		}
+		if err := s.database.AwaitSource(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return s.database.Clock.Pin(), nil
+}
+
+// catalog returns the catalog to bind against. Merely describing a statement does not take
+// the transaction's snapshot: a driver may prepare it long before it runs, with no Sync between.
+func (s *Session) catalog(ctx context.Context, toRun bool) (*catalog.Catalog, error) {
+	if toRun || s.usableSnapshot() != nil {
+		snapshot, err := s.snapshot(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return snapshot.Catalog(), nil
+	}
+	snapshot, err := s.pin(ctx, s.Settings().Strong)
+	if err != nil {
+		return nil, err
+	}
+	defer snapshot.Release()
+	return snapshot.Catalog(), nil
+}
+
+func (s *Session) releaseSnapshots() {
+	for _, snapshot := range s.tx.snapshots {
+		snapshot.Release()
+	}
+	s.tx.snapshots = nil
+}
