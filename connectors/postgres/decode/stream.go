@@ -1,0 +1,208 @@
+// Package decode turns what PostgreSQL sends, pgoutput messages and the rows of a binary COPY,
+// straight into column vectors. It checks every length, and allocates nothing for a value.
+package decode
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+
+	"pilaster/capture"
+)
+
+// Forever is the end of a stream that has none.
+const Forever = pglogrepl.LSN(math.MaxUint64)
+
+// epochMicros is the start of 2000, from which Postgres counts.
+const epochMicros = 946_684_800_000_000
+
+// Stream decodes version 1 of the pgoutput protocol. It passes over whatever lies before its
+// position, so the source may start early, and one Stream may serve several connections in turn.
+type Stream struct {
+	relations map[uint32]*relation
+	position  Position
+	until     pglogrepl.LSN
+	committed time.Time
+
+	// The transaction that is being received.
+	open      bool
+	xid       capture.TransactionID
+	commit    pglogrepl.LSN
+	seen      uint64 // changes so far
+	skip      uint64 // how many of its changes lie before the position
+	effective bool   // some of its changes are, or may have been, in a batch
+
+	oldRow, newRow []cell
+	encoded        []byte
+}
+
+// NewStream returns a decoder of the changes to the targets after from. It is Done at until.
+func NewStream(targets []Target, from Position, until pglogrepl.LSN) *Stream {
+	s := &Stream{relations: make(map[uint32]*relation, len(targets)), position: from, until: until}
+	for _, target := range targets {
+		s.relations[uint32(target.Table.ID)] = newRelation(target)
+	}
+	return s
+}
+
+// LSN returns the place before which every transaction has been decoded.
+func (s *Stream) LSN() pglogrepl.LSN { return s.position.LSN }
+
+// Done reports whether the stream has reached its end. It must be given no more messages then.
+func (s *Stream) Done() bool { return s.position.LSN >= s.until }
+
+// InTransaction reports whether a transaction has begun and not ended.
+func (s *Stream) InTransaction() bool { return s.open }
+
+// Committed returns the commit time of the last transaction, by the source's clock.
+func (s *Stream) Committed() time.Time { return s.committed }
+
+// Reconnect prepares for messages from a new connection, which sends an unfinished transaction again.
+func (s *Stream) Reconnect() { s.open = false }
+
+// Pass records that the source has sent every transaction that commits before lsn.
+func (s *Stream) Pass(b *capture.Builder, lsn pglogrepl.LSN) {
+	if lsn = min(lsn, s.until); !s.open && lsn > s.position.LSN {
+		s.position.LSN = lsn
+		s.Mark(b)
+	}
+}
+
+// Mark advances the batch to the stream's position.
+func (s *Stream) Mark(b *capture.Builder) { b.Advance(s.encode()) }
+
+func (s *Stream) encode() capture.Position {
+	s.encoded = s.position.Append(s.encoded[:0])
+	return s.encoded
+}
+
+// Decode adds a message to the batch. Within a transaction, the caller must Mark the batch
+// before it lets go of it. A change that cannot be stored stops its table, and is no error.
+func (s *Stream) Decode(b *capture.Builder, message []byte) error {
+	c := &cursor{data: message}
+	kind := c.uint8()
+	if s.open == (kind == 'B') {
+		return fmt.Errorf("the source sent a pgoutput message %q out of turn", kind)
+	}
+	var ok bool
+	switch kind {
+	case 'B':
+		ok = s.begin(b, c)
+	case 'C':
+		ok = s.end(b, c)
+	case 'I':
+		ok = s.change(b, c, capture.Insert)
+	case 'U':
+		ok = s.change(b, c, capture.Update)
+	case 'D':
+		ok = s.change(b, c, capture.Delete)
+	case 'T':
+		ok = s.truncate(b, c)
+	case 'R':
+		r := s.relations[c.uint32()]
+		ok = r == nil && !c.short || r != nil && r.describe(c)
+	case 'Y', 'O', 'M': // a type's name, a transaction's origin, an application's message
+		ok = true
+	}
+	if !ok {
+		return fmt.Errorf("the source sent a malformed pgoutput message %q of %d bytes", kind, len(message))
+	}
+	return nil
+}
+
+func (s *Stream) begin(b *capture.Builder, c *cursor) bool {
+	s.commit = pglogrepl.LSN(c.uint64())
+	c.uint64() // the commit time, which comes again
+	s.xid = capture.TransactionID(c.uint32())
+	if !c.done() || s.commit == 0 {
+		return false
+	}
+	s.seen, s.skip, s.effective = 0, 0, false
+	switch {
+	case s.commit < s.position.LSN:
+		s.skip = math.MaxUint64
+	case s.commit == s.position.Open:
+		s.skip, s.effective = s.position.Changes, true
+	case s.position.Open != 0:
+		return false // it would commit the half of another transaction
+	case s.commit >= s.until:
+		s.Pass(b, s.until)
+		return true
+	}
+	s.open = true
+	return true
+}
+
+func (s *Stream) end(b *capture.Builder, c *cursor) bool {
+	c.uint8() // flags
+	commit, end, micros := pglogrepl.LSN(c.uint64()), pglogrepl.LSN(c.uint64()), int64(c.uint64())
+	if !c.done() || commit != s.commit || end <= commit {
+		return false
+	}
+	s.open = false
+	if commit < s.position.LSN {
+		return true
+	}
+	s.position, s.committed = Position{LSN: end}, Time(micros)
+	if s.effective {
+		b.Commit(s.encode(), s.committed)
+	} else {
+		s.Mark(b)
+	}
+	return true
+}
+
+// Time converts a timestamp of the replication protocol.
+func Time(micros int64) time.Time { return time.UnixMicro(micros + epochMicros) }
+
+// count steps over one change, and reports whether it lies after the position.
+func (s *Stream) count() bool {
+	if s.seen++; s.seen <= s.skip {
+		return false
+	}
+	s.position.Open, s.position.Changes = s.commit, s.seen
+	return true
+}
+
+// admit returns the relation if its changes are wanted. A description is judged here and not
+// when it arrives, because one in a transaction that is passed over may be older than the copy.
+func (s *Stream) admit(b *capture.Builder, id uint32) *relation {
+	r := s.relations[id]
+	if r == nil {
+		return nil
+	}
+	if r.fresh {
+		r.fresh = false
+		b.Doubt(s.xid)
+	}
+	if r.mismatch != "" {
+		s.stop(b, r, r.mismatch)
+		return nil
+	}
+	s.effective = true
+	return r
+}
+
+func (s *Stream) stop(b *capture.Builder, r *relation, reason string) {
+	b.Stop(r.Table.ID, reason)
+	delete(s.relations, uint32(r.Table.ID))
+}
+
+func (s *Stream) truncate(b *capture.Builder, c *cursor) bool {
+	tables := int(c.uint32())
+	c.uint8() // CASCADE and RESTART IDENTITY: every table that they reach is listed
+	if c.short || len(c.data) != 4*tables {
+		return false
+	}
+	if !s.count() {
+		return true
+	}
+	for range tables {
+		if r := s.admit(b, c.uint32()); r != nil {
+			b.Add(r.Table, capture.Truncate, 0)
+		}
+	}
+	return true
+}

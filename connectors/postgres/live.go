@@ -1,0 +1,160 @@
+package postgres
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+
+	"pilaster/capture"
+	"pilaster/connectors/postgres/decode"
+	"pilaster/connectors/postgres/wire"
+)
+
+const (
+	// statusInterval spaces the acknowledgements. They go out whatever the reader is waiting for.
+	statusInterval = 200 * time.Millisecond
+	// senderTimeout is how long the source keeps the slot for a replica that has gone silent.
+	senderTimeout = 30 * time.Second
+	// silenceTimeout is how long the source may say nothing. A busy one speaks at half of senderTimeout.
+	silenceTimeout = 60 * time.Second
+	// liveDelay is how late a commit may arrive before reading in bulk is considered.
+	liveDelay = 250 * time.Millisecond
+
+	xlogHeaderBytes = 25 // the kind, two positions and the source's clock
+)
+
+// readLive follows the replication protocol, until the stream is done or has fallen far behind.
+func (st *stream) readLive(ctx context.Context) error {
+	conn, err := st.connectReplication(ctx)
+	if err != nil {
+		return err
+	}
+	defer hangUp(conn)
+	socket, giveBack, err := borrow(ctx, conn)
+	if err != nil {
+		return err
+	}
+	defer giveBack()
+	input := &timedReader{socket: socket}
+	reader := wire.NewReader(input)
+	if err := whileInUse(ctx, func() error { return st.startReplication(socket, reader) }); err != nil {
+		return fmt.Errorf("start replication: %w", err)
+	}
+	// Only now can nobody else move the slot.
+	if _, err := st.verify(ctx, st.decoder.LSN()); err != nil {
+		return err
+	}
+
+	var acknowledging sync.WaitGroup
+	defer acknowledging.Wait()
+	live, stop := context.WithCancel(ctx)
+	defer stop()
+	acknowledging.Go(func() { st.acknowledge(live, socket, &input.heard) })
+	if err := st.begin(ctx); err != nil {
+		return err
+	}
+	return st.pump(ctx, reader, st.handleLive)
+}
+
+func (st *stream) startReplication(socket net.Conn, reader *wire.Reader) error {
+	err := wire.SendQuery(socket, fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names '%[1]s', binary '%[3]t')",
+		st.name, st.decoder.LSN(), st.binary))
+	refusal := errors.New("the source did not begin a stream")
+	for err == nil {
+		switch m, ok := reader.Next(); {
+		case !ok:
+			err = reader.Wait()
+		case m.Kind == wire.CopyBothResponse:
+			return nil
+		case m.Kind == wire.ErrorResponse:
+			refusal = m.Report()
+		case m.Kind == wire.ReadyForQuery:
+			return refusal
+		}
+	}
+	return err
+}
+
+func (st *stream) handleLive(b *capture.Builder, m wire.Message) (leave bool, err error) {
+	switch {
+	case m.Kind == wire.ErrorResponse:
+		return false, st.failure(m)
+	case m.Kind == wire.CopyDone || m.Kind == wire.CommandComplete:
+		return false, errors.New("the source ended the stream, as it does when it shuts down")
+	case m.Kind != wire.CopyData:
+		return false, nil
+	case len(m.Body) > xlogHeaderBytes && m.Body[0] == pglogrepl.XLogDataByteID:
+		if err := st.decoder.Decode(b, m.Body[xlogHeaderBytes:]); err != nil || st.decoder.InTransaction() {
+			return false, err
+		}
+		// Distance alone is no reason to leave: the log between may hold nothing for this replica.
+		sent := decode.Time(int64(binary.BigEndian.Uint64(m.Body[xlogHeaderBytes-8:])))
+		return st.farBehind() && sent.Sub(st.decoder.Committed()) > liveDelay, nil
+	case len(m.Body) > 0 && m.Body[0] == pglogrepl.PrimaryKeepaliveMessageByteID:
+		keepalive, err := pglogrepl.ParsePrimaryKeepaliveMessage(m.Body[1:])
+		if err == nil {
+			st.decoder.Pass(b, keepalive.ServerWALEnd)
+		}
+		return false, err
+	}
+	return false, errors.New("the source sent a malformed replication message")
+}
+
+// acknowledge keeps reporting the durable position, as written, flushed and applied alike. It
+// asks a silent source for an answer. A write that fails is left for the reader to notice.
+func (st *stream) acknowledge(ctx context.Context, socket net.Conn, heard *atomic.Bool) {
+	ticker := time.NewTicker(statusInterval)
+	defer ticker.Stop()
+	for running, silent := true, 0; running; silent++ {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			running = false
+		}
+		if heard.Swap(false) {
+			silent = 0
+		}
+		status := []byte{pglogrepl.StandbyStatusUpdateByteID}
+		durable := uint64(decode.LSN(st.feed.Durable()))
+		for _, field := range []uint64{durable, durable, durable, uint64(time.Since(decode.Time(0)).Microseconds())} {
+			status = binary.BigEndian.AppendUint64(status, field)
+		}
+		var replyRequested byte
+		if silent%25 == 24 {
+			replyRequested = 1
+		}
+		if wire.SendCopyData(socket, append(status, replyRequested)) != nil {
+			return
+		}
+	}
+}
+
+// timedReader fails when the source has been silent for too long.
+type timedReader struct {
+	socket  net.Conn
+	renewed time.Time
+	heard   atomic.Bool
+}
+
+func (r *timedReader) Read(p []byte) (int, error) {
+	if now := time.Now(); now.Sub(r.renewed) > time.Second {
+		r.renewed = now
+		if err := r.socket.SetReadDeadline(now.Add(silenceTimeout)); err != nil {
+			return 0, err
+		}
+	}
+	n, err := r.socket.Read(p)
+	r.heard.Store(true)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = fmt.Errorf("the source has been silent for %s", silenceTimeout)
+	}
+	return n, err
+}

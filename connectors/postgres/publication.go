@@ -1,0 +1,108 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pilaster/capture"
+	"pilaster/connectors/postgres/schema"
+	"pilaster/internal/catalog"
+)
+
+// publishAtOnce bounds the locks that one statement takes.
+const publishAtOnce = 32
+
+// ownTrouble lists the failures that concern one table: it is locked, gone, or not ours.
+var ownTrouble = []string{lockNotAvailable, deadlockDetected, undefinedTable, undefinedSchema, insufficientPrivilege}
+
+func (s *Source) lostPublication() error { return lost("publication %s was dropped", s.name) }
+
+// publish makes the publication, and adds those of the tables that are safe to add. A table
+// that cannot be had now is passed over: its copy finds that it is not published.
+func (s *Source) publish(ctx context.Context, tables []catalog.TableID) error {
+	current, err := s.inspect(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if err := s.ensurePublication(ctx, current.Publication); err != nil {
+		return err
+	}
+	var missing []*schema.Relation
+	for _, id := range tables {
+		table, r := current.Catalog().Table(id), current.Relation(id)
+		if table == nil || table.State == catalog.Excluded || table.Virtual || r.Published() {
+			continue
+		}
+		if r.Filtered {
+			if err := s.alterPublication(ctx, "DROP", r); err != nil && !hasCode(err, ownTrouble...) {
+				return err
+			}
+		}
+		missing = append(missing, r)
+	}
+	for group := range slices.Chunk(missing, publishAtOnce) {
+		err := s.alterPublication(ctx, "ADD", group...)
+		for i := 0; err != nil && len(group) > 1 && i < len(group); i++ {
+			if err := s.alterPublication(ctx, "ADD", group[i]); err != nil && !hasCode(err, ownTrouble...) {
+				return err
+			}
+		}
+		if err != nil && len(group) == 1 && !hasCode(err, ownTrouble...) {
+			return err
+		}
+	}
+	// A table may have lost its key since it was judged.
+	return s.unpublishUnfit(ctx)
+}
+
+// ensurePublication lists no tables and publishes partitions as themselves. FOR ALL TABLES
+// would make the source refuse updates to any table that is created without a key.
+func (s *Source) ensurePublication(ctx context.Context, existing *schema.Publication) error {
+	options := "publish = 'insert, update, delete, truncate', publish_via_partition_root = false"
+	if s.reading.SendsGenerated {
+		options += ", publish_generated_columns = stored"
+	}
+	var err error
+	switch {
+	case existing == nil:
+		_, err = s.control.Exec(ctx, fmt.Sprintf("CREATE PUBLICATION %s WITH (%s)", s.name, options))
+	case !existing.Complete:
+		_, err = s.control.Exec(ctx, fmt.Sprintf("ALTER PUBLICATION %s SET (%s)", s.name, options))
+	}
+	if hasCode(err, insufficientPrivilege) {
+		return &capture.Refusal{Reason: fmt.Sprintf("publication %s cannot be set up: %v", s.name, err)}
+	}
+	return err
+}
+
+func (s *Source) alterPublication(ctx context.Context, verb string, relations ...*schema.Relation) error {
+	names := make([]string, len(relations))
+	for i, r := range relations {
+		names[i] = "ONLY " + r.SQL()
+	}
+	_, err := s.control.Exec(ctx, fmt.Sprintf("ALTER PUBLICATION %s %s TABLE %s", s.name, verb, strings.Join(names, ", ")))
+	return err
+}
+
+// unpublishUnfit takes out the tables whose updates the source would refuse, and those that
+// are no longer wanted. One that is locked is left for the next call.
+func (s *Source) unpublishUnfit(ctx context.Context) error {
+	current, err := s.inspect(ctx, nil)
+	if err != nil {
+		return err
+	}
+	for _, r := range current.Unfit() {
+		switch err := s.alterPublication(ctx, "DROP", r); {
+		case err == nil:
+			s.log.Info("table was taken out of the publication", "table", r.Schema+"."+r.Name)
+		case hasCode(err, insufficientPrivilege):
+			s.log.Error("table must be taken out of the publication by its owner", "table", r.Schema+"."+r.Name,
+				"sql", fmt.Sprintf("ALTER PUBLICATION %s DROP TABLE ONLY %s;", s.name, r.SQL()))
+		case !hasCode(err, ownTrouble...) && !hasCode(err, undefinedObject):
+			return err
+		}
+	}
+	return nil
+}

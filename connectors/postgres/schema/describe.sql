@@ -1,0 +1,79 @@
+-- The database's relations, as one JSON value. $1 is the publication's name. Nothing here takes a
+-- lock on a table. Columns that only some versions have are read through to_jsonb.
+WITH RECURSIVE relations AS (
+    SELECT c.*, n.nspname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.oid >= 16384 AND c.relpersistence <> 't' AND c.relkind IN ('r', 'p', 'v', 'm', 'f', 'S')
+        AND n.nspname <> 'information_schema'
+), columns AS (
+    SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.attcollation, a.attnotnull, a.attgenerated, a.xmin AS writer
+    FROM relations r JOIN pg_attribute a ON a.attrelid = r.oid
+    WHERE r.relkind IN ('r', 'p') AND a.attnum > 0 AND NOT a.attisdropped
+), column_lists AS (
+    SELECT attrelid, json_agg(json_build_object(
+        'ID', attnum, 'Name', attname, 'Type', atttypid::int8, 'Mod', atttypmod,
+        'TypeName', format_type(atttypid, atttypmod), 'Collation', attcollation::int8,
+        'Generated', attgenerated, 'Writer', writer::text::int8,
+        'NotNull', attnotnull AND (attrelid, attnum) NOT IN (
+            SELECT conrelid, conkey[1] FROM pg_constraint WHERE contype = 'n' AND NOT convalidated AND conrelid <> 0)
+    ) ORDER BY attnum) AS list
+    FROM columns GROUP BY attrelid
+), used_types (oid) AS (
+    SELECT DISTINCT atttypid FROM columns
+    UNION
+    SELECT part FROM used_types JOIN pg_type t USING (oid), LATERAL (
+        VALUES (t.typbasetype), (t.typelem)
+        UNION ALL SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid)
+        UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0
+    ) AS parts (part) WHERE part <> 0
+), publication AS (
+    SELECT oid, xmin AS writer, to_jsonb(p) AS fields FROM pg_publication p WHERE pubname = $1
+)
+SELECT json_build_object(
+    'Role', quote_ident(current_user),
+    'Publication', (SELECT json_build_object(
+        'Version', format('%s.%s', oid, writer),
+        'Complete', fields @> '{"pubinsert": true, "pubupdate": true, "pubdelete": true, "pubtruncate": true, "pubviaroot": false}'
+            AND coalesce(fields->>'pubgencols', 's') = 's'
+    ) FROM publication),
+    'Relations', (SELECT json_agg(json_build_object(
+        'OID', r.oid::int8, 'Schema', r.nspname, 'Name', r.relname,
+        'QuotedSchema', quote_ident(r.nspname), 'QuotedName', quote_ident(r.relname),
+        'Kind', r.relkind, 'Unlogged', r.relpersistence = 'u', 'Identity', r.relreplident, 'File', r.relfilenode::int8,
+        'Owner', (SELECT quote_ident(rolname) FROM pg_roles WHERE oid = r.relowner AND NOT rolsuper),
+        'Owned', pg_has_role(r.relowner, 'USAGE'),
+        'Reachable', has_schema_privilege(r.relnamespace, 'USAGE'), 'Readable', has_table_privilege(r.oid, 'SELECT'),
+        'RowSecurity', r.relrowsecurity AND row_security_active(r.oid),
+        'Membership', m.oid::int8,
+        'Filtered', coalesce(to_jsonb(m)->>'prqual', to_jsonb(m)->>'prattrs') IS NOT NULL,
+        'Children', ARRAY(SELECT inhrelid::int8 FROM pg_inherits
+            WHERE inhparent = r.oid AND NOT inhdetachpending
+                AND (SELECT relpersistence FROM pg_class WHERE oid = inhrelid) <> 't' ORDER BY 1),
+        'Columns', l.list,
+        'Indexes', (SELECT json_agg(json_build_object(
+            'OID', coalesce((SELECT min(oid::int8) FROM pg_constraint
+                WHERE conrelid = r.oid AND conindid = indexrelid AND contype IN ('p', 'u')), indexrelid::int8),
+            'QuotedName', (SELECT quote_ident(relname) FROM pg_class WHERE oid = indexrelid),
+            'Columns', (indkey::int2[])[0:indnkeyatts - 1], 'Primary', indisprimary, 'Identity', indisreplident
+        ) ORDER BY indexrelid) FROM pg_index
+            WHERE indrelid = r.oid AND indisunique AND indimmediate AND indisvalid AND indpred IS NULL AND indexprs IS NULL)
+    ) ORDER BY r.oid)
+    FROM relations r
+    LEFT JOIN column_lists l ON l.attrelid = r.oid
+    LEFT JOIN pg_publication_rel m ON m.prrelid = r.oid AND m.prpubid = (SELECT oid FROM publication)),
+    'Types', (SELECT json_object_agg(t.oid, json_build_object(
+        'Name', format_type(t.oid, NULL), 'Category', t.typcategory, 'Length', t.typlen, 'Element', t.typelem::int8,
+        'Base', t.typbasetype::int8, 'BaseMod', t.typtypmod, 'BaseName', format_type(t.typbasetype, t.typtypmod),
+        'Labels', (SELECT json_agg(json_build_object('OID', e.oid::int8, 'Text', enumlabel) ORDER BY enumsortorder)
+            FROM pg_enum e WHERE enumtypid = t.oid),
+        'Parts', ARRAY(SELECT rngsubtype::int8 FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid))
+            || ARRAY(SELECT atttypid::int8 FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 ORDER BY attnum)
+    )) FROM used_types JOIN pg_type t USING (oid)),
+    'Collations', (SELECT json_object_agg(oid, json_build_object(
+        'Provider', coalesce(f->>'collprovider', f->>'datlocprovider', 'c'),
+        'Locale', coalesce(f->>'colllocale', f->>'colliculocale', f->>'collcollate', f->>'datlocale', f->>'daticulocale', f->>'datcollate'),
+        'Tailored', coalesce(f->>'collicurules', f->>'daticurules') IS NOT NULL OR f->>'collisdeterministic' = 'false'
+    )) FROM (
+        SELECT oid, to_jsonb(c) FROM pg_collation c WHERE oid <> 100 AND oid IN (SELECT attcollation FROM columns)
+        UNION ALL SELECT 100, to_jsonb(d) FROM pg_database d WHERE datname = current_database()
+    ) AS collations (oid, f))
+)

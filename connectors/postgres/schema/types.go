@@ -1,0 +1,93 @@
+package schema
+
+import (
+	"fmt"
+	"strings"
+
+	"pilaster/internal/types"
+)
+
+// defaultCollation is the OID that stands for the database's collation.
+const defaultCollation = 100
+
+type typeEntry struct {
+	Name     string
+	Category string
+	Length   int16
+	Element  types.OID
+	Base     types.OID // of a domain
+	BaseMod  int32
+	BaseName string
+	Labels   []struct {
+		OID  uint32
+		Text string
+	}
+	Parts []types.OID // a range's bound, or a composite's fields, in which a dropped one is 0
+}
+
+type collation struct {
+	Provider string
+	Locale   string
+	Tailored bool // it has rules of its own, or finds different strings equal
+}
+
+var providers = map[string]string{"c": "libc", "i": "icu", "b": "builtin"}
+
+// name gives a tailored collation a provider of its own, so that it is not taken for its locale's.
+func (c collation) name() types.Collation {
+	provider := providers[c.Provider]
+	switch {
+	case c.Tailored:
+		provider += "-tailored"
+	case c.Locale == "" && c.Provider != "i", c.Locale == "C", c.Locale == "POSIX":
+		return ""
+	}
+	return types.Collation(provider + ":" + c.Locale)
+}
+
+func (d *description) columnType(c column) types.Type {
+	t := d.resolve(c.Type, c.Mod, c.TypeName)
+	t.Collation = d.Collations[c.Collation].name()
+	return t
+}
+
+// resolve looks through domains, and describes what it finds if that is opaque.
+func (d *description) resolve(oid types.OID, mod int32, name string) types.Type {
+	entry := d.Types[oid]
+	if entry.Base != 0 {
+		return d.resolve(entry.Base, entry.BaseMod, entry.BaseName)
+	}
+	t := types.Type{OID: oid, Mod: mod}
+	if t.IsComputed() {
+		return t
+	}
+	// The catalog is read with an empty search path, and clients have public on theirs.
+	t.Opaque = &types.Definition{Name: strings.TrimPrefix(name, "public."), Category: entry.Category[0], Length: entry.Length}
+	for _, label := range entry.Labels {
+		t.Opaque.Labels = append(t.Opaque.Labels, label.Text)
+	}
+	if entry.Category == "A" && entry.Element != 0 {
+		element := d.resolve(entry.Element, mod, d.Types[entry.Element].Name)
+		t.Opaque.Element = &element
+	}
+	return t
+}
+
+// spelling lists the facts on which the text of a type's values rests. A stored value stays
+// right for as long as none of them is withdrawn.
+func (d *description) spelling(facts []string, oid types.OID) []string {
+	entry := d.Types[oid]
+	if entry == nil {
+		return facts
+	}
+	for _, label := range entry.Labels {
+		facts = append(facts, fmt.Sprintf("%d=%s", label.OID, label.Text))
+	}
+	if entry.Category == "C" && entry.Base == 0 {
+		facts = append(facts, fmt.Sprint(oid, entry.Parts))
+	}
+	for _, part := range append([]types.OID{entry.Base, entry.Element}, entry.Parts...) {
+		facts = d.spelling(facts, part)
+	}
+	return facts
+}

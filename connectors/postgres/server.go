@@ -1,0 +1,169 @@
+package postgres
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	connectTimeout = 10 * time.Second
+	urlForm        = "postgres://user:password@host:5432/database"
+)
+
+// Server is a source database, as it was when Probe reached it. It holds no connection.
+type Server struct {
+	config   *pgxpool.Config
+	origin   Origin
+	version  int               // server_version_num
+	settings map[string]string // with which a client's session starts
+
+	walPageBytes, walSegmentBytes uint64
+}
+
+// Origin tells one source database from another.
+type Origin struct {
+	Address     string `json:"address"` // host:port
+	Database    string `json:"database"`
+	System      int64  `json:"system_identifier"`
+	DatabaseOID uint32 `json:"database_oid"`
+}
+
+func (o Origin) String() string { return o.Address + "/" + o.Database }
+
+// Attachment is what a data directory remembers of a source.
+type Attachment struct {
+	Origin
+	// Name is that of the slot and of the publication.
+	Name string `json:"name"`
+	// Monetary is the lc_monetary in which money is printed, which must never change.
+	Monetary string `json:"lc_monetary"`
+}
+
+// namePattern admits only what can stand unquoted in SQL and in replication commands.
+var namePattern = regexp.MustCompile(`^pilaster_[a-z0-9_]{1,32}$`)
+
+func checkName(name string) error {
+	if !namePattern.MatchString(name) {
+		return fmt.Errorf("%q is not the name of a Pilaster slot", name)
+	}
+	return nil
+}
+
+// randomSuffix makes a slot's name unique.
+func randomSuffix() string { return "_" + strings.ToLower(rand.Text()[:10]) }
+
+// Probe connects to the database at a URL, and changes nothing there.
+func Probe(ctx context.Context, rawURL string) (*Server, error) {
+	config, err := parseURL(rawURL)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{config: config}
+	s.origin.Address = net.JoinHostPort(config.ConnConfig.Host, strconv.Itoa(int(config.ConnConfig.Port)))
+	conn, err := s.connectPlainly(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close(ctx)
+	err = conn.QueryRow(ctx, `
+		SELECT pg_catalog.current_database(), i.*, pg_catalog.current_setting('server_version_num')::int,
+			c.wal_block_size, c.bytes_per_wal_segment,
+			(SELECT pg_catalog.json_object_agg(name, pg_catalog.current_setting(name)) FROM pg_catalog.unnest($1::text[]) name)
+		FROM (`+identitySQL+`) i, pg_catalog.pg_control_init() c`,
+		[]string{"TimeZone", "DateStyle", "IntervalStyle", "search_path", "extra_float_digits", "bytea_output", "lc_monetary"},
+	).Scan(&s.origin.Database, &s.origin.System, &s.origin.DatabaseOID, &s.version, &s.walPageBytes, &s.walSegmentBytes, &s.settings)
+	if err != nil {
+		return nil, fmt.Errorf("identify the source at %s: %w", s.origin.Address, err)
+	}
+	return s, nil
+}
+
+const identitySQL = `SELECT system_identifier, d.oid FROM pg_catalog.pg_control_system(), pg_catalog.pg_database d
+	WHERE datname OPERATOR(pg_catalog.=) pg_catalog.current_database()`
+
+// parseURL never repeats the URL: in a malformed one, there is no telling which part is the password.
+func parseURL(rawURL string) (*pgxpool.Config, error) {
+	rawURL = strings.TrimSpace(rawURL)
+	if !strings.HasPrefix(rawURL, "postgres://") && !strings.HasPrefix(rawURL, "postgresql://") {
+		return nil, errors.New("the source must be a URL such as " + urlForm)
+	}
+	parsed, urlErr := url.Parse(rawURL)
+	config, err := pgxpool.ParseConfig(rawURL)
+	switch {
+	case urlErr != nil && err != nil, urlErr == nil && parsed.User == nil && strings.Contains(parsed.Path+parsed.Fragment, "@"):
+		return nil, errors.New("the source URL is malformed: write " + urlForm + ", with any of @ / ? # % in the password percent-encoded")
+	case err != nil:
+		_, cause, _ := strings.Cut(err.Error(), "`: ")
+		return nil, fmt.Errorf("the source URL is not valid: %s", cause)
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	if config.ConnConfig.RuntimeParams["application_name"] == "" {
+		config.ConnConfig.RuntimeParams["application_name"] = "pilaster"
+	}
+	return config, nil
+}
+
+// connectPlainly starts a session with the settings that any client would get.
+func (s *Server) connectPlainly(ctx context.Context) (*pgx.Conn, error) {
+	config := s.config.ConnConfig.Copy()
+	config.RuntimeParams["client_encoding"], config.RuntimeParams["statement_timeout"] = "UTF8", "30s"
+	conn, err := pgx.ConnectConfig(ctx, config)
+	return conn, s.explain(err)
+}
+
+// explain boils a failure to connect, which lists every address and TLS mode tried, down to its cause.
+func (s *Server) explain(err error) error {
+	failure, ok := errors.AsType[*pgconn.ConnectError](err)
+	if !ok {
+		return err
+	}
+	lines := strings.Split(failure.Unwrap().Error(), "\n")
+	cause := lines[len(lines)-1]
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		cause = refusal.Message
+	} else if network, ok := errors.AsType[*net.OpError](err); ok {
+		cause = network.Err.Error()
+	}
+	return fmt.Errorf("cannot connect to the source at %s: %s", s.origin.Address, cause)
+}
+
+// Origin identifies the database.
+func (s *Server) Origin() Origin { return s.origin }
+
+// NewAttachment chooses the names for a new replica of the database.
+func (s *Server) NewAttachment() Attachment {
+	return Attachment{Origin: s.origin, Name: "pilaster" + randomSuffix(), Monetary: s.settings["lc_monetary"]}
+}
+
+// Recognizes reports whether this is the database of an attachment. A restored backup shares
+// the identifiers of its original, so one at a new address must also have the publication.
+func (s *Server) Recognizes(ctx context.Context, a Attachment) (bool, error) {
+	if a.System != s.origin.System || a.DatabaseOID != s.origin.DatabaseOID {
+		return false, nil
+	}
+	if a.Address == s.origin.Address {
+		return true, nil
+	}
+	conn, err := s.connectPlainly(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer conn.Close(ctx)
+	var published bool
+	err = conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_catalog.pg_publication WHERE pubname = $1)", a.Name).Scan(&published)
+	return published, err
+}

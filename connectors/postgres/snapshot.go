@@ -1,0 +1,116 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"pilaster/capture"
+	"pilaster/connectors/postgres/decode"
+	"pilaster/connectors/postgres/schema"
+	"pilaster/internal/catalog"
+)
+
+const (
+	// copyConnections is more than a follower has workers. Only those in use are opened.
+	copyConnections = 64
+	cleanupTimeout  = 10 * time.Second
+)
+
+// snapshot is the source's data at the point where a slot begins.
+type snapshot struct {
+	source  *Source
+	restart bool // that slot is the replica's own
+	point   pglogrepl.LSN
+	schema  *schema.Schema
+	pool    *pgxpool.Pool
+	keeper  *pgxpool.Conn // stays in the snapshot, so that others can join it
+	name    string
+}
+
+// Snapshot publishes the tables, and then makes a slot: the replica's own if restart is set, and
+// otherwise a temporary one. The other order would leave a slot older than its publication.
+func (s *Source) Snapshot(ctx context.Context, tables []catalog.TableID, restart bool) (capture.Snapshot, error) {
+	if restart {
+		if err := s.dropSlot(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.publish(ctx, tables); err != nil {
+		return nil, err
+	}
+	pool, err := s.newPool(copyConnections)
+	if err != nil {
+		return nil, err
+	}
+	taken := &snapshot{source: s, restart: restart, pool: pool}
+	if err := taken.take(ctx); err != nil {
+		taken.Close(false)
+		return nil, s.server.explain(err)
+	}
+	return taken, nil
+}
+
+func (sn *snapshot) take(ctx context.Context) (err error) {
+	s := sn.source
+	conn, err := s.connectReplication(ctx)
+	if err != nil {
+		return err
+	}
+	defer hangUp(conn)
+	slot := s.name
+	if !sn.restart {
+		slot += randomSuffix()
+	}
+	sn.point, sn.name, err = s.createSlot(ctx, conn, slot, !sn.restart)
+	if hasCode(err, limitExceeded) {
+		return &capture.Refusal{Reason: "no replication slot is free for its copy", Remedy: "raise max_replication_slots, or drop a slot that is not used."}
+	}
+	if err != nil {
+		return err
+	}
+	// The keeper exports the snapshot again, which frees the replication connection and a temporary slot.
+	if sn.keeper, err = sn.join(ctx); err != nil {
+		return err
+	}
+	if err := sn.keeper.QueryRow(ctx, "SELECT pg_export_snapshot()").Scan(&sn.name); err != nil {
+		return err
+	}
+	sn.schema, err = schema.Read(ctx, sn.keeper, s.reading)
+	return err
+}
+
+// join returns a connection with a transaction open in the snapshot.
+func (sn *snapshot) join(ctx context.Context) (*pgxpool.Conn, error) {
+	conn, err := sn.pool.Acquire(ctx)
+	if err != nil {
+		return nil, sn.source.server.explain(err)
+	}
+	_, err = conn.Exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT "+literal(sn.name))
+	if err != nil {
+		conn.Release()
+		return nil, fmt.Errorf("join the copy's snapshot: %w", err)
+	}
+	return conn, nil
+}
+
+func (sn *snapshot) Position() capture.Position { return decode.At(sn.point) }
+
+func (sn *snapshot) Schema() capture.Schema { return sn.schema }
+
+func (sn *snapshot) Close(used bool) {
+	if sn.keeper != nil {
+		sn.keeper.Release() // the pool closes a connection that comes back in a transaction
+	}
+	sn.pool.Close()
+	if sn.restart && !used {
+		ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
+		defer cancel()
+		if err := sn.source.dropSlot(ctx); err != nil {
+			sn.source.log.Warn("the slot of an unfinished copy remains on the source", "cause", err)
+		}
+	}
+}

@@ -1,0 +1,164 @@
+// Package postgres follows a PostgreSQL database by logical replication.
+//
+// A replica owns one slot and one publication, of the same name. Tables are copied from the
+// snapshot that a new slot exports, and changes are read from the point of that snapshot on:
+// through the replication protocol when caught up, and in bulk, through SQL, when far behind.
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"pilaster/capture"
+	"pilaster/connectors/postgres/decode"
+	"pilaster/connectors/postgres/schema"
+	"pilaster/internal/catalog"
+)
+
+// controlConnections serve inspections, strong reads, the guard and the slot's upkeep.
+const controlConnections = 3
+
+// Options say what to replicate.
+type Options struct {
+	Tables schema.Selection
+	// AllowUnboundedWAL accepts a source on which a slot can hold back any amount of log.
+	AllowUnboundedWAL bool
+	Logger            *slog.Logger
+}
+
+// Source is a database that is being followed. It implements capture.Source.
+type Source struct {
+	server  *Server
+	name    string // of the slot and the publication
+	options Options
+	log     *slog.Logger
+	config  *pgxpool.Config
+	control *pgxpool.Pool
+	reading schema.Options
+	bulk    bulkLimits
+
+	inspecting sync.Mutex
+	inspected  struct {
+		visibility, digest string
+		schema             *schema.Schema
+	}
+
+	flushed   atomic.Uint64                           // the source's flush position at the guard's last look
+	interrupt atomic.Pointer[context.CancelCauseFunc] // ends the running Stream
+	warned    atomic.Bool                             // that the slot is near its limit
+}
+
+// Open returns the source for an attachment that the server Recognizes. It changes nothing there.
+func (s *Server) Open(a Attachment, options Options) (*Source, error) {
+	if err := cmp.Or(checkName(a.Name), options.Tables.Validate()); err != nil {
+		return nil, err
+	}
+	source := &Source{
+		server: s, name: a.Name, options: options, log: cmp.Or(options.Logger, slog.Default()), config: s.pin(a),
+		bulk: defaultBulkLimits,
+		reading: schema.Options{
+			Publication: a.Name, Selection: options.Tables, SendsGenerated: s.version >= 18_00_00,
+			Database: catalog.Database{Name: s.origin.Database, Settings: s.settings},
+		},
+	}
+	var err error
+	source.control, err = source.newPool(controlConnections)
+	return source, err
+}
+
+// Close ends the source's connections. The slot and the publication stay.
+func (s *Source) Close() { s.control.Close() }
+
+// Reaches reports whether position covers every transaction that target does.
+func (s *Source) Reaches(position, target capture.Position) bool {
+	return decode.LSN(position) >= decode.LSN(target)
+}
+
+// Format prints a position as Postgres does.
+func (s *Source) Format(position capture.Position) string { return decode.LSN(position).String() }
+
+// Inspect describes the source's tables, once the delivered transactions are visible there.
+func (s *Source) Inspect(ctx context.Context, delivered []capture.TransactionID) (capture.Schema, error) {
+	current, err := s.inspect(ctx, delivered)
+	if err != nil {
+		return nil, err
+	}
+	return current, nil
+}
+
+// inspect reads the catalog only if its digest has changed, and that only if anything has committed.
+func (s *Source) inspect(ctx context.Context, delivered []capture.TransactionID) (*schema.Schema, error) {
+	visibility, err := s.awaitVisible(ctx, delivered)
+	if err != nil {
+		return nil, s.server.explain(err)
+	}
+	s.inspecting.Lock()
+	defer s.inspecting.Unlock()
+	last := &s.inspected
+	if visibility == last.visibility {
+		return last.schema, nil
+	}
+	digest, err := schema.Digest(ctx, s.control)
+	if err != nil {
+		return nil, s.server.explain(err)
+	}
+	if digest != last.digest {
+		current, err := schema.Read(ctx, s.control, s.reading)
+		if err != nil {
+			return nil, s.server.explain(err)
+		}
+		// The catalog may have changed after the digest, and may yet change back to it.
+		if after, err := schema.Digest(ctx, s.control); err != nil || after != digest {
+			visibility, digest = "", ""
+		}
+		last.schema = current
+	}
+	last.visibility, last.digest = visibility, digest
+	return last.schema, nil
+}
+
+// awaitVisible returns a pg_snapshot that sees the transactions. The stream can deliver a
+// commit before other sessions see it: briefly, or until a synchronous standby has answered.
+func (s *Source) awaitVisible(ctx context.Context, transactions []capture.TransactionID) (snapshot string, err error) {
+	for delay := 100 * time.Microsecond; ; delay = min(2*delay, 100*time.Millisecond) {
+		if err := s.control.QueryRow(ctx, "SELECT pg_current_snapshot()::text").Scan(&snapshot); err != nil {
+			return "", err
+		}
+		if visible, err := seesAll(snapshot, transactions); visible || err != nil {
+			return snapshot, err
+		}
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+			return "", context.Cause(ctx)
+		}
+	}
+}
+
+// seesAll reads xmin:xmax:running. The stream gives only the low 32 bits of a transaction's number.
+func seesAll(snapshot string, transactions []capture.TransactionID) (bool, error) {
+	var numbers []uint32
+	for field := range strings.FieldsFuncSeq(snapshot, func(r rune) bool { return r == ':' || r == ',' }) {
+		number, err := strconv.ParseUint(field, 10, 64)
+		if err != nil {
+			return false, err
+		}
+		numbers = append(numbers, uint32(number))
+	}
+	if len(numbers) < 2 {
+		return false, fmt.Errorf("%q is not a snapshot", snapshot)
+	}
+	return !slices.ContainsFunc(transactions, func(id capture.TransactionID) bool {
+		return int32(uint32(id)-numbers[1]) >= 0 || slices.Contains(numbers[2:], uint32(id))
+	}), nil
+}

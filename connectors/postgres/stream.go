@@ -1,0 +1,152 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"pilaster/capture"
+	"pilaster/connectors/postgres/decode"
+	"pilaster/connectors/postgres/schema"
+	"pilaster/connectors/postgres/wire"
+	"pilaster/internal/catalog"
+)
+
+// stream is one call of Source.Stream. Its live and bulk readers take turns at one decoder.
+type stream struct {
+	*Source
+	feed    *capture.Feed
+	decoder *decode.Stream
+	end     decode.Position
+	// binary is cheaper for both sides, but holds for all columns or none.
+	binary bool
+	// bulkFrom keeps the stream live until it is past whatever made a bulk read give up.
+	bulkFrom uint64
+}
+
+// Stream feeds the changes after from, up to until if that is not nil.
+func (s *Source) Stream(ctx context.Context, feed *capture.Feed, from, until capture.Position) error {
+	st, err := s.newStream(feed, from, until)
+	if err != nil {
+		return capture.Fatal(err)
+	}
+	ctx, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
+	s.interrupt.Store(&interrupt)
+	defer s.interrupt.Store(nil)
+
+	for err == nil && !st.decoder.Done() {
+		err = st.turn(ctx)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (s *Source) newStream(feed *capture.Feed, from, until capture.Position) (*stream, error) {
+	start, err := decode.ParsePosition(from)
+	if err != nil {
+		return nil, err
+	}
+	st := &stream{Source: s, feed: feed, end: decode.Position{LSN: decode.Forever}, binary: true}
+	if until != nil {
+		if st.end, err = decode.ParsePosition(until); err != nil {
+			return nil, err
+		}
+	}
+	var targets []decode.Target
+	for _, table := range feed.Catalog().Tables() {
+		if table.State != catalog.Streaming || table.Virtual {
+			continue
+		}
+		declared, ok := schema.Declared(table)
+		if !ok {
+			return nil, fmt.Errorf("table %s was copied by another version of Pilaster", table.QualifiedName())
+		}
+		targets = append(targets, decode.Target{Table: table, Declared: declared})
+		st.binary = st.binary && !slices.ContainsFunc(table.Columns, func(c catalog.Column) bool { return !decode.ReadsBinary(c.Type) })
+	}
+	st.decoder = decode.NewStream(targets, start, st.end.LSN)
+	return st, nil
+}
+
+// turn reads through one connection, of the kind that suits the distance to the source.
+func (st *stream) turn(ctx context.Context) error {
+	now, err := st.verify(ctx, st.decoder.LSN())
+	if err != nil {
+		return err
+	}
+	if err := st.refuseElection(now.standbys); err != nil {
+		return err
+	}
+	st.decoder.Reconnect()
+	if st.farBehind() {
+		return st.readBulk(ctx)
+	}
+	return st.readLive(ctx)
+}
+
+// begin tells the follower that the stream is running.
+func (st *stream) begin(ctx context.Context) error {
+	return st.feed.Fill(ctx, func(b *capture.Builder) error {
+		st.decoder.Mark(b)
+		return nil
+	})
+}
+
+// pump passes messages to handle, all those at hand to one batch, until handle says to stop or
+// the decoder is done. After an error from handle the stream must end, as the batch is lost.
+func (st *stream) pump(ctx context.Context, reader *wire.Reader, handle func(*capture.Builder, wire.Message) (stop bool, err error)) error {
+	stop := false
+	fill := func(b *capture.Builder) (err error) {
+		for err == nil && !stop && !b.Full() {
+			m, ok := reader.Next()
+			if !ok {
+				break
+			}
+			if m.Kind == wire.NoticeResponse {
+				err = st.heed(m.Report())
+			} else {
+				stop, err = handle(b, m)
+			}
+			stop = stop || st.decoder.Done()
+		}
+		if st.decoder.InTransaction() {
+			st.decoder.Mark(b)
+		}
+		return err
+	}
+	for !stop {
+		if err := reader.Wait(); err != nil {
+			return err
+		}
+		if err := st.feed.Fill(ctx, fill); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// heed fails if the source says that it has not found the publication. Up to version 17 that is
+// an error, which would recur for ever. Later it is a warning, and the changes are left out.
+func (st *stream) heed(report *pgconn.PgError) error {
+	// The message may be in any language. A temporary slot's name only begins like the publication's.
+	named := strings.Contains(report.Message, st.name) && !strings.Contains(report.Message, st.name+"_")
+	if named && hasCode(report, undefinedObject, notInPrerequisite) {
+		return lost("the source says: %s", report.Message)
+	}
+	return nil
+}
+
+// failure returns the error in an ErrorResponse.
+func (st *stream) failure(m wire.Message) error {
+	report := m.Report()
+	if err := st.heed(report); err != nil {
+		return err
+	}
+	return report
+}
