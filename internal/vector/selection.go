@@ -63,10 +63,11 @@ type Scratch struct {
 
 // Batch returns a batch of the given shape, made of the scratch's own vectors.
 func (s *Scratch) Batch(rows, columns int) *Batch {
-	if len(s.vectors) != columns {
-		s.vectors, s.batch.Columns = make([]Vector, columns), make([]*Vector, columns)
+	if len(s.vectors) < columns {
+		s.vectors = make([]Vector, columns)
 	}
-	for i := range s.vectors {
+	s.batch.Columns = Resize(s.batch.Columns, columns)
+	for i := range s.batch.Columns {
 		s.batch.Columns[i] = &s.vectors[i]
 	}
 	s.batch.Rows = rows

@@ -171,10 +171,7 @@ func (j *hashJoin) dropsUnmatchedProbes() bool {
 func (j *hashJoin) newIndex(count int, keys []*vector.Vector, held *reservation) (*hashtable.Index, error) {
 	var reserved int64
 	return hashtable.NewIndex(plan.Types(j.built.keys[:count]), keys[:count], j.rows.Rows, func(size int64) error {
-		if err := j.run.check(); err != nil {
-			return err
-		}
-		return held.track(&reserved, size)
+		return j.run.track(held, &reserved, size)
 	})
 }
 

@@ -82,8 +82,10 @@ func (r *run) produce(n plan.Node, req request, out consumer) error {
 		return r.sort(n, req, out)
 	case *plan.Limit:
 		return r.limit(n, req, out)
+	case *plan.Window:
+		return r.window(n, req, out)
 	default:
-		return sqlerr.Unsupported("plan nodes of kind %T", n)
+		return fmt.Errorf("the plan holds a node of kind %T, which cannot run", n)
 	}
 }
 
@@ -223,6 +225,14 @@ func (m *reservation) track(last *int64, size int64) error {
 	growth := size - *last
 	*last = size
 	return m.grow(growth)
+}
+
+// track is the reservation's, for long work that must also stop when the query does.
+func (r *run) track(m *reservation, last *int64, size int64) error {
+	if err := r.check(); err != nil {
+		return err
+	}
+	return m.track(last, size)
 }
 
 func (m *reservation) release() {

@@ -98,7 +98,8 @@ type Accumulator interface {
 	// NULL unless the function SeesNulls. If there is only one group, groups is all zeros.
 	Update(groups []int32, args []*vector.Vector) error
 	// Merge adds group from[i] of other, made for the same call, to group to[i].
-	// Several accumulators may merge from one at the same time.
+	// Several accumulators may merge from one at the same time. The pairs are taken in
+	// order, and other may be the accumulator itself.
 	Merge(other Accumulator, from, to []int32) error
 	// Result appends the results of groups from..to to out, which arrives empty.
 	// It may be called for different groups at the same time.
@@ -107,18 +108,25 @@ type Accumulator interface {
 	Size() int64
 }
 
-// WindowKernel appends to out a window function's result for each row of a partition.
-type WindowKernel func(call *Call, partition *WindowPartition, out *vector.Vector) error
+// WindowKernel sets out, which arrives empty, to a window function's result for each row.
+// It may share the memory of an argument.
+type WindowKernel func(call *Call, rows *WindowRows, out *vector.Vector) error
 
-// WindowPartition is rows From..To of Args, in window order.
-type WindowPartition struct {
-	From, To int
-	Args     []*vector.Vector
-	// Peers returns the rows that sort the same as the given one.
-	Peers func(row int) (from, to int)
-	// Frame returns the row's frame, as ranges of rows in order.
-	Frame func(row int) [][2]int
+// WindowRows is some whole partitions, each in window order.
+type WindowRows struct {
+	Args []*vector.Vector // not Codes
+	// Partition i is rows Partitions[i] up to Partitions[i+1]. Peers likewise divides the
+	// partitions into runs of rows that sort the same.
+	Partitions, Peers []int32
+	// Frames returns each row's frame, in one part or, where it leaves rows out, several.
+	Frames func() ([]FramePart, error)
 }
+
+// Len returns the number of rows.
+func (w *WindowRows) Len() int { return int(w.Partitions[len(w.Partitions)-1]) }
+
+// FramePart is, for row i, the rows From[i] up to To[i], which may lie before it.
+type FramePart struct{ From, To []int32 }
 
 var registry = map[string][]*Function{}
 

@@ -41,9 +41,7 @@ type Groups struct {
 	values       []*buffer.Buffer
 	accumulators []function.Accumulator
 	moved        []int32 // in order, the groups that a merge took elsewhere
-
-	flat, present vector.Scratch
-	rows          []int32
+	feeder       Feeder
 }
 
 // New returns no groups or, without keys, the only one.
@@ -122,24 +120,36 @@ func (g *Groups) Assign(columns []*vector.Vector, rows int) ([]int32, error) {
 // Update adds rows of a call's Inputs to their groups.
 func (g *Groups) Update(call int, groups []int32, inputs []*vector.Vector) error {
 	c := &g.spec.Calls[call]
-	inputs = g.flat.Flat(inputs)
-	if !c.Fn.SeesNulls {
-		var hasNulls bool
-		if g.rows, hasNulls = vector.SelectNotNull(g.rows, inputs[:len(c.Args)]); hasNulls {
-			if len(g.rows) == 0 {
-				return nil
-			}
-			inputs = g.present.Gather(inputs, g.rows).Columns
-			for _, arg := range inputs[:len(c.Args)] {
-				arg.DropNulls()
-			}
-			for i, row := range g.rows {
-				g.rows[i] = groups[row]
-			}
-			groups = g.rows
-		}
+	return g.feeder.Update(g.accumulators[call], c.Fn, len(c.Args), groups, inputs)
+}
+
+// Feeder gives accumulators their rows in the form that they need.
+type Feeder struct {
+	flat, present vector.Scratch
+	rows          []int32
+}
+
+// Update adds rows to their groups. The first so many inputs are the arguments of fn.
+func (f *Feeder) Update(to function.Accumulator, fn *function.Function, args int, groups []int32, inputs []*vector.Vector) error {
+	inputs = f.flat.Flat(inputs)
+	if fn.SeesNulls {
+		return to.Update(groups, inputs)
 	}
-	return g.accumulators[call].Update(groups, inputs)
+	var hasNulls bool
+	if f.rows, hasNulls = vector.SelectNotNull(f.rows, inputs[:args]); !hasNulls {
+		return to.Update(groups, inputs)
+	}
+	if len(f.rows) == 0 {
+		return nil
+	}
+	inputs = f.present.Gather(inputs, f.rows).Columns
+	for _, arg := range inputs[:args] {
+		arg.DropNulls()
+	}
+	for i, row := range f.rows {
+		f.rows[i] = groups[row]
+	}
+	return to.Update(f.rows, inputs)
 }
 
 func (g *Groups) column(i int) *vector.Vector {

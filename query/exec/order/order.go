@@ -6,6 +6,7 @@
 package order
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 
@@ -65,6 +66,35 @@ func (s *Sorter) Sort(columns []*vector.Vector, rows int) ([]int32, error) {
 		sorted[i] = item.row
 	}
 	return sorted, nil
+}
+
+// Runs returns where, in the rows that Sort last gave, the values of the first count keys
+// change. The list starts with 0 and ends with the number of rows.
+func (s *Sorter) Runs(sorted []int32, count int) []int32 {
+	changes := make([]bool, len(sorted)+1)
+	changes[0], changes[len(sorted)] = true, true
+	for k := range s.keys[:count] {
+		values := s.keys[k].values
+		for i := 1; i < len(sorted); i++ {
+			a, b := int(sorted[i-1]), int(sorted[i])
+			switch {
+			case changes[i]:
+			case values.IsNull(a) || values.IsNull(b):
+				changes[i] = values.Nulls[a] != values.Nulls[b]
+			case values.Layout == vector.Plain:
+				changes[i] = values.Words[a] != values.Words[b]
+			default:
+				changes[i] = !bytes.Equal(values.Bytes(a), values.Bytes(b))
+			}
+		}
+	}
+	var runs []int32
+	for i, change := range changes {
+		if change {
+			runs = append(runs, int32(i))
+		}
+	}
+	return runs
 }
 
 func (k *key) load(column *vector.Vector) error {

@@ -8,4 +8,5 @@ import (
 	_ "pilaster/query/function/pattern"    // LIKE and regular expressions
 	_ "pilaster/query/function/system"     // the session, chance and series
 	_ "pilaster/query/function/text"       // strings
+	_ "pilaster/query/function/window"     // window functions
 )
