@@ -42,5 +42,15 @@ func (a *Account) Grow(n int64) error {
 	return nil
 }
 
+// GrowOptional is Grow for a holder, now of held bytes, that can do with less. It reports
+// whether the holder may keep them. Such holders leave a quarter of the budget to those that
+// have no choice, but each may have a little, so that it gets on whatever others hold.
+func (a *Account) GrowOptional(n, held int64) bool {
+	const allowance = 4 << 20
+	a.held.Add(n)
+	limit := a.budget.limit
+	return a.budget.used.Add(n) <= limit-limit/4 || n <= 0 || held <= min(allowance, limit/8)
+}
+
 // Close returns all that the account holds.
 func (a *Account) Close() { a.budget.used.Add(-a.held.Swap(0)) }

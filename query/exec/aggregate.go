@@ -25,19 +25,45 @@ type filteredCall struct {
 }
 
 func (r *run) aggregate(n *plan.Aggregate, req request, out consumer) error {
-	n = withoutUnread(n, req.columns)
+	var onDisk func() error
+	if len(n.Keys) > 0 && r.divisible(n.Input) {
+		onDisk = func() error { return r.aggregateOnDisk(withoutUnread(n, req.columns), req, out) }
+	}
+	return r.attempt(n, func(held *reservation) error {
+		return r.aggregateInMemory(withoutUnread(n, req.columns), req, held, out)
+	}, onDisk)
+}
+
+// readingAllButKeys returns the columns that n reads for its carried values and its calls.
+func readingAllButKeys(n *plan.Aggregate) columnList {
+	input := columnList(nil).reading(itemExprs(n.Carried)...)
+	for _, call := range n.Calls {
+		input = input.reading(grouping.Inputs(call)...).reading(call.Filter)
+	}
+	return input
+}
+
+func (r *run) aggregateOnDisk(n *plan.Aggregate, req request, out consumer) error {
+	from := request{columns: readingAllButKeys(n), filters: throughItems(req.filters, n.Keys)}
+	return r.byPartition(n.Input, from, itemExprs(n.Keys), func(input plan.Node, keys []plan.Expr) error {
+		part := &plan.Aggregate{Input: input, Calls: n.Calls, Carried: n.Carried}
+		for i, key := range n.Keys {
+			part.Keys = append(part.Keys, plan.Item{Column: key.Column, Expr: keys[i]})
+		}
+		return r.aggregate(part, req, out)
+	})
+}
+
+func (r *run) aggregateInMemory(n *plan.Aggregate, req request, held *reservation, out consumer) error {
 	spec := &grouping.Spec{Calls: n.Calls, Session: r.Session, Check: r.check}
 	common := itemExprs(slices.Concat(n.Keys, n.Carried))
 	spec.Keys, spec.Carried = plan.Types(common[:len(n.Keys)]), plan.Types(common[len(n.Keys):])
-	input := columnList(nil).reading(common...)
+	input := readingAllButKeys(n).reading(common...)
 	for _, call := range n.Calls {
-		input = input.reading(grouping.Inputs(call)...).reading(call.Filter)
 		if call.Filter == nil {
 			common = append(common, grouping.Inputs(call)...)
 		}
 	}
-	held := r.reserve()
-	defer held.release()
 	workers := newLocal(r, func() (*aggregator, error) { return r.newAggregator(spec, common, input) })
 	if _, err := workers.get(0); err != nil {
 		return err

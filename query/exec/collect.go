@@ -67,6 +67,9 @@ func (r *run) parallelIf(large bool, n int, task func(worker, index int) error) 
 		return r.parallel(n, task)
 	}
 	for index := range n {
+		if err := r.check(); err != nil {
+			return err
+		}
 		if err := task(0, index); err != nil {
 			return err
 		}

@@ -24,6 +24,7 @@ type Env struct {
 	Session  *function.Session
 	Budget   *memory.Budget
 	Workers  int
+	TempDir  string        // for what exceeds the budget; empty for the system's
 	Profile  *plan.Profile // filled if set
 }
 
@@ -46,7 +47,7 @@ func Start(ctx context.Context, q *plan.Query, env *Env) (*Result, error) {
 	go func() {
 		defer close(result.batches)
 		r := newRun(ctx, env)
-		defer r.account.Close()
+		defer r.close()
 		result.err = guard(func() error {
 			return r.produce(q.Root, request{columns: q.Result}, func(_ int, batch *vector.Batch) error {
 				return result.send(ctx, batch)

@@ -59,9 +59,12 @@ type joinColumn struct {
 
 func (r *run) join(n *plan.Join, req request, out consumer) error {
 	j := newHashJoin(r, n, req, out)
-	held := r.reserve()
-	defer held.release()
-	var err error
+	return r.attempt(n, j.inMemory, j.joinOnDisk(req))
+}
+
+func (j *hashJoin) inMemory(held *reservation) (err error) {
+	r, n := j.run, j.Join
+	defer func() { j.rows, j.index, j.membership = nil, nil, nil }()
 	if j.rows, err = r.collect(j.built.node, j.built.values, j.built.filters, held); err != nil {
 		return err
 	}

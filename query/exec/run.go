@@ -11,7 +11,7 @@ import (
 	"pilaster/internal/memory"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/vector"
-	"pilaster/query/exec/buffer"
+	"pilaster/query/exec/spill"
 	"pilaster/query/plan"
 )
 
@@ -21,16 +21,28 @@ type run struct {
 	ctx     context.Context
 	workers int
 	account *memory.Account
-	shared  map[*plan.Shared]*buffer.Buffer
+	shared  map[*plan.Shared]*stored
 	timer   *timer // nil without a profile
+
+	overflowed map[plan.Node]bool // the nodes that have not fitted memory
+	files      []*spill.File
+	lastColumn plan.ColumnID // the executor's own columns count down from 0
 }
 
 func newRun(ctx context.Context, env *Env) *run {
-	r := &run{Env: env, ctx: ctx, workers: max(env.Workers, 1), account: env.Budget.Open(), shared: map[*plan.Shared]*buffer.Buffer{}}
+	r := &run{Env: env, ctx: ctx, workers: max(env.Workers, 1), account: env.Budget.Open()}
+	r.shared, r.overflowed = map[*plan.Shared]*stored{}, map[plan.Node]bool{}
 	if env.Profile != nil {
 		r.timer = newTimer(r.workers)
 	}
 	return r
+}
+
+func (r *run) close() {
+	for _, file := range r.files {
+		file.Close()
+	}
+	r.account.Close()
 }
 
 // request is what a node's consumer asks of it.
@@ -202,39 +214,4 @@ func (l *local[T]) used() []*T {
 		}
 	}
 	return used
-}
-
-// reservation is the memory that one operator holds.
-type reservation struct {
-	account *memory.Account
-	held    atomic.Int64
-}
-
-func (r *run) reserve() *reservation { return &reservation{account: r.account} }
-
-func (m *reservation) grow(bytes int64) error {
-	m.held.Add(bytes)
-	return m.account.Grow(bytes)
-}
-
-// track moves the reservation for one structure from *last bytes to size.
-func (m *reservation) track(last *int64, size int64) error {
-	if size == *last {
-		return nil
-	}
-	growth := size - *last
-	*last = size
-	return m.grow(growth)
-}
-
-// track is the reservation's, for long work that must also stop when the query does.
-func (r *run) track(m *reservation, last *int64, size int64) error {
-	if err := r.check(); err != nil {
-		return err
-	}
-	return m.track(last, size)
-}
-
-func (m *reservation) release() {
-	_ = m.grow(-m.held.Load()) // returning memory cannot fail
 }

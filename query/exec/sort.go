@@ -21,13 +21,17 @@ type topRows struct {
 }
 
 func (r *run) sort(n *plan.Sort, req request, out consumer) error {
-	keep := cmp.Or(req.first, noLimit)
 	exprs, keyAt := columnList(req.columns).refs(), make([]int, len(n.Keys))
 	for i, key := range n.Keys {
 		exprs, keyAt[i] = place(exprs, key.Expr)
 	}
-	held := r.reserve()
-	defer held.release()
+	return r.attempt(n,
+		func(held *reservation) error { return r.sortInMemory(n, exprs, keyAt, req, held, out) },
+		func() error { return r.sortOnDisk(n, exprs, keyAt, req, out) })
+}
+
+func (r *run) sortInMemory(n *plan.Sort, exprs []plan.Expr, keyAt []int, req request, held *reservation, out consumer) error {
+	keep := cmp.Or(req.first, noLimit)
 	workers := newLocal(r, func() (*topRows, error) {
 		sorter, err := order.New(n.Keys, r.check)
 		return &topRows{collected: collected{Buffer: buffer.New(plan.Types(exprs))}, sorter: sorter}, err

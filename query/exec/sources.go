@@ -80,26 +80,6 @@ func (r *run) union(n *plan.Union, req request, out consumer) error {
 	return nil
 }
 
-func (r *run) sharedScan(n *plan.SharedScan, req request, out consumer) error {
-	rows := r.shared[n.Source]
-	if rows == nil {
-		var err error
-		// The rows are held until the query ends, so the reservation is not released.
-		if rows, err = r.collect(n.Source.Input, columnList(n.Source.Columns).refs(), nil, r.reserve()); err != nil {
-			return err
-		}
-		r.shared[n.Source] = rows
-	}
-	columns := pick(rows.Columns, columnList(n.Columns).positions(req.columns))
-	windows := make([]vector.Scratch, r.workers)
-	if ordered(n.Source.Input) {
-		return r.emitInOrder(columns, vector.AllRows(rows.Rows), out)
-	}
-	return r.chunks(rows.Rows, func(worker, from, to int) error {
-		return out(worker, windows[worker].View(columns, from, to))
-	})
-}
-
 // ordered reports whether n's rows come in an order that the query asked for.
 func ordered(n plan.Node) bool {
 	switch n := n.(type) {

@@ -76,13 +76,22 @@ func (r *run) window(n *plan.Window, req request, out consumer) error {
 		}
 		w.outputs = append(w.outputs, at)
 	}
-	held := r.reserve()
-	defer held.release()
-	var err error
-	if w.rows, err = r.collect(n.Input, values, nil, held); err != nil || w.rows.Rows == 0 {
-		return err
+	var onDisk func() error
+	if len(n.PartitionBy) > 0 && r.divisible(n.Input) {
+		onDisk = func() error {
+			from := request{columns: columnList(nil).reading(values...)}
+			return r.byPartition(n.Input, from, n.PartitionBy, func(input plan.Node, keys []plan.Expr) error {
+				return r.window(&plan.Window{Input: input, PartitionBy: keys, OrderBy: n.OrderBy, Calls: n.Calls}, req, out)
+			})
+		}
 	}
-	return w.partition(held, out)
+	return r.attempt(n, func(held *reservation) (err error) {
+		defer func() { w.rows = nil }()
+		if w.rows, err = r.collect(n.Input, values, nil, held); err != nil || w.rows.Rows == 0 {
+			return err
+		}
+		return w.partition(held, out)
+	}, onDisk)
 }
 
 // partition divides the rows into tasks, and runs them.
