@@ -54,3 +54,12 @@ func compareSIMD(dst, a, b []int64, op int, flip int64) (done int)
 
 //go:noescape
 func skipSIMD(src, needle []byte) (done int)
+
+//go:noescape
+func sumFourSIMD(sums *[4]int64, groups []int32, values []int64, first int) (done int)
+
+//go:noescape
+func lookupSIMD(dst, indexes []int64, table *[16]int64) (done int)
+
+//go:noescape
+func findSlotsSIMD(groups []int32, keys []int64, slots *[32]int32) (done int)

@@ -773,6 +773,246 @@ notLevel1:
 	MOVQ AX, done+88(FP)
 	RET
 
+// func sumFourSIMD(sums *[4]int64, groups []int32, values []int64, first int) (done int)
+// Requires: AVX, AVX2, AVX512F
+TEXT ·sumFourSIMD(SB), NOSPLIT, $0-72
+	XORQ         AX, AX
+	CMPB         ·level+0(SB), $0x01
+	JNE          notLevel1
+	MOVQ         groups_base+8(FP), CX
+	MOVQ         values_base+32(FP), DX
+	MOVQ         first+56(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000000000000000, SI
+	VMOVQ        SI, X1
+	VPBROADCASTQ X1, Y1
+	INCQ         BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x0000000000000000, SI
+	VMOVQ        SI, X3
+	VPBROADCASTQ X3, Y3
+	INCQ         BX
+	VMOVQ        BX, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         $0x0000000000000000, SI
+	VMOVQ        SI, X5
+	VPBROADCASTQ X5, Y5
+	INCQ         BX
+	VMOVQ        BX, X6
+	VPBROADCASTQ X6, Y6
+	MOVQ         $0x0000000000000000, SI
+	VMOVQ        SI, X7
+	VPBROADCASTQ X7, Y7
+	INCQ         BX
+	MOVQ         groups_len+16(FP), BX
+	ANDQ         $-4, BX
+	CMPQ         AX, BX
+	JGE          exit4
+
+loop2:
+	VPMOVZXDQ (CX)(AX*4), Y8
+	VMOVDQU   (DX)(AX*8), Y9
+	VPCMPEQQ  Y8, Y0, Y10
+	VPAND     Y9, Y10, Y10
+	VPADDQ    Y10, Y1, Y1
+	VPCMPEQQ  Y8, Y2, Y10
+	VPAND     Y9, Y10, Y10
+	VPADDQ    Y10, Y3, Y3
+	VPCMPEQQ  Y8, Y4, Y10
+	VPAND     Y9, Y10, Y10
+	VPADDQ    Y10, Y5, Y5
+	VPCMPEQQ  Y8, Y6, Y8
+	VPAND     Y9, Y8, Y8
+	VPADDQ    Y8, Y7, Y7
+	ADDQ      $0x04, AX
+	CMPQ      AX, BX
+	JLT       loop2
+
+exit4:
+	MOVQ   sums+0(FP), CX
+	VPERMQ $0x4e, Y1, Y0
+	VPADDQ Y0, Y1, Y1
+	VPERMQ $0xb1, Y1, Y0
+	VPADDQ Y0, Y1, Y1
+	VMOVQ  X1, (CX)
+	VPERMQ $0x4e, Y3, Y0
+	VPADDQ Y0, Y3, Y3
+	VPERMQ $0xb1, Y3, Y0
+	VPADDQ Y0, Y3, Y3
+	VMOVQ  X3, 8(CX)
+	VPERMQ $0x4e, Y5, Y0
+	VPADDQ Y0, Y5, Y5
+	VPERMQ $0xb1, Y5, Y0
+	VPADDQ Y0, Y5, Y5
+	VMOVQ  X5, 16(CX)
+	VPERMQ $0x4e, Y7, Y0
+	VPADDQ Y0, Y7, Y7
+	VPERMQ $0xb1, Y7, Y0
+	VPADDQ Y0, Y7, Y7
+	VMOVQ  X7, 24(CX)
+	VZEROUPPER
+
+notLevel1:
+	CMPB         ·level+0(SB), $0x02
+	JNE          notLevel5
+	MOVQ         groups_base+8(FP), CX
+	MOVQ         values_base+32(FP), DX
+	MOVQ         first+56(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	MOVQ         $0x0000000000000000, SI
+	VMOVQ        SI, X1
+	VPBROADCASTQ X1, Z1
+	INCQ         BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Z2
+	MOVQ         $0x0000000000000000, SI
+	VMOVQ        SI, X3
+	VPBROADCASTQ X3, Z3
+	INCQ         BX
+	VMOVQ        BX, X4
+	VPBROADCASTQ X4, Z4
+	MOVQ         $0x0000000000000000, SI
+	VMOVQ        SI, X5
+	VPBROADCASTQ X5, Z5
+	INCQ         BX
+	VMOVQ        BX, X6
+	VPBROADCASTQ X6, Z6
+	MOVQ         $0x0000000000000000, SI
+	VMOVQ        SI, X7
+	VPBROADCASTQ X7, Z7
+	INCQ         BX
+	MOVQ         groups_len+16(FP), BX
+	ANDQ         $-8, BX
+	CMPQ         AX, BX
+	JGE          exit8
+
+loop6:
+	VPMOVZXDQ (CX)(AX*4), Z8
+	VMOVDQU64 (DX)(AX*8), Z9
+	VPCMPEQQ  Z8, Z0, K1
+	VPADDQ    Z9, Z1, K1, Z1
+	VPCMPEQQ  Z8, Z2, K1
+	VPADDQ    Z9, Z3, K1, Z3
+	VPCMPEQQ  Z8, Z4, K1
+	VPADDQ    Z9, Z5, K1, Z5
+	VPCMPEQQ  Z8, Z6, K1
+	VPADDQ    Z9, Z7, K1, Z7
+	ADDQ      $0x08, AX
+	CMPQ      AX, BX
+	JLT       loop6
+
+exit8:
+	MOVQ       sums+0(FP), CX
+	VSHUFI64X2 $0x4e, Z1, Z1, Z0
+	VPADDQ     Z0, Z1, Z1
+	VPERMQ     $0x4e, Z1, Z0
+	VPADDQ     Z0, Z1, Z1
+	VPERMQ     $0xb1, Z1, Z0
+	VPADDQ     Z0, Z1, Z1
+	VMOVQ      X1, (CX)
+	VSHUFI64X2 $0x4e, Z3, Z3, Z0
+	VPADDQ     Z0, Z3, Z3
+	VPERMQ     $0x4e, Z3, Z0
+	VPADDQ     Z0, Z3, Z3
+	VPERMQ     $0xb1, Z3, Z0
+	VPADDQ     Z0, Z3, Z3
+	VMOVQ      X3, 8(CX)
+	VSHUFI64X2 $0x4e, Z5, Z5, Z0
+	VPADDQ     Z0, Z5, Z5
+	VPERMQ     $0x4e, Z5, Z0
+	VPADDQ     Z0, Z5, Z5
+	VPERMQ     $0xb1, Z5, Z0
+	VPADDQ     Z0, Z5, Z5
+	VMOVQ      X5, 16(CX)
+	VSHUFI64X2 $0x4e, Z7, Z7, Z0
+	VPADDQ     Z0, Z7, Z7
+	VPERMQ     $0x4e, Z7, Z0
+	VPADDQ     Z0, Z7, Z7
+	VPERMQ     $0xb1, Z7, Z0
+	VPADDQ     Z0, Z7, Z7
+	VMOVQ      X7, 24(CX)
+	VZEROUPPER
+
+notLevel5:
+	MOVQ AX, done+64(FP)
+	RET
+
+// func lookupSIMD(dst []int64, indexes []int64, table *[16]int64) (done int)
+// Requires: AVX, AVX512F
+TEXT ·lookupSIMD(SB), NOSPLIT, $0-64
+	XORQ      AX, AX
+	CMPB      ·level+0(SB), $0x02
+	JNE       notLevel1
+	MOVQ      dst_base+0(FP), CX
+	MOVQ      indexes_base+24(FP), DX
+	MOVQ      table+48(FP), BX
+	VMOVDQU64 (BX), Z0
+	VMOVDQU64 64(BX), Z1
+	MOVQ      indexes_len+32(FP), BX
+	ANDQ      $-8, BX
+	CMPQ      AX, BX
+	JGE       exit4
+
+loop2:
+	VMOVDQU64 (DX)(AX*8), Z2
+	VPERMI2Q  Z1, Z0, Z2
+	VMOVDQU64 Z2, (CX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, BX
+	JLT       loop2
+
+exit4:
+	VZEROUPPER
+
+notLevel1:
+	MOVQ AX, done+56(FP)
+	RET
+
+// func findSlotsSIMD(groups []int32, keys []int64, slots *[32]int32) (done int)
+// Requires: AVX, AVX512F
+TEXT ·findSlotsSIMD(SB), NOSPLIT, $0-64
+	XORQ         AX, AX
+	CMPB         ·level+0(SB), $0x02
+	JNE          notLevel1
+	MOVQ         groups_base+0(FP), CX
+	MOVQ         keys_base+24(FP), DX
+	MOVQ         slots+48(FP), BX
+	VMOVDQU64    (BX), Z0
+	VMOVDQU64    64(BX), Z1
+	MOVQ         $0x0000000000000001, BX
+	VMOVQ        BX, X2
+	VPBROADCASTD X2, Z2
+	MOVQ         keys_len+32(FP), BX
+	ANDQ         $-16, BX
+	CMPQ         AX, BX
+	JGE          exit4
+
+loop2:
+	VMOVDQU64    (DX)(AX*8), Z3
+	VMOVDQU64    64(DX)(AX*8), Z4
+	VPMOVQD      Z3, Y3
+	VPMOVQD      Z4, Y4
+	VINSERTI64X4 $0x01, Y4, Z3, Z3
+	VPERMI2D     Z1, Z0, Z3
+	VPTESTNMD    Z3, Z3, K1
+	KORTESTW     K1, K1
+	JNE          exit4
+	VPSUBD       Z2, Z3, Z3
+	VMOVDQU64    Z3, (CX)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, BX
+	JLT          loop2
+
+exit4:
+	VZEROUPPER
+
+notLevel1:
+	MOVQ AX, done+56(FP)
+	RET
+
 // func keepRangeSIMD(mask []uint64, src *byte, shift int, first uint64, span uint64) (done int)
 // Requires: AVX, AVX2, AVX512BW, AVX512F, BMI
 TEXT ·keepRangeSIMD(SB), NOSPLIT, $0-64

@@ -17,3 +17,6 @@ func keepSetSIMD([]uint64, *byte, int, int64, int64, []uint64) int     { return 
 func selectMaskSIMD([]int32, []uint64, int, *[256][8]uint8) (int, int) { return 0, 0 }
 func compareSIMD(_, _, _ []int64, _ int, _ int64) int                  { return 0 }
 func skipSIMD(_, _ []byte) int                                         { return 0 }
+func sumFourSIMD(*[4]int64, []int32, []int64, int) int                 { return 0 }
+func lookupSIMD([]int64, []int64, *[16]int64) int                      { return 0 }
+func findSlotsSIMD([]int32, []int64, *[32]int32) int                   { return 0 }

@@ -50,10 +50,7 @@ func (v *Vector) Flat(scratch *Vector) *Vector {
 	if v.Layout != Codes {
 		return v
 	}
-	words := scratch.AllocLike(v.Dict, v.Len())
-	for i, code := range v.Words {
-		words[i] = v.Dict.Words[code]
-	}
+	kernel.Lookup(scratch.AllocLike(v.Dict, v.Len()), v.Words, v.Dict.Words)
 	scratch.CopyNulls(v)
 	return scratch
 }

@@ -85,23 +85,30 @@ func reduce(s isa, done reg.GPVirtual, reductions ...reduction) {
 	for i, r := range reductions {
 		total, other := totals[i][0], totals[i][1]
 		r.fold(s, other, total)
-		if s == avx512 {
-			VSHUFI64X2(Imm(0x4e), total, total, other)
-			r.fold(s, other, total)
-		}
-		for _, swap := range []uint64{0x4e, 0xb1} {
-			VPERMQ(Imm(swap), total, other)
-			r.fold(s, other, total)
-		}
+		foldLanes(s, r.fold, total, other)
 		result := GP64()
 		VMOVQ(total.AsX(), result)
 		Store(result, Return(r.result))
 	}
 }
 
+// foldLanes leaves the fold of all the lanes of total in each.
+func foldLanes(s isa, fold func(s isa, x, into reg.VecVirtual), total, spare reg.VecVirtual) {
+	if s == avx512 {
+		VSHUFI64X2(Imm(0x4e), total, total, spare)
+		fold(s, spare, total)
+	}
+	for _, swap := range []uint64{0x4e, 0xb1} {
+		VPERMQ(Imm(swap), total, spare)
+		fold(s, spare, total)
+	}
+}
+
+func addLanes(_ isa, x, into reg.VecVirtual) { VPADDQ(x, into, into) }
+
 func sum() {
 	function("sumSIMD", "func(src []int64) (sum int64, done int)", both, func(s isa, done reg.GPVirtual) {
-		reduce(s, done, reduction{"sum", 0, func(_ isa, x, into reg.VecVirtual) { VPADDQ(x, into, into) }})
+		reduce(s, done, reduction{"sum", 0, addLanes})
 	})
 }
 

@@ -1,6 +1,7 @@
 package hashtable
 
 import (
+	"pilaster/internal/kernel"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
@@ -88,12 +89,8 @@ func (c *coder) translate(v *vector.Vector, insert bool) (*vector.Vector, error)
 		c.translation = append(c.translation, unknown)
 	}
 	for {
-		words, least := c.out.Alloc(types.IntClass, v.Len()), int64(0)
-		for i, entry := range v.Words[:len(words)] {
-			words[i] = c.translation[entry]
-			least = min(least, words[i])
-		}
-		if least > unknown || len(c.missingEntries(v)) == 0 {
+		kernel.Lookup(c.out.Alloc(types.IntClass, v.Len()), v.Words, c.translation)
+		if least, _ := c.out.Bounds(); least > unknown || len(c.missingEntries(v)) == 0 {
 			c.out.CopyNulls(v)
 			c.boundCodes(insert)
 			return &c.out, nil

@@ -4,12 +4,12 @@ import "pilaster/internal/vector"
 
 // Finder looks keys up in a sealed Table. Several may work at once, one to a goroutine.
 type Finder struct {
-	table   *Table
-	inserts bool
-	coders  []coder
-	coded   []*vector.Vector
-	hashes  []uint64
-	groups  []int32
+	table         *Table
+	inserts       bool
+	coders        []coder
+	coded         []*vector.Vector
+	hashes, spare []int64
+	groups        []int32
 }
 
 // NewFinder returns a Finder for t.
@@ -45,9 +45,9 @@ func (f *Finder) Find(keys []*vector.Vector, rows int) ([]int32, error) {
 			t.fields[i].exclude(coded[i], groups)
 		}
 	}
-	f.hashes = t.combine(f.hashes, coded, rows)
+	f.hashes = t.combine(f.hashes, &f.spare, coded, rows)
 	if t.mode == direct {
-		last := uint64(len(t.slots) - 1)
+		last := int64(len(t.slots) - 1)
 		for i, key := range f.hashes[:len(groups)] {
 			groups[i] |= t.slots[key&last] - 1
 		}

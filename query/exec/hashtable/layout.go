@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"pilaster/internal/kernel"
 	"pilaster/internal/vector"
 )
 
@@ -95,16 +96,16 @@ func (t *Table) rebuild(capacity int) {
 		t.entries, t.shift = make([]entry, 1<<size), 64-size
 	}
 	var window vector.Scratch
-	var keys []uint64
+	var keys, spare []int64
 	for from := 0; from < t.groups; from += vector.BatchRows {
 		stored := window.View(t.keys, from, min(from+vector.BatchRows, t.groups))
-		keys = t.combine(keys, stored.Columns, stored.Rows)
+		keys = t.combine(keys, &spare, stored.Columns, stored.Rows)
 		t.enter(keys, int32(from))
 	}
 }
 
 // enter adds distinct keys as the groups from first on.
-func (t *Table) enter(keys []uint64, first int32) {
+func (t *Table) enter(keys []int64, first int32) {
 	if t.mode == direct {
 		for i, key := range keys {
 			t.slots[key] = first + int32(i) + 1
@@ -123,40 +124,40 @@ func (t *Table) enter(keys []uint64, first int32) {
 
 // combine makes one word of each row's coded key: packed or, in general mode, hashed.
 // Values that lie outside their field give any word.
-func (t *Table) combine(dst []uint64, coded []*vector.Vector, rows int) []uint64 {
-	dst = vector.Resize(dst, rows)
-	clear(dst)
-	for c, column := range coded {
-		if t.mode == general {
+func (t *Table) combine(dst []int64, spare *[]int64, coded []*vector.Vector, rows int) []int64 {
+	if dst = vector.Resize(dst, rows); t.mode == general || len(coded) == 0 {
+		clear(dst)
+		for _, column := range coded {
 			mix(dst, column)
-			continue
 		}
-		f := &t.fields[c]
-		base, offset, words := f.base, f.offset&63, column.Words[:len(dst)]
-		if column.Nulls == nil {
-			for i, word := range words {
-				dst[i] |= uint64(word-base) << offset
-			}
-			continue
+		return dst
+	}
+	for c, column := range coded {
+		f, codes := &t.fields[c], dst
+		if c > 0 {
+			*spare = vector.Resize(*spare, rows)
+			codes = *spare
 		}
-		null := f.highest()
-		for i, word := range words {
-			code := uint64(word - base)
-			if column.Nulls[i] {
-				code = null
+		unit := int64(1) << f.offset
+		kernel.MulAdd(codes, column.Words[:rows], unit, -f.base*unit)
+		for i, null := range column.Nulls {
+			if null {
+				codes[i] = int64(f.highest()) * unit
 			}
-			dst[i] |= code << offset
+		}
+		if c > 0 {
+			kernel.Add(dst, dst, codes)
 		}
 	}
 	return dst
 }
 
 // mix folds a column into the hashes.
-func mix(hashes []uint64, column *vector.Vector) {
+func mix(hashes []int64, column *vector.Vector) {
 	for i, word := range column.Words[:len(hashes)] {
 		if column.Nulls != nil && column.Nulls[i] {
 			word = math.MinInt64
 		}
-		hashes[i] = bits.RotateLeft64(scramble(hashes[i]+golden), 32) ^ uint64(word)
+		hashes[i] = int64(bits.RotateLeft64(scramble(hashes[i]+golden>>1), 32)) ^ word
 	}
 }

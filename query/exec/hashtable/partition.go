@@ -16,7 +16,7 @@ func (t *Table) Partition(groups []int32, n int) [][]int32 {
 	for i := range parts {
 		parts[i] = make([]int32, 0, len(groups)/n*9/8)
 	}
-	var hashes []uint64
+	var hashes []int64
 	var column vector.Vector
 	for ; len(groups) > 0; groups = groups[len(hashes):] {
 		batch := groups[:min(len(groups), vector.BatchRows)]

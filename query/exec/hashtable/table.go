@@ -10,6 +10,7 @@ import (
 	"math"
 	"math/bits"
 
+	"pilaster/internal/kernel"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
@@ -42,7 +43,7 @@ type Table struct {
 }
 
 type entry struct {
-	key   uint64
+	key   int64
 	group int32 // 1 + the group, or 0 if the entry is free
 }
 
@@ -97,7 +98,7 @@ func (t *Table) Assign(keys []*vector.Vector, rows int) (groups, fresh []int32, 
 	}
 	if !done {
 		t.prepare(coded, rows)
-		w.hashes = t.combine(w.hashes, coded, rows)
+		w.hashes = t.combine(w.hashes, &w.spare, coded, rows)
 		if t.mode == direct {
 			added = t.assignDirect(w.hashes, w.groups)
 		} else {
@@ -146,10 +147,11 @@ func (t *Table) assignAscending(key *vector.Vector, groups []int32) (added int, 
 	return added, true
 }
 
-func (t *Table) assignDirect(keys []uint64, groups []int32) (added int) {
+func (t *Table) assignDirect(keys []int64, groups []int32) (added int) {
 	slots := t.slots
 	groups = groups[:len(keys)]
-	for i, key := range keys {
+	for i := kernel.FindSlots(groups, keys, slots); i < len(keys); i++ {
+		key := keys[i]
 		slot := slots[key]
 		if slot == 0 {
 			t.fresh[added] = int32(i)
@@ -165,12 +167,12 @@ func (t *Table) assignDirect(keys []uint64, groups []int32) (added int) {
 const golden = 0x9E3779B97F4A7C15
 
 // scramble spreads a key over the high bits.
-func scramble(key uint64) uint64 {
-	hi, lo := bits.Mul64(key, golden)
+func scramble(key int64) uint64 {
+	hi, lo := bits.Mul64(uint64(key), golden)
 	return (hi ^ lo) * golden
 }
 
-func (t *Table) assignHashed(keys []uint64, coded []*vector.Vector, groups []int32) (added int) {
+func (t *Table) assignHashed(keys []int64, coded []*vector.Vector, groups []int32) (added int) {
 	entries, shift, exact := t.entries, t.shift&63, t.mode == packed
 	last := uint64(len(entries) - 1)
 	for i, key := range keys {

@@ -1,0 +1,85 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// sumFour sums the values of each of four groups, from first on, in registers. Adding to
+// memory would wait for the store before whenever a group repeats.
+func sumFour() {
+	const signature = "func(sums *[4]int64, groups []int32, values []int64, first int) (done int)"
+	function("sumFourSIMD", signature, both, func(s isa, done reg.GPVirtual) {
+		groups, values, group := base("groups"), base("values"), param("first")
+		var wanted, totals [4]reg.VecVirtual
+		for i := range wanted {
+			wanted[i], totals[i] = s.broadcast(group, 3), s.broadcast(constant(0), 3)
+			INCQ(group)
+		}
+		loop(done, length("groups"), s.bytes()/8, func(_, _ LabelRef) {
+			own, x := s.vector(), s.vector()
+			VPMOVZXDQ(element(groups, done, 2), own)
+			s.move(element(values, done, 3), x)
+			for i, total := range totals {
+				if s == avx512 {
+					members := K()
+					VPCMPEQQ(own, wanted[i], members)
+					VPADDQ(x, total, members, total)
+				} else {
+					members := YMM()
+					VPCMPEQQ(own, wanted[i], members)
+					VPAND(x, members, members)
+					VPADDQ(members, total, total)
+				}
+			}
+		})
+		sums := param("sums")
+		for i, total := range totals {
+			foldLanes(s, addLanes, total, s.vector())
+			VMOVQ(total.AsX(), Mem{Base: sums, Disp: 8 * i})
+		}
+	})
+}
+
+// lookup reads a table of sixteen words from two registers.
+func lookup() {
+	const signature = "func(dst, indexes []int64, table *[16]int64) (done int)"
+	function("lookupSIMD", signature, []isa{avx512}, func(s isa, done reg.GPVirtual) {
+		dst, indexes, table, low, high := base("dst"), base("indexes"), param("table"), ZMM(), ZMM()
+		VMOVDQU64(Mem{Base: table}, low)
+		VMOVDQU64(Mem{Base: table, Disp: 64}, high)
+		loop(done, length("indexes"), 8, func(_, _ LabelRef) {
+			x := ZMM()
+			VMOVDQU64(element(indexes, done, 3), x)
+			VPERMI2Q(high, low, x)
+			VMOVDQU64(x, element(dst, done, 3))
+		})
+	})
+}
+
+// findSlots reads 32 slots from two registers, and stops before the first sixteen rows that
+// meet an empty one.
+func findSlots() {
+	const signature = "func(groups []int32, keys []int64, slots *[32]int32) (done int)"
+	function("findSlotsSIMD", signature, []isa{avx512}, func(s isa, done reg.GPVirtual) {
+		groups, keys, slots, low, high := base("groups"), base("keys"), param("slots"), ZMM(), ZMM()
+		VMOVDQU64(Mem{Base: slots}, low)
+		VMOVDQU64(Mem{Base: slots, Disp: 64}, high)
+		ones := s.broadcast(constant(1), 2)
+		loop(done, length("keys"), 16, func(_, exit LabelRef) {
+			x, y, empty := ZMM(), ZMM(), K()
+			VMOVDQU64(element(keys, done, 3), x)
+			VMOVDQU64(element(keys, done, 3).Offset(64), y)
+			VPMOVQD(x, x.AsY())
+			VPMOVQD(y, y.AsY())
+			VINSERTI64X4(Imm(1), y.AsY(), x, x)
+			VPERMI2D(high, low, x)
+			VPTESTNMD(x, x, empty)
+			KORTESTW(empty, empty)
+			JNE(exit)
+			VPSUBD(ones, x, x)
+			VMOVDQU64(x, element(groups, done, 2))
+		})
+	})
+}

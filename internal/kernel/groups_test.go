@@ -1,0 +1,45 @@
+package kernel
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestByGroup(t *testing.T) {
+	forAll(t, func(t *testing.T, r *rand.Rand, n int) {
+		values, groups, sums := anyInts(r, n), make([]int32, n), anyInts(r, 1+r.IntN(15))
+		counts, wantSums, wantCounts := slices.Clone(sums), slices.Clone(sums), slices.Clone(sums)
+		for i := range groups {
+			groups[i] = int32(r.IntN(len(sums)))
+			wantSums[groups[i]] += values[i]
+			wantCounts[groups[i]]++
+		}
+		SumByGroup(sums, groups, values)
+		CountByGroup(counts, groups)
+		if !slices.Equal(sums, wantSums) || !slices.Equal(counts, wantCounts) {
+			t.Fatalf("%d rows: got %v and %v, want %v and %v", n, sums, counts, wantSums, wantCounts)
+		}
+	})
+}
+
+func TestLookups(t *testing.T) {
+	forAll(t, func(t *testing.T, r *rand.Rand, n int) {
+		table, indexes := anyInts(r, 1+r.IntN(40)), make([]int64, n)
+		for i := range indexes {
+			indexes[i] = int64(r.IntN(len(table)))
+		}
+		checkWrites(t, "Lookup", n, func(dst []int64) { Lookup(dst, indexes, table) }, func(i int) int64 { return table[indexes[i]] })
+
+		slots, groups := make([]int32, len(table)), make([]int32, n)
+		for i := range slots {
+			slots[i] = int32(r.IntN(100))
+		}
+		done := FindSlots(groups, indexes, slots)
+		for i, index := range indexes[:min(done+1, n)] {
+			if (slots[index] == 0) != (i == done) || i < done && groups[i] != slots[index]-1 {
+				t.Fatalf("FindSlots of %d stopped at %d, and row %d is wrong", n, done, i)
+			}
+		}
+	})
+}
