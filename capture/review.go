@@ -122,6 +122,11 @@ func excluded(table *catalog.Table) *catalog.Table {
 	return idle(table, catalog.Excluded, table.Reason, table.Remedy)
 }
 
+// Stopped returns the table as a sink lists it when it can no longer keep its rows.
+func Stopped(table *catalog.Table, reason string) *catalog.Table {
+	return idle(table, catalog.Stopped, reason, "")
+}
+
 // idle returns the table in a state that a re-copy ends, after the given steps on the source.
 func idle(table *catalog.Table, state catalog.State, reason, onSource string) *catalog.Table {
 	after := *table

@@ -69,6 +69,9 @@ func (b *Block) ReadRange(from, to int, out *vector.Vector) {
 	}
 }
 
+// Int returns one row of a block of integers without NULLs.
+func (b *Block) Int(row int) int64 { return b.words.At(row) }
+
 // Plain reports whether the block holds integers, or numerics as integers times
 // 10^-scale. Only then may KeepRange and KeepSet be called.
 func (b *Block) Plain() (scale int32, ok bool) {

@@ -2,6 +2,7 @@ package columnstore
 
 import (
 	"iter"
+	"sort"
 	"sync/atomic"
 
 	"pilaster/internal/catalog"
@@ -65,11 +66,15 @@ func (d *DeleteVector) Len() int { return int(d.length.Load()) }
 // LenAt returns the number of rows deleted as of epoch.
 func (d *DeleteVector) LenAt(epoch catalog.Epoch) int {
 	log := d.entries()
-	n, disordered := len(log), d.disordered.Load()
-	for i := len(log) - 1; i >= 0 && (disordered || log[i].epoch() > epoch); i-- {
-		if log[i].epoch() > epoch {
-			n--
+	n := len(log)
+	if d.disordered.Load() {
+		for _, entry := range log {
+			if entry.epoch() > epoch {
+				n--
+			}
 		}
+	} else if n > 0 && log[n-1].epoch() > epoch {
+		n = sort.Search(n, func(i int) bool { return log[i].epoch() > epoch })
 	}
 	return n
 }

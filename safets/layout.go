@@ -24,11 +24,16 @@ type Layout struct {
 type Container struct {
 	*columnstore.Container
 	Deletes []columnstore.DeleteVector
+
+	// A container may be written while a transaction is open, and hold rows of it. Then
+	// Unborn has a mask of them for each row group with any, and Born is their epoch.
+	Unborn map[int][]uint64
+	Born   catalog.Epoch
 }
 
 // NewContainer returns c with nothing deleted.
 func NewContainer(c *columnstore.Container) *Container {
-	return &Container{c, make([]columnstore.DeleteVector, c.Groups())}
+	return &Container{Container: c, Deletes: make([]columnstore.DeleteVector, c.Groups())}
 }
 
 // Slice is the positions From..To-1 of a container. A partition splits by slicing its
@@ -54,20 +59,40 @@ func (s Slice) Extents() iter.Seq[Extent] {
 	}
 }
 
-// Visible sets mask to the rows of the extent that are not deleted as of epoch.
+// Visible sets mask to the rows of the extent that a snapshot at epoch sees.
 func (c *Container) Visible(mask []uint64, e Extent, epoch catalog.Epoch) {
+	c.Undeleted(mask, e, epoch)
+	if epoch < c.Born {
+		for i, unborn := range c.Unborn[e.Group] {
+			mask[i] &^= unborn
+		}
+	}
+}
+
+// CountVisible returns the number of rows that Visible would give.
+func (c *Container) CountVisible(e Extent, epoch catalog.Epoch) int {
+	if epoch >= c.Born {
+		return c.CountUndeleted(e, epoch)
+	}
+	var mask [columnstore.BlockRows / 64]uint64
+	c.Visible(mask[:], e, epoch)
+	return kernel.CountMask(mask[:])
+}
+
+// Undeleted sets mask to the rows of the extent that are not deleted as of epoch.
+func (c *Container) Undeleted(mask []uint64, e Extent, epoch catalog.Epoch) {
 	c.Deletes[e.Group].Visible(mask, e.To, epoch)
 	clear(mask[:e.From/64])
 	mask[e.From/64] &^= 1<<(e.From%64) - 1
 }
 
-// CountVisible returns the number of rows that Visible would give.
-func (c *Container) CountVisible(e Extent, epoch catalog.Epoch) int {
+// CountUndeleted returns the number of rows that Undeleted would give.
+func (c *Container) CountUndeleted(e Extent, epoch catalog.Epoch) int {
 	deleted := c.Deletes[e.Group].LenAt(epoch)
 	if rows := e.To - e.From; deleted == 0 || rows == c.GroupRows(e.Group) {
 		return rows - deleted
 	}
 	var mask [columnstore.BlockRows / 64]uint64
-	c.Visible(mask[:], e, epoch)
+	c.Undeleted(mask[:], e, epoch)
 	return kernel.CountMask(mask[:])
 }

@@ -63,6 +63,20 @@ func (p *Packed) Len() int { return p.rows }
 // Size returns the bytes that the offsets take.
 func (p *Packed) Size() int { return p.rows << p.shift }
 
+// At returns the value of one row.
+func (p *Packed) At(row int) int64 {
+	switch p.shift {
+	case 0:
+		return p.base + p.step*int64(offsets[uint8](p)[row])
+	case 1:
+		return p.base + p.step*int64(offsets[uint16](p)[row])
+	case 2:
+		return p.base + p.step*int64(offsets[uint32](p)[row])
+	default:
+		return offsets[int64](p)[row]
+	}
+}
+
 // Widen sets dst to the values from row from on.
 func (p *Packed) Widen(dst []int64, from int) {
 	switch p.shift {

@@ -1,0 +1,149 @@
+package locator
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"pilaster/apply/state"
+	"pilaster/columnstore"
+	"pilaster/deltastore"
+)
+
+// maxCandidates is how many entries of one run a code may have before its rows are compared.
+const maxCandidates = 8
+
+// findByCode serves a table that is in the order of arrival.
+//
+// The source has the row that it names, so if only one live version has the row's code, that
+// is the one, and none of its columns need be read. Only where codes repeat are values compared.
+func (l *Locator) findByCode() error {
+	codes := l.gather(l.Codes)
+	rest := codes.Order()
+	for _, p := range l.generation.Partitions {
+		if p.Active != nil || p.Frozen != nil {
+			rest = slices.DeleteFunc(rest, func(n int32) bool { return l.takeFrom(p, n) })
+		}
+	}
+	matches, err := l.matchCodes(codes[0], rest)
+	for from, to := 0, 1; from < len(rest) && err == nil; from, to = to, to+1 {
+		code := codes[0][rest[from]]
+		for to < len(rest) && codes[0][rest[to]] == code {
+			to++
+		}
+		if to-from > 1 || matches[from] != 1 {
+			err = l.compareCandidates(code, rest[from:to])
+		}
+	}
+	return err
+}
+
+// matchCodes gives each wanted row, in the order of their codes, the place of some live
+// version with its code. It returns how many there were, where 2 or more means several.
+func (l *Locator) matchCodes(codes []int64, wanted []int32) (matches []int32, err error) {
+	matches = make([]int32, len(wanted))
+	storageKeys, owners := make([]int64, 0, len(wanted)), make([]int32, 0, len(wanted))
+	for _, run := range l.generation.Runs {
+		entries := newRunCursor(run)
+		for i, n := range wanted {
+			if i > 0 && codes[wanted[i-1]] == codes[n] {
+				continue
+			}
+			first := len(owners)
+			for storageKey := range entries.of(codes[n : n+1]) {
+				if len(owners)-first == maxCandidates {
+					matches[i] = 2
+					break
+				}
+				storageKeys, owners = append(storageKeys, storageKey), append(owners, int32(i))
+			}
+		}
+		err = cmp.Or(err, entries.failure())
+	}
+	l.stored.findStorageKeys(storageKeys, func(i int32, place *state.Place) {
+		matches[owners[i]]++
+		l.places[wanted[owners[i]]] = *place
+	})
+	return matches, err
+}
+
+// compareCandidates finds wanted rows that share a code, in one pass over its entries.
+func (l *Locator) compareCandidates(code int64, wanted []int32) error {
+	var place state.Place
+	for _, run := range l.generation.Runs {
+		entries := newRunCursor(run)
+		for storageKey := range entries.of([]int64{code}) {
+			if !l.stored.findStorageKey([]int64{storageKey}, &place) {
+				continue
+			}
+			i, err := l.whose(&place, wanted)
+			if err != nil {
+				return err
+			}
+			if i >= 0 {
+				l.places[wanted[i]], wanted[i] = place, wanted[0]
+				if wanted = wanted[1:]; len(wanted) == 0 {
+					return entries.failure()
+				}
+			}
+		}
+		if err := entries.failure(); err != nil {
+			return err
+		}
+	}
+	return ErrMissing
+}
+
+// whose returns the index of the first wanted row that the version at place is, or -1.
+func (l *Locator) whose(place *state.Place, wanted []int32) (int, error) {
+next:
+	for i, n := range wanted {
+		for k, column := range l.generation.Identity {
+			v, row, err := place.Value(column, &l.scratch)
+			if err != nil {
+				return -1, err
+			}
+			if !(deltastore.Identities{v}).Same(row, l.IDs[k:], int(l.Rows[n])) {
+				continue next
+			}
+		}
+		return i, nil
+	}
+	return -1, nil
+}
+
+// runCursor searches one run.
+type runCursor struct {
+	columnstore.Cursor
+	run         *state.Container
+	storageKeys *columnstore.Block // of group
+	group       int
+	err         error
+}
+
+func newRunCursor(run *state.Container) *runCursor {
+	c := &runCursor{run: run, group: -1}
+	c.Reset(run.Sorted)
+	return c
+}
+
+func (c *runCursor) failure() error { return cmp.Or(c.err, c.Err()) }
+
+// of yields the storage keys that the run has for a code.
+func (c *runCursor) of(code []int64) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		for found := c.Seek(code); found && c.load(); found = c.Next(code) {
+			if !yield(c.storageKeys.Int(c.Row)) {
+				return
+			}
+		}
+	}
+}
+
+func (c *runCursor) load() bool {
+	if c.group != c.Group && c.err == nil {
+		c.group = c.Group
+		c.storageKeys, c.err = c.run.Block(c.Group, 1)
+	}
+	return c.err == nil
+}

@@ -1,0 +1,163 @@
+package mover
+
+import (
+	"context"
+	"slices"
+
+	"pilaster/apply/locator"
+	"pilaster/apply/state"
+	"pilaster/internal/catalog"
+	"pilaster/safets"
+)
+
+// Job is one step of the mover. It is planned under the writer's lock, built beside the
+// writer, and then switched in by one update.
+type Job struct {
+	Kind string
+
+	mover      *Mover
+	generation *state.Generation // nil for work on the log
+	pin        *safets.Snapshot  // keeps the files that it reads
+	busy       []*bool           // flags that keep other jobs off its input
+
+	build   func(context.Context) error
+	install func(*state.Writer) error
+	discard func()
+	err     error
+}
+
+func (m *Mover) newJob(kind string, g *state.Generation, busy ...*bool) *Job {
+	for _, flag := range busy {
+		*flag = true
+	}
+	return &Job{Kind: kind, mover: m, generation: g, pin: m.state.Clock.Pin(), busy: busy}
+}
+
+// Build does the job's reading and writing of containers. Finish reports any failure.
+func (j *Job) Build(ctx context.Context) {
+	if j.build != nil {
+		j.err = j.build(ctx)
+	}
+}
+
+// Finish switches the result in. Damaged input stops its table, and is no error.
+func (j *Job) Finish() error {
+	err := j.mover.state.Update(func(w *state.Writer) error {
+		for _, flag := range j.busy {
+			*flag = false
+		}
+		switch g := j.generation; {
+		case g == nil:
+			return j.install(w)
+		case g.Dropped:
+			j.err = nil
+		case state.IsDamage(j.err):
+			j.err = w.Contain(g.Table, j.err)
+		case j.err == nil:
+			return w.Contain(g.Table, j.install(w))
+		}
+		return nil
+	})
+	j.pin.Release()
+	if j.discard != nil {
+		j.discard()
+	}
+	if err == nil {
+		err = j.err
+	}
+	return err
+}
+
+// rewriteJob returns a job that runs a rewrite, and then calls replaced to remove its input.
+func (m *Mover) rewriteJob(j *Job, safe catalog.Epoch, replaced func()) *rewrite {
+	r := &rewrite{files: m.state.Files, schema: j.generation.Schema, safe: safe}
+	j.build, j.discard = r.build, func() { r.out.discard() }
+	j.install = func(w *state.Writer) error {
+		replaced()
+		return r.install(w, j.generation)
+	}
+	return r
+}
+
+// moveout turns a partition's delta tree into a container.
+func (m *Mover) moveout(w *state.Writer, g *state.Generation, p *state.Partition) *Job {
+	g.Freeze(p)
+	j := m.newJob("moveout", g)
+	m.rewriteJob(j, w.Head.Epoch, func() { g.DropFrozen(p) }).addChunks(p.Frozen.Chunks())
+	return j
+}
+
+// mergeout turns some slices of a partition into one container.
+func (m *Mover) mergeout(w *state.Writer, g *state.Generation, p *state.Partition, input []state.Slice) *Job {
+	j := m.newJob("mergeout", g, &p.Busy)
+	m.rewriteJob(j, w.Head.Epoch, func() { g.Remove(p, input) }).addSlices(input)
+	return j
+}
+
+// mergeRuns turns some runs of a locator into one. If purging, it drops the entries of dead rows.
+func (m *Mover) mergeRuns(g *state.Generation, input []*state.Container, purging bool) *Job {
+	merge := locator.Merge{Runs: input, Schema: g.Schema}
+	if purging {
+		merge.Ranges = g.Ranges()
+	}
+	var busy []*bool
+	for _, run := range input {
+		busy = append(busy, &run.Busy)
+	}
+	var result []*state.Container
+	j := m.newJob("locator merge", g, busy...)
+	j.build = func(ctx context.Context) error {
+		run, err := merge.Write(ctx, m.state.Files)
+		if run != nil {
+			result = append(result, run)
+		}
+		return err
+	}
+	j.install = func(*state.Writer) error {
+		g.ReplaceRuns(input, result)
+		result = nil
+		return nil
+	}
+	j.discard = func() { _ = m.state.Files.Remove(result...) } // or the next start will
+	return j
+}
+
+// split cuts a partition into so many of about equal size.
+func (m *Mover) split(w *state.Writer, g *state.Generation, p *state.Partition, parts int) *Job {
+	input, safe := slices.Clone(p.Slices), w.Head.Epoch
+	var cuts [][]int64
+	j := m.newJob("split", g, &p.Busy)
+	j.build = func(context.Context) (err error) {
+		cuts, err = chooseCuts(input, safe, parts)
+		return err
+	}
+	j.install = func(*state.Writer) error {
+		if p.Indivisible = len(cuts) == 0; p.Indivisible {
+			return nil
+		}
+		return g.Split(p, cuts)
+	}
+	return j
+}
+
+// join makes one partition of two that have shrunk.
+func (m *Mover) join(g *state.Generation, left, right *state.Partition) *Job {
+	j := m.newJob("join", g, &left.Busy, &right.Busy)
+	j.install = func(*state.Writer) error {
+		if left.Active == nil && right.Active == nil {
+			g.Join(slices.Index(g.Partitions, left))
+		}
+		return nil
+	}
+	return j
+}
+
+// logJob returns a job that is only an update of the journal.
+func (m *Mover) logJob(kind string, update func(*state.Writer)) *Job {
+	j := m.newJob(kind, nil)
+	j.install = func(w *state.Writer) error {
+		update(w)
+		return nil
+	}
+	return j
+}

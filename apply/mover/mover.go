@@ -1,0 +1,238 @@
+// Package mover turns deltas into columns, and keeps the read store in shape.
+//
+// Moveout writes a partition's delta tree as a sorted container. Mergeout combines a
+// partition's slices in tiers, and both purge dead versions. A partition that grows is split,
+// and neighbours that shrink are joined. Each of these is a Job, which works beside the
+// writer and takes its lock only to switch the result in. When the mover falls behind, Admit
+// holds the writer back, and so bounds memory, the log and the cost of a look-up.
+package mover
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"pilaster/apply/state"
+	"pilaster/deltastore"
+)
+
+const (
+	// round is how often the mover looks for work that nothing has announced, or that failed.
+	round = time.Second
+	// mergers is two, so that a long merge of runs does not hold up all others.
+	mergers = 2
+)
+
+// Mover looks after one data directory. It is safe for concurrent use.
+type Mover struct {
+	state  *state.State
+	limits Limits
+
+	moving  sync.Mutex   // held for a job of PlanMove's
+	merging sync.RWMutex // held for reading during a merge, and for writing to keep merges off
+	emptied *state.Partition
+
+	moves, merges chan struct{} // there may be such work
+	fragmented    atomic.Bool
+	progress      atomic.Pointer[chan struct{}] // closed and replaced after each job
+}
+
+// New returns a mover that does nothing by itself until Run.
+func New(s *state.State, limits Limits) *Mover {
+	m := &Mover{state: s, limits: limits, moves: make(chan struct{}, 1), merges: make(chan struct{}, mergers)}
+	m.progress.Store(new(make(chan struct{})))
+	return m
+}
+
+// Run works in the background until ctx is done.
+func (m *Mover) Run(ctx context.Context) {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	workers.Go(func() { m.work(ctx, m.moves, &m.moving, m.PlanMove) })
+	for range mergers {
+		workers.Go(func() { m.work(ctx, m.merges, m.merging.RLocker(), m.PlanMerge) })
+	}
+	ticker := time.NewTicker(round)
+	defer ticker.Stop()
+	for {
+		m.Wake()
+		select {
+		case <-ticker.C:
+			m.endRound()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (m *Mover) endRound() {
+	err := m.state.View(func(w *state.Writer) {
+		for _, p := range w.Partitions() {
+			if p.Active != nil {
+				p.Active.Idle++
+			}
+		}
+	})
+	if err == nil {
+		if err := m.state.CollectGarbage(); err != nil {
+			m.state.Log.Warn("could not remove old containers", "cause", err)
+		}
+	}
+	m.announce()
+}
+
+// Wake has the mover look for work now.
+func (m *Mover) Wake() {
+	signal(m.moves)
+	signal(m.merges)
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (m *Mover) announce() { close(*m.progress.Swap(new(make(chan struct{})))) }
+
+func (m *Mover) work(ctx context.Context, wake <-chan struct{}, lane sync.Locker, plan func(*state.Writer) *Job) {
+	var last string
+	for ctx.Err() == nil {
+		lane.Lock()
+		worked, err := m.step(ctx, plan)
+		lane.Unlock()
+		var retry <-chan time.Time
+		wakes := wake
+		switch {
+		case err != nil && ctx.Err() == nil:
+			if err.Error() != last {
+				m.state.Log.Warn("the mover failed, and will try again", "cause", err)
+			}
+			last, wakes, retry = err.Error(), nil, time.After(round)
+		case worked:
+			last = ""
+			continue
+		}
+		select {
+		case <-wakes:
+		case <-retry:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// step runs one job, if plan has any.
+func (m *Mover) step(ctx context.Context, plan func(*state.Writer) *Job) (worked bool, err error) {
+	var job *Job
+	err = m.state.View(func(w *state.Writer) {
+		m.fragmented.Store(fragmented(w))
+		job = plan(w)
+	})
+	if job == nil {
+		m.announce()
+		return false, err
+	}
+	began := time.Now()
+	job.Build(ctx)
+	err = job.Finish()
+	m.state.Log.Debug("mover", "job", job.Kind, "took", time.Since(began))
+	m.announce()
+	if err == nil {
+		m.Wake()
+	}
+	return true, err
+}
+
+// Admit returns once there is room for another batch.
+func (m *Mover) Admit(ctx context.Context) error {
+	for waited := false; ; waited = true {
+		progress := *m.progress.Load()
+		var memory int64
+		var log deltastore.LogPosition
+		if err := m.state.View(func(w *state.Writer) { memory, log = w.DeltaBytes, w.Head.LogEnd-w.LogStart }); err != nil {
+			return err
+		}
+		if !waited && (memory > m.limits.Memory/2 || log > m.limits.log()) {
+			signal(m.moves)
+		}
+		if memory <= m.limits.Memory && log <= 2*m.limits.log() && !m.fragmented.Load() {
+			return nil
+		}
+		select {
+		case <-progress:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// drain runs jobs until plan has no more.
+func (m *Mover) drain(ctx context.Context, plan func(*state.Writer) *Job) error {
+	for {
+		if worked, err := m.step(ctx, plan); !worked || err != nil {
+			return err
+		}
+	}
+}
+
+// Flush moves out all rows that were applied before the call, and trims their log.
+func (m *Mover) Flush(ctx context.Context) error {
+	m.moving.Lock()
+	defer m.moving.Unlock()
+	var end deltastore.LogPosition
+	err := m.state.View(func(w *state.Writer) { end = w.Head.LogEnd })
+	if err == nil {
+		err = m.drain(ctx, func(w *state.Writer) *Job { return m.planCheckpoint(w, end) })
+	}
+	if err != nil {
+		return err
+	}
+	return m.state.Sync()
+}
+
+// Compact flushes, and then leaves each partition one slice without dead versions, and each
+// locator one run. Changes that come meanwhile may undo that.
+func (m *Mover) Compact(ctx context.Context) error {
+	if err := m.Flush(ctx); err != nil {
+		return err
+	}
+	m.merging.Lock()
+	defer m.merging.Unlock()
+	m.moving.Lock()
+	err := errors.Join(m.drain(ctx, m.planJoin), m.drain(ctx, m.planSplit))
+	m.moving.Unlock()
+	if err != nil {
+		return err
+	}
+	done := map[any]bool{}
+	if err := m.drain(ctx, func(w *state.Writer) *Job { return m.planCompaction(w, done) }); err != nil {
+		return err
+	}
+	return m.state.CollectGarbage()
+}
+
+// planCompaction returns a merge for a partition or locator that is not done.
+func (m *Mover) planCompaction(w *state.Writer, done map[any]bool) *Job {
+	for g, p := range w.Partitions() {
+		if done[p] || p.Busy || len(p.Slices) == 0 {
+			continue
+		}
+		all := slicesBySize(p, w.Head.Epoch)
+		if done[p] = len(all) <= maxMerge; len(all) > 1 || all[0].rows < all[0].item.Len() {
+			return m.mergeout(w, g, p, items(all[:min(len(all), maxMerge)]))
+		}
+	}
+	for g := range w.Generations() {
+		if done[g] || len(g.Runs) == 0 {
+			continue
+		}
+		stale := staleEntries(g)
+		if done[g] = len(g.Runs) <= maxMerge; len(g.Runs) > 1 || stale > 0 {
+			return m.mergeRuns(g, g.Runs[:min(len(g.Runs), maxMerge)], stale > 0)
+		}
+	}
+	return nil
+}

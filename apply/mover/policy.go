@@ -1,0 +1,278 @@
+package mover
+
+import (
+	"cmp"
+	"slices"
+
+	"pilaster/apply/state"
+	"pilaster/columnstore"
+	"pilaster/deltastore"
+	"pilaster/internal/catalog"
+)
+
+// Limits are the sizes that the mover keeps things within.
+type Limits struct {
+	// Memory bounds the delta trees. Moveout begins at half of it, and Admit waits at all of it.
+	Memory int64
+	// PartitionRows is the size at which a partition splits. It bounds the work of a merge.
+	PartitionRows int64
+}
+
+// DefaultPartitionRows makes a merge take about a second.
+const DefaultPartitionRows = 1 << 20
+
+const (
+	maxPartitionBytes = 256 << 20
+	// maxLog bounds the time that a restart takes.
+	maxLog = 256 << 20
+
+	// A delta tree of minIdleRows moves out when no row has come for idleRounds.
+	minIdleRows = columnstore.BlockRows / 4
+	idleRounds  = 2
+
+	minMerge, maxMerge = 4, 16
+	// smallRows is the size below which all slices and runs are one tier.
+	smallRows = 1024
+	// A slice is purged when one in purgeShare of its versions is dead.
+	purgeShare = 5
+	// maxFragments is how many slices of a partition, or runs of a locator, make Admit wait.
+	maxFragments = 48
+)
+
+// log returns the length of log at which the mover frees its older half. Admit waits at twice that.
+func (l Limits) log() deltastore.LogPosition { return deltastore.LogPosition(min(2*l.Memory, maxLog)) }
+
+// PlanMove returns the most urgent job that is not a merge, or nil. One such runs at a time.
+func (m *Mover) PlanMove(w *state.Writer) *Job {
+	for g, p := range w.Partitions() {
+		if p.Frozen != nil { // its last moveout failed
+			return m.moveout(w, g, p)
+		}
+	}
+	if j := m.planSplit(w); j != nil {
+		return j
+	}
+	if j := m.planMoveout(w); j != nil {
+		return j
+	}
+	if w.Head.LogEnd-w.LogStart > m.limits.log() {
+		return m.planCheckpoint(w, w.Head.LogEnd-m.limits.log()/2)
+	}
+	if w.LogNeeded()-w.LogStart > m.limits.log()/4 {
+		return m.logJob("trim", (*state.Writer).Trim)
+	}
+	return m.planJoin(w)
+}
+
+func (m *Mover) planMoveout(w *state.Writer) *Job {
+	var largest *state.Partition
+	var itsGeneration *state.Generation
+	for g, p := range w.Partitions() {
+		if p.Active == nil {
+			continue
+		}
+		if m.ripe(p.Active) {
+			return m.moveout(w, g, p)
+		}
+		if largest == nil || p.Active.Size() > largest.Active.Size() {
+			itsGeneration, largest = g, p
+		}
+	}
+	if largest != nil && w.DeltaBytes > m.limits.Memory/2 {
+		return m.moveout(w, itsGeneration, largest)
+	}
+	return nil
+}
+
+// ripe reports whether scans would gain from a tree's moveout.
+func (m *Mover) ripe(delta *state.Delta) bool {
+	dead := 0
+	for _, chunk := range delta.Chunks() {
+		dead += chunk.Deletes.Len()
+	}
+	rows := delta.Len()
+	return int64(rows) >= m.limits.PartitionRows/2 ||
+		dead >= max(columnstore.BlockRows, rows/2) ||
+		delta.Idle >= idleRounds && rows >= minIdleRows
+}
+
+// planCheckpoint returns a step towards trimming the log to a position, or nil once that is done.
+func (m *Mover) planCheckpoint(w *state.Writer, to deltastore.LogPosition) *Job {
+	for g, p := range w.Partitions() {
+		for delta := range p.Deltas() {
+			if delta.Since < to {
+				return m.moveout(w, g, p)
+			}
+		}
+	}
+	if containers := w.UnsavedBefore(to); len(containers) > 0 {
+		return m.logJob("save deletions", func(w *state.Writer) { w.SaveDeletions(containers[0]) })
+	}
+	if w.LogStart < to {
+		return m.logJob("trim", (*state.Writer).Trim)
+	}
+	return nil
+}
+
+// fullness returns a partition's stored size, where 1 is the limit.
+func (m *Mover) fullness(p *state.Partition, safe catalog.Epoch) float64 {
+	var rows, bytes float64
+	for _, s := range p.Slices {
+		live := float64(s.Live(safe))
+		rows, bytes = rows+live, bytes+live*float64(s.Container.Size())/float64(s.Container.Rows())
+	}
+	return max(rows/float64(m.limits.PartitionRows), bytes/maxPartitionBytes)
+}
+
+func (m *Mover) mustSplit(p *state.Partition, safe catalog.Epoch) bool {
+	return !p.Indivisible && m.fullness(p, safe) > 1
+}
+
+func (m *Mover) planSplit(w *state.Writer) *Job {
+	for g, p := range w.Partitions() {
+		if p.Busy || p.Frozen != nil || !m.mustSplit(p, w.Head.Epoch) {
+			continue
+		}
+		// A split copies the delta tree while the writer waits, so that should be small.
+		if p.Active != nil && p.Active.Len() > columnstore.BlockRows && m.emptied != p {
+			m.emptied = p
+			return m.moveout(w, g, p)
+		}
+		m.emptied = nil
+		const targetFullness = 0.75
+		return m.split(w, g, p, 1+int(m.fullness(p, w.Head.Epoch)/targetFullness))
+	}
+	return nil
+}
+
+func (m *Mover) planJoin(w *state.Writer) *Job {
+	quiet := func(p *state.Partition) bool { return !p.Busy && p.Active == nil && p.Frozen == nil }
+	for g := range w.Generations() {
+		for i, right := range g.Partitions[1:] {
+			left := g.Partitions[i]
+			if quiet(left) && quiet(right) && m.fullness(left, w.Head.Epoch)+m.fullness(right, w.Head.Epoch) < 0.25 {
+				return m.join(g, left, right)
+			}
+		}
+	}
+	return nil
+}
+
+// sized is a slice or a run, and its rows that are worth keeping.
+type sized[T any] struct {
+	item T
+	rows int64
+}
+
+func sortBySize[T any](all []sized[T]) {
+	slices.SortStableFunc(all, func(a, b sized[T]) int { return cmp.Compare(a.rows, b.rows) })
+}
+
+func items[T any](all []sized[T]) (items []T) {
+	for _, s := range all {
+		items = append(items, s.item)
+	}
+	return items
+}
+
+// tier returns how many of the smallest to merge. It takes only so many that each row's
+// container at least triples, which makes logarithmic both how often a row is rewritten and
+// how many containers are left.
+func tier[T any](ascending []sized[T]) (count int) {
+	var smaller int64
+	for i, s := range ascending {
+		rows := max(s.rows, smallRows)
+		if i+1 >= minMerge && 2*rows <= smaller {
+			count = i + 1
+		}
+		smaller += rows
+	}
+	return min(count, maxMerge)
+}
+
+// PlanMerge returns the most urgent merge, or nil. Any number may run at once.
+func (m *Mover) PlanMerge(w *state.Writer) *Job {
+	var best func() *Job
+	urgency := 0
+	for g := range w.Generations() {
+		for _, p := range g.Partitions {
+			if p.Busy || len(p.Slices) <= urgency {
+				continue
+			}
+			if input := slicesToMerge(p, w.Head.Epoch); len(input) > 0 && !m.mustSplit(p, w.Head.Epoch) {
+				best, urgency = func() *Job { return m.mergeout(w, g, p, input) }, len(p.Slices)
+			}
+		}
+		if len(g.Runs) > urgency {
+			stale := staleEntries(g)
+			if input := runsToMerge(g, stale); len(input) > 0 {
+				best, urgency = func() *Job { return m.mergeRuns(g, input, stale > 0) }, len(g.Runs)
+			}
+		}
+	}
+	if best == nil {
+		return nil
+	}
+	return best()
+}
+
+func slicesBySize(p *state.Partition, safe catalog.Epoch) []sized[state.Slice] {
+	all := make([]sized[state.Slice], len(p.Slices))
+	for i, s := range p.Slices {
+		all[i] = sized[state.Slice]{s, s.Live(safe)}
+	}
+	sortBySize(all)
+	return all
+}
+
+func slicesToMerge(p *state.Partition, safe catalog.Epoch) []state.Slice {
+	all := slicesBySize(p, safe)
+	count := tier(all)
+	// Purging a slice takes the smaller ones along, which costs little more and restores the order.
+	for i, s := range all[:min(len(all), maxMerge)] {
+		dead, container := s.item.Len()-s.rows, s.item.Container
+		if dead*purgeShare >= s.item.Len() || 2*container.Used < container.Rows() {
+			count = max(count, i+1)
+		}
+	}
+	return items(all[:count])
+}
+
+// staleEntries returns how many entries of a locator's runs name rows that are deleted.
+func staleEntries(g *state.Generation) (stale int64) {
+	for _, run := range g.Runs {
+		stale += run.Rows()
+	}
+	for _, p := range g.Partitions {
+		stale -= liveRows(p.Slices, lastEpoch)
+	}
+	return stale
+}
+
+// lastEpoch sees every deletion, committed or not, as the locator does.
+const lastEpoch = ^catalog.Epoch(0)
+
+func runsToMerge(g *state.Generation, stale int64) []*state.Container {
+	var idle []sized[*state.Container]
+	var entries int64
+	for _, run := range g.Runs {
+		if entries += run.Rows(); !run.Busy {
+			idle = append(idle, sized[*state.Container]{run, run.Rows()})
+		}
+	}
+	sortBySize(idle)
+	if len(idle) == len(g.Runs) && 3*stale >= entries {
+		return items(idle[:min(len(idle), maxMerge)])
+	}
+	return items(idle[:tier(idle)])
+}
+
+// fragmented reports whether look-ups have so many places to search that merges must catch up.
+func fragmented(w *state.Writer) bool {
+	for g, p := range w.Partitions() {
+		if len(p.Slices) > maxFragments || len(g.Runs) > maxFragments {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,157 @@
+package state
+
+import (
+	"errors"
+
+	"pilaster/columnstore"
+	"pilaster/deltastore"
+	"pilaster/internal/catalog"
+	"pilaster/internal/sqlerr"
+	"pilaster/safets"
+)
+
+// recover opens the containers that the manifests list, and replays the log over them.
+// Replay is idempotent: rows that were moved out are skipped by their storage keys, and a
+// deletion of what is deleted or purged does nothing.
+func (s *State) recover() error {
+	checkpoint, err := s.Journal.Checkpoint()
+	if err != nil {
+		return err
+	}
+	s.Clock = safets.NewClock(safets.Version{Layouts: new(safets.Layouts)})
+	s.Files.lastID.Store(checkpoint.Head.LastID)
+	s.writer = Writer{
+		Head: checkpoint.Head, Catalog: checkpoint.Catalog, Entry: s.Journal.NewEntry(),
+		files: s.Files, clock: s.Clock, log: s.Log, edition: 1,
+		unsaved: map[*Container]deltastore.LogPosition{},
+		edited:  map[*Generation]bool{}, reshaped: map[catalog.TableID]bool{}, superseded: map[catalog.TableID]bool{},
+	}
+	err = s.Update(func(w *Writer) error {
+		for _, m := range checkpoint.Manifests {
+			if w.streams(m.Table) {
+				if err := w.Contain(m.Table, s.restore(m)); err != nil {
+					return err
+				}
+			}
+			if !w.streams(m.Table) {
+				w.forget(m)
+			}
+		}
+		return s.replay()
+	})
+	if err != nil {
+		return err
+	}
+	// What was read may not have reached the disk, if only the process had crashed.
+	if err := s.Sync(); err != nil {
+		return err
+	}
+	return errors.Join(s.CollectGarbage(), s.Files.removeAllBut(s.writer.openContainers()))
+}
+
+func (w *Writer) streams(id catalog.TableID) bool {
+	table := w.Catalog.Table(id)
+	return table != nil && table.State == catalog.Streaming
+}
+
+// forget removes from the journal a generation that could not be restored.
+func (w *Writer) forget(m *columnstore.Manifest) {
+	w.Entry.DropManifest(m.ID)
+	for _, p := range m.Partitions {
+		for _, slice := range p.Slices {
+			w.Entry.DropDeletions(slice.Container)
+		}
+	}
+}
+
+func (s *State) restore(m *columnstore.Manifest) error {
+	w := &s.writer
+	g := &Generation{
+		ID: m.ID, Table: m.Table, NextKey: m.NextKey, from: m.From, files: map[*Container]bool{},
+		Schema: &Schema{Columns: m.Columns, Identity: m.Identity, KeyOrder: m.KeyOrder},
+	}
+	w.register(g)
+	opened := map[columnstore.ContainerID]*Container{}
+	for _, listed := range m.Partitions {
+		p := &Partition{Range: Range{Low: listed.Low}, moved: listed.Moved}
+		g.Partitions = append(g.Partitions, p)
+		for _, slice := range listed.Slices {
+			c, err := opened[slice.Container], error(nil)
+			if c == nil {
+				if c, err = s.Files.OpenRows(slice.Container, g.Schema, w.Head.Epoch); err != nil {
+					return err
+				}
+				opened[c.ID], g.files[c], c.from = c, true, w.edition
+				err = s.Journal.SavedDeletions(c.ID, c.restoreDeletions)
+			}
+			if err == nil && slice.To > c.Rows() {
+				err = tooShort(c)
+			}
+			if err != nil {
+				return err
+			}
+			p.Slices = append(p.Slices, Slice{c, slice.From, slice.To})
+		}
+	}
+	for _, id := range m.Runs {
+		run, err := s.Files.OpenRun(id)
+		if err != nil {
+			return err
+		}
+		g.Runs, run.from = append(g.Runs, run), w.edition
+	}
+	g.files = g.listFiles()
+	return nil
+}
+
+func tooShort(c *Container) error {
+	return sqlerr.New(sqlerr.DataCorrupted, "container %s has fewer rows than the journal says", c.Name())
+}
+
+func (c *Container) restoreDeletions(d deltastore.Deletions) error {
+	for i, position := range d.Rows {
+		if position < 0 || position >= c.Rows() {
+			return tooShort(c)
+		}
+		group, row := c.Locate(position)
+		c.Deletes[group].Delete(row, catalog.Epoch(d.Epochs[i]))
+		c.saved[group] = c.Deletes[group].Len()
+	}
+	return nil
+}
+
+func (s *State) replay() error {
+	w := &s.writer
+	type replayed struct {
+		*Generation
+		deleted deltastore.Deletions
+	}
+	generations := map[columnstore.GenerationID]*replayed{}
+	for g := range w.Generations() {
+		generations[g.ID] = &replayed{Generation: g}
+	}
+	end := w.Head.LogEnd
+	defer func() { w.Head.LogEnd = end }()
+	w.LogStart = end
+	err := s.Journal.Replay(func(at deltastore.LogPosition, section *deltastore.Section) error {
+		w.LogStart = min(w.LogStart, at)
+		switch g := generations[section.Generation]; {
+		case g == nil: // it has been dropped
+		case section.Rows == nil:
+			g.deleted.Rows = append(g.deleted.Rows, section.Deletions.Rows...)
+			g.deleted.Epochs = append(g.deleted.Epochs, section.Deletions.Epochs...)
+		case Fit(section.Rows, g.Stored(), section.Rows[0].Len()):
+			g.insert(section.Rows, at)
+		default:
+			return errors.New("the journal has rows that do not match their table")
+		}
+		return nil
+	})
+	w.Head.LogEnd = w.LogStart // which the deletions then hold on to
+	for _, g := range generations {
+		if err == nil && !g.Dropped {
+			err = w.Contain(g.Table, g.DeleteKeys(g.deleted))
+		}
+	}
+	return err
+}

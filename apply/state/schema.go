@@ -1,0 +1,74 @@
+package state
+
+import (
+	"slices"
+
+	"pilaster/columnstore"
+	"pilaster/internal/catalog"
+	"pilaster/internal/types"
+	"pilaster/internal/vector"
+)
+
+// Schema is how a generation keeps its rows. It never changes once rows are stored.
+type Schema struct {
+	Columns []columnstore.Column // the table's own
+	// Identity lists the columns by which a change names a row.
+	Identity []int
+	// KeyOrder says that rows are sorted by Identity. Otherwise they are sorted by storage
+	// key, which is the order of their arrival, and the locator keeps runs.
+	KeyOrder bool
+}
+
+// SchemaOf returns a schema for a table. It is in KeyOrder if the key consists of integers,
+// dates and times, whose order is that of their words.
+func SchemaOf(table *catalog.Table) *Schema {
+	s := &Schema{Identity: slices.Clone(table.Key), KeyOrder: len(table.Key) > 0}
+	for ordinal, column := range table.Columns {
+		s.Columns = append(s.Columns, columnstore.Column{ID: columnstore.ColumnID(column.ID), Class: column.Type.Class()})
+		if len(table.Key) == 0 {
+			s.Identity = append(s.Identity, ordinal)
+		}
+		if slices.Contains(table.Key, ordinal) && (!column.NotNull || column.Type.Class() != types.IntClass) {
+			s.KeyOrder = false
+		}
+	}
+	return s
+}
+
+// Holds reports whether rows stored under s are rows of the table.
+func (s *Schema) Holds(table *catalog.Table) bool {
+	other := SchemaOf(table)
+	return slices.Equal(s.Columns, other.Columns) && slices.Equal(s.Identity, other.Identity) && (other.KeyOrder || !s.KeyOrder)
+}
+
+// Stored returns the columns of a container: the table's, the storage key and the insert epoch.
+func (s *Schema) Stored() []columnstore.Column {
+	return append(slices.Clip(s.Columns), storageKeyColumn, epochColumn)
+}
+
+// StorageKeyColumn returns the index of the storage key among the stored columns.
+func (s *Schema) StorageKeyColumn() int { return len(s.Columns) }
+
+// Order returns the stored columns by which rows are sorted.
+func (s *Schema) Order() []int {
+	if s.KeyOrder {
+		return s.Identity
+	}
+	return []int{s.StorageKeyColumn()}
+}
+
+// NewVectors returns an empty vector for each stored column.
+func (s *Schema) NewVectors() []*vector.Vector {
+	vectors := make([]*vector.Vector, 0, len(s.Columns)+2)
+	for _, column := range s.Stored() {
+		vectors = append(vectors, vector.New(column.Class))
+	}
+	return vectors
+}
+
+// Fit reports whether there is a vector of the right class and length for each column.
+func Fit(vectors []*vector.Vector, columns []columnstore.Column, rows int) bool {
+	return slices.EqualFunc(vectors, columns, func(v *vector.Vector, column columnstore.Column) bool {
+		return v.Class == column.Class && v.Len() == rows
+	})
+}

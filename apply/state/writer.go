@@ -1,0 +1,267 @@
+package state
+
+import (
+	"iter"
+	"log/slog"
+	"slices"
+
+	"github.com/tidwall/btree"
+
+	"pilaster/capture"
+	"pilaster/columnstore"
+	"pilaster/deltastore"
+	"pilaster/internal/catalog"
+	"pilaster/safets"
+)
+
+// Writer is the state as one Update or View has it to itself.
+type Writer struct {
+	Head    deltastore.Head
+	Catalog *catalog.Catalog
+	// Entry is what the update will write to the journal.
+	Entry *deltastore.Entry
+	// DeltaBytes is the memory of all delta trees.
+	DeltaBytes int64
+	// LogStart is the position before which the log has been trimmed.
+	LogStart deltastore.LogPosition
+
+	files *Files
+	clock *safets.Clock
+	log   *slog.Logger
+
+	// tables has each table's generations, oldest first. There is more than one only while
+	// a transaction that truncates the table is open.
+	tables  btree.Map[catalog.TableID, []*Generation]
+	unsaved map[*Container]deltastore.LogPosition
+	garbage []*Container
+
+	layouts safets.Layouts
+	edition uint64 // that the next version will have
+
+	// What the next commit must attend to.
+	edited     map[*Generation]bool
+	reshaped   map[catalog.TableID]bool
+	superseded map[catalog.TableID]bool
+}
+
+// Generation returns the generation that takes a table's changes, or nil if it has none.
+func (w *Writer) Generation(table catalog.TableID) *Generation {
+	if all, ok := w.tables.Get(table); ok {
+		return all[len(all)-1]
+	}
+	return nil
+}
+
+// Generations yields every generation.
+func (w *Writer) Generations() iter.Seq[*Generation] {
+	return func(yield func(*Generation) bool) {
+		w.tables.Scan(func(_ catalog.TableID, all []*Generation) bool {
+			return !slices.ContainsFunc(all, func(g *Generation) bool { return !yield(g) })
+		})
+	}
+}
+
+// Partitions yields every partition, with its generation.
+func (w *Writer) Partitions() iter.Seq2[*Generation, *Partition] {
+	return func(yield func(*Generation, *Partition) bool) {
+		for g := range w.Generations() {
+			for _, p := range g.Partitions {
+				if !yield(g, p) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// StartGeneration gives a table an empty generation, which replaces the last one as of epoch.
+func (w *Writer) StartGeneration(table catalog.TableID, schema *Schema, epoch catalog.Epoch) *Generation {
+	g := &Generation{ID: columnstore.GenerationID(w.files.newID()), Table: table, Schema: schema, from: epoch, Partitions: []*Partition{{}}}
+	w.register(g)
+	g.edited()
+	return g
+}
+
+func (w *Writer) register(g *Generation) {
+	all, _ := w.tables.Get(g.Table)
+	w.tables.Set(g.Table, append(all, g))
+	g.writer, w.reshaped[g.Table] = w, true
+	if len(all) > 0 {
+		w.superseded[g.Table] = true
+	}
+}
+
+// Edit changes the catalog. Only a Streaming table keeps its rows.
+func (w *Writer) Edit(edit catalog.Edit) {
+	w.Catalog = w.Catalog.Apply(edit)
+	w.Entry.Edit(edit)
+	for _, id := range edit.Drop {
+		w.dropTable(id)
+	}
+	for _, table := range edit.Put {
+		switch g := w.Generation(table.ID); {
+		case table.State != catalog.Streaming || table.Virtual:
+			w.dropTable(table.ID)
+		case g == nil:
+			w.StartGeneration(table.ID, SchemaOf(table), w.Head.Epoch)
+		case !g.Holds(table):
+			w.Stop(table.ID, "its columns or its key changed")
+		}
+	}
+}
+
+// Stop takes a table out of service, and drops its rows.
+func (w *Writer) Stop(id catalog.TableID, reason string) {
+	table := capture.Stopped(w.Catalog.Table(id), reason)
+	w.log.Warn("table is not replicated", "table", table.QualifiedName(), "reason", table.Reason, "remedy", table.Remedy)
+	w.Edit(catalog.Edit{Put: []*catalog.Table{table}})
+}
+
+// Contain stops a table if err is damage to its containers, and returns any other error.
+func (w *Writer) Contain(id catalog.TableID, err error) error {
+	if !IsDamage(err) {
+		return err
+	}
+	w.Stop(id, "its stored rows cannot be read: "+err.Error())
+	return nil
+}
+
+func (w *Writer) dropTable(id catalog.TableID) {
+	all, _ := w.tables.Delete(id)
+	for _, g := range all {
+		w.drop(g)
+	}
+	delete(w.superseded, id)
+}
+
+func (w *Writer) drop(g *Generation) {
+	for _, p := range g.Partitions {
+		for delta := range p.Deltas() {
+			w.DeltaBytes -= delta.Size()
+		}
+	}
+	for _, c := range g.openContainers() {
+		w.retire(c)
+	}
+	g.Dropped, w.reshaped[g.Table] = true, true
+	delete(w.edited, g)
+	w.Entry.DropManifest(g.ID)
+}
+
+// retire notes that no manifest lists a container any more.
+func (w *Writer) retire(c *Container) {
+	if c.to = w.edition; c.from == 0 {
+		c.from = c.to
+	}
+	if slices.ContainsFunc(c.saved, func(n int) bool { return n > 0 }) {
+		w.Entry.DropDeletions(c.ID)
+	}
+	delete(w.unsaved, c)
+	w.garbage = append(w.garbage, c)
+}
+
+func (w *Writer) takeGarbage() (unused []*Container) {
+	w.garbage = slices.DeleteFunc(w.garbage, func(c *Container) bool {
+		if w.clock.InUse(c.from, c.to) {
+			return false
+		}
+		unused = append(unused, c)
+		return true
+	})
+	return unused
+}
+
+func (w *Writer) openContainers() []*Container {
+	open := slices.Clone(w.garbage)
+	for g := range w.Generations() {
+		open = append(open, g.openContainers()...)
+	}
+	return open
+}
+
+// LogNeeded returns the position of the first record that a recovery would need.
+func (w *Writer) LogNeeded() deltastore.LogPosition {
+	first := w.Head.LogEnd
+	for _, p := range w.Partitions() {
+		for delta := range p.Deltas() {
+			first = min(first, delta.Since)
+		}
+	}
+	for _, since := range w.unsaved {
+		first = min(first, since)
+	}
+	return first
+}
+
+// Trim removes the records that are not needed, and the map of epochs below the low water mark.
+func (w *Writer) Trim() {
+	w.LogStart = w.LogNeeded()
+	w.Entry.Trim(w.LogStart, w.clock.LowWaterMark())
+}
+
+func (w *Writer) commit() error {
+	for id := range w.superseded {
+		w.dropSuperseded(id)
+	}
+	for g := range w.edited {
+		w.Entry.PutManifest(g.manifest())
+		w.trackFiles(g)
+	}
+	clear(w.edited)
+	w.Head.LastID = w.files.lastID.Load()
+	if err := w.Entry.Write(&w.Head); err != nil {
+		return err
+	}
+	w.publish()
+	return nil
+}
+
+// dropSuperseded drops the generations of a table that no later snapshot will see.
+func (w *Writer) dropSuperseded(id catalog.TableID) {
+	all, _ := w.tables.Get(id)
+	var kept []*Generation
+	for i, g := range all {
+		if i+1 < len(all) && all[i+1].from <= max(w.Head.Epoch, g.from) {
+			w.drop(g)
+		} else {
+			kept = append(kept, g)
+		}
+	}
+	if w.tables.Set(id, kept); len(kept) == 1 {
+		delete(w.superseded, id)
+	}
+}
+
+func (w *Writer) trackFiles(g *Generation) {
+	files := g.listFiles()
+	for c := range g.files {
+		if !files[c] {
+			w.retire(c)
+		}
+	}
+	for c := range files {
+		if !g.files[c] {
+			c.from = w.edition
+			w.SaveDeletions(c) // their records may be trimmed already
+		}
+	}
+	g.files = files
+}
+
+func (w *Writer) publish() {
+	version := w.clock.Current()
+	for id := range w.reshaped {
+		if all, ok := w.tables.Get(id); ok {
+			w.layouts.Set(id, all[0].layout())
+		} else {
+			w.layouts.Delete(id)
+		}
+	}
+	if len(w.reshaped) > 0 {
+		version.Layouts = w.layouts.Copy()
+		clear(w.reshaped)
+	}
+	version.Epoch, version.Time, version.Catalog, version.Edition = w.Head.Epoch, w.Head.Time, w.Catalog, w.edition
+	w.clock.Publish(version)
+	w.edition++
+}

@@ -1,0 +1,224 @@
+// Package apply commits a source's changes to the delta store and the read store.
+//
+// An update is resolved once, when it is applied: the old version is found and marked
+// deleted, and the new one appended. Scans therefore never merge by key. A batch goes
+// through these steps, one table at a time:
+//
+//	net effect   changes to rows that the batch itself made are settled in a hash table
+//	locate       the other old rows are found, in one sorted pass (package locator)
+//	delete       they are marked, and logged by storage key
+//	insert       the surviving new rows go to their partitions' delta trees, and to the log
+//
+// One journal entry then takes the log record and the source position, and the batch's last
+// epoch becomes the safe timestamp (package state). Package mover does the rest.
+package apply
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"pilaster/apply/mover"
+	"pilaster/apply/state"
+	"pilaster/capture"
+	"pilaster/columnstore"
+	"pilaster/deltastore"
+	"pilaster/internal/catalog"
+	"pilaster/internal/vfs"
+	"pilaster/safets"
+)
+
+const (
+	defaultMemory = 256 << 20
+	defaultCache  = 1 << 30
+	// syncInterval spaces the background syncs. Only acknowledgement waits for them.
+	syncInterval = 20 * time.Millisecond
+)
+
+// ErrLocked is wrapped by Open's error when the directory is open already.
+var ErrLocked = state.ErrLocked
+
+// Options configure a Store. Only Dir is required.
+type Options struct {
+	FS  vfs.FS // the default is the disk
+	Dir string
+	// Memory bounds the bytes of the delta trees, give or take a batch. The default is 256 MiB.
+	Memory int64
+	// Cache holds the decoded blocks of containers. The default is one of 1 GiB.
+	Cache  *columnstore.Cache
+	Logger *slog.Logger
+}
+
+// Store is the replica of one source, in one data directory.
+type Store struct {
+	state   *state.State
+	mover   *mover.Mover
+	applier applier
+
+	written    chan struct{} // there is something to sync
+	stop       context.CancelFunc
+	background sync.WaitGroup
+}
+
+var _ capture.Sink = (*Store)(nil)
+
+// Open locks the directory, making it if need be, recovers it and starts the mover.
+func Open(o Options) (*Store, error) {
+	s, err := open(o, mover.DefaultPartitionRows)
+	if err == nil {
+		s.start()
+	}
+	return s, err
+}
+
+// open returns a store that does nothing in the background.
+func open(o Options, partitionRows int64) (*Store, error) {
+	st, err := state.Open(cmp.Or(o.FS, vfs.Disk), o.Dir,
+		cmp.Or(o.Cache, columnstore.NewCache(defaultCache)), cmp.Or(o.Logger, slog.New(slog.DiscardHandler)))
+	if err != nil {
+		return nil, err
+	}
+	limits := mover.Limits{Memory: cmp.Or(o.Memory, defaultMemory), PartitionRows: partitionRows}
+	return &Store{
+		state: st, mover: mover.New(st, limits), applier: applier{files: st.Files, spillBytes: limits.Memory / 4},
+		written: make(chan struct{}, 1), stop: func() {},
+	}, nil
+}
+
+func (s *Store) start() {
+	var ctx context.Context
+	ctx, s.stop = context.WithCancel(context.Background())
+	s.background.Go(func() { s.mover.Run(ctx) })
+	s.background.Go(func() { s.keepSynced(ctx) })
+}
+
+// keepSynced stops at a failure, which breaks the journal, so the next Apply reports it.
+func (s *Store) keepSynced(ctx context.Context) {
+	for {
+		select {
+		case <-s.written:
+		case <-ctx.Done():
+			return
+		}
+		if s.state.Sync() != nil {
+			return
+		}
+		select {
+		case <-time.After(syncInterval):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Close stops the mover, makes all that was applied durable, and unlocks the directory.
+func (s *Store) Close() error {
+	s.stop()
+	s.background.Wait()
+	return s.state.Close()
+}
+
+// Clock returns the source of snapshots.
+func (s *Store) Clock() *safets.Clock { return s.state.Clock }
+
+// Catalog implements capture.Sink.
+func (s *Store) Catalog() *catalog.Catalog { return s.state.Clock.Current().Catalog }
+
+// Applied implements capture.Sink.
+func (s *Store) Applied() capture.Position { return s.state.Applied() }
+
+// Durable implements capture.Sink.
+func (s *Store) Durable() capture.Position { return s.state.Durable() }
+
+// Sync implements capture.Sink.
+func (s *Store) Sync(context.Context) error { return s.state.Sync() }
+
+// Apply implements capture.Sink.
+func (s *Store) Apply(ctx context.Context, batch *capture.Batch) error {
+	if len(batch.Tables) > 0 {
+		if err := s.mover.Admit(ctx); err != nil {
+			return err
+		}
+	}
+	return s.apply(batch)
+}
+
+func (s *Store) apply(batch *capture.Batch) error {
+	err := s.state.Update(func(w *state.Writer) error {
+		first := w.Head.Epoch + 1
+		advance(w, batch.Commits, batch.Resume)
+		// Readers see only the end of the batch, so the edit may as well come first.
+		if batch.Edit != nil {
+			w.Edit(*batch.Edit)
+		}
+		for _, changes := range batch.Tables {
+			if err := s.applier.apply(w, changes, first); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	select {
+	case s.written <- struct{}{}:
+	default:
+	}
+	return err
+}
+
+// advance gives each commit an epoch, and a time that never goes back.
+func advance(w *state.Writer, commits []capture.Commit, resume capture.Position) {
+	if resume != nil {
+		w.Head.Resume = slices.Clone(resume)
+	}
+	if len(commits) == 0 {
+		return
+	}
+	mapped := make([]deltastore.Commit, len(commits))
+	for i, c := range commits {
+		if c.Time.After(w.Head.Time) {
+			w.Head.Time = c.Time
+		}
+		mapped[i] = deltastore.Commit{Position: c.Position, Time: w.Head.Time}
+	}
+	w.Head.Epoch, w.Head.Open = w.Head.Epoch+catalog.Epoch(len(commits)), false
+	w.Entry.AddCommits(w.Head.Epoch, mapped)
+}
+
+// CommitOf returns the source's position and time for an epoch that some snapshot reads.
+func (s *Store) CommitOf(epoch catalog.Epoch) (commit capture.Commit, found bool, err error) {
+	err = s.useJournal(func(j *deltastore.Journal) (err error) {
+		var c deltastore.Commit
+		c, found, err = j.Commit(epoch)
+		commit = capture.Commit{Position: c.Position, Time: c.Time}
+		return err
+	})
+	return commit, found, err
+}
+
+// Flush moves all that was applied out of the delta trees, durably.
+func (s *Store) Flush(ctx context.Context) error { return s.mover.Flush(ctx) }
+
+// Compact flushes, and then merges each partition into one container without dead versions.
+func (s *Store) Compact(ctx context.Context) error { return s.mover.Compact(ctx) }
+
+// Meta returns what SetMeta stored under a name, or nil.
+func (s *Store) Meta(name string) (value []byte, err error) {
+	err = s.useJournal(func(j *deltastore.Journal) (err error) {
+		value, err = j.Meta(name)
+		return err
+	})
+	return value, err
+}
+
+// SetMeta durably stores a small value of the caller's, such as the identity of the source.
+func (s *Store) SetMeta(name string, value []byte) error {
+	return s.useJournal(func(j *deltastore.Journal) error { return j.SetMeta(name, value) })
+}
+
+// useJournal keeps Close away while use runs.
+func (s *Store) useJournal(use func(*deltastore.Journal) error) (err error) {
+	closed := s.state.View(func(*state.Writer) { err = use(s.state.Journal) })
+	return cmp.Or(closed, err)
+}

@@ -1,0 +1,50 @@
+package columnstore
+
+import (
+	"fmt"
+
+	"pilaster/internal/catalog"
+)
+
+// ContainerID names a container within a data directory.
+type ContainerID uint64
+
+// Name returns the name of the container's blob.
+func (id ContainerID) Name() string { return fmt.Sprintf("%016x.col", uint64(id)) }
+
+// GenerationID names a generation within a data directory.
+type GenerationID uint64
+
+// Manifest lists the containers of a generation: a table's rows from one copy or TRUNCATE
+// to the next.
+type Manifest struct {
+	ID    GenerationID
+	Table catalog.TableID
+	From  catalog.Epoch // the first epoch that sees this generation
+
+	Columns []Column // the table's own
+	// Identity lists the columns by which a change names a row: the key, or else all.
+	Identity []int
+	// KeyOrder says that rows are sorted by Identity, and not by storage key.
+	KeyOrder bool
+	// NextKey is above every storage key in the containers.
+	NextKey int64
+
+	Partitions []ManifestPartition
+	// Runs are the containers of the locator, which a generation in KeyOrder does without.
+	Runs []ContainerID `json:",omitempty"`
+}
+
+// ManifestPartition is a range of the sort order, which ends where the next begins.
+type ManifestPartition struct {
+	Low []int64 `json:",omitempty"` // the least sort key; the first partition has none
+	// Moved is the storage key below which the partition's rows need no log.
+	Moved  int64
+	Slices []ManifestSlice `json:",omitempty"`
+}
+
+// ManifestSlice is the positions From..To-1 of a container.
+type ManifestSlice struct {
+	Container ContainerID
+	From, To  int64
+}

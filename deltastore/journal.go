@@ -1,0 +1,181 @@
+package deltastore
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/vfs"
+)
+
+// formatVersion covers every key and value of the journal.
+const formatVersion = 1
+
+// The first byte of each key. The numbers after it are big-endian, so that they sort.
+const (
+	keyVersion   = 'v'
+	keyHead      = 'h'
+	keyDatabase  = 'b'
+	keyTable     = 't' // table
+	keyManifest  = 'g' // generation
+	keyDeletions = 'd' // container, serial number
+	keyRecord    = 'r' // log position
+	keyCommits   = 'e' // the last epoch listed
+	keyMeta      = 'm' // name
+)
+
+func key(kind byte, numbers ...uint64) []byte {
+	k := append(make([]byte, 0, 1+8*len(numbers)), kind)
+	for _, n := range numbers {
+		k = binary.BigEndian.AppendUint64(k, n)
+	}
+	return k
+}
+
+func metaKey(name string) []byte { return append(key(keyMeta), name...) }
+
+func damaged(cause error) error {
+	return sqlerr.New(sqlerr.DataCorrupted, "the journal is damaged: %v", cause).
+		WithHint("Remove the data directory, and Pilaster will copy the source again.")
+}
+
+// Journal is the durable log of the delta store, with the catalog, the manifests and the
+// source position. Entries reach the disk whole and in order. It is safe for concurrent use.
+type Journal struct {
+	db     *pebble.DB
+	broken atomic.Pointer[error]
+}
+
+// OpenJournal opens the journal in dir, or makes one.
+func OpenJournal(fsys vfs.FS, dir string, log *slog.Logger) (*Journal, error) {
+	if err := vfs.MakeDir(fsys, dir); err != nil {
+		return nil, err
+	}
+	options := &pebble.Options{
+		FS:                 fsys,
+		Logger:             pebbleLogger{log},
+		FormatMajorVersion: pebble.FormatTableFormatV6,
+		MemTableSize:       8 << 20,
+		CacheSize:          1 << 20, // it is read only at the start
+		// Records are trimmed long before it would pay to compact them, and come compressed.
+		L0CompactionThreshold: 16,
+		L0StopWritesThreshold: 1000,
+	}
+	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
+	j := new(Journal)
+	err := j.guard(func() (err error) {
+		j.db, err = pebble.Open(dir, options)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := j.checkVersion(); err != nil {
+		return nil, errors.Join(err, j.Close())
+	}
+	return j, nil
+}
+
+func (j *Journal) checkVersion() error {
+	stored, err := j.get(key(keyVersion))
+	if err != nil {
+		return err
+	}
+	if stored == nil {
+		return j.set(key(keyVersion), binary.AppendUvarint(nil, formatVersion))
+	}
+	if version, _ := binary.Uvarint(stored); version != formatVersion {
+		return sqlerr.Unsupported("format version %d of the journal", version).
+			WithHint("Run the release of Pilaster that wrote it, or a later one.")
+	}
+	return nil
+}
+
+// guard runs a write. Pebble panics when it cannot write its log, and is then unusable.
+func (j *Journal) guard(write func() error) (err error) {
+	if broken := j.broken.Load(); broken != nil {
+		return *broken
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			failure, ok := cause.(error)
+			if _, bug := cause.(runtime.Error); bug || !ok {
+				panic(cause)
+			}
+			err = failure
+		}
+		if err != nil {
+			failure := fmt.Errorf("write the journal: %w", err)
+			j.broken.Store(&failure)
+			err = failure
+		}
+	}()
+	return write()
+}
+
+func (j *Journal) get(key []byte) ([]byte, error) {
+	value, closer, err := j.db.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the journal: %w", err)
+	}
+	defer closer.Close()
+	return append([]byte{}, value...), nil
+}
+
+func (j *Journal) set(key, value []byte) error {
+	return j.guard(func() error { return j.db.Set(key, value, pebble.Sync) })
+}
+
+// scan visits the keys from..to, less to itself, until visit fails.
+func (j *Journal) scan(from, to []byte, visit func(key, value []byte) error) error {
+	it, err := j.db.NewIter(&pebble.IterOptions{LowerBound: from, UpperBound: to})
+	if err != nil {
+		return err
+	}
+	for ok := it.First(); ok; ok = err == nil && it.Next() {
+		var value []byte
+		if value, err = it.ValueAndErr(); err == nil {
+			err = visit(it.Key(), value)
+		}
+	}
+	return cmp.Or(err, it.Close())
+}
+
+// Meta returns what SetMeta stored under a name, or nil.
+func (j *Journal) Meta(name string) ([]byte, error) { return j.get(metaKey(name)) }
+
+// SetMeta durably stores a value.
+func (j *Journal) SetMeta(name string, value []byte) error {
+	return j.set(metaKey(name), slices.Clone(value))
+}
+
+// Sync returns once every entry written so far is durable.
+func (j *Journal) Sync() error {
+	return j.guard(func() error { return j.db.LogData(nil, pebble.Sync) })
+}
+
+// Close closes the journal, unless a write has failed: then Pebble may hold its own locks.
+func (j *Journal) Close() error { return j.guard(j.db.Close) }
+
+type pebbleLogger struct{ log *slog.Logger }
+
+func (l pebbleLogger) Infof(format string, args ...any) {
+	l.log.Debug("journal", "event", fmt.Sprintf(format, args...))
+}
+
+func (l pebbleLogger) Errorf(format string, args ...any) {
+	l.log.Warn("the journal met an error", "cause", fmt.Sprintf(format, args...))
+}
+
+func (pebbleLogger) Fatalf(format string, args ...any) { panic(fmt.Errorf(format, args...)) }
