@@ -83,6 +83,7 @@ type columnInfo struct {
 	level    *level    // the query whose rows have it, unless it is only a step in an expression
 	relation *relation // if it is a column of a FROM item
 	name     string
+	origin   Origin
 	computed *computation // if it is the result of an aggregate, window or set-returning call
 }
 

@@ -42,16 +42,21 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 		c.match, err = resolve.Function(name, typesOf(args), argNames)
 	}
 	if t, isType := b.castTarget(f, schema, name, args); isType && (err != nil || !c.match.Exact) {
-		if method := resolve.Conversion(args[0].typ(), t, resolve.Explicit); method == resolve.Relabeling || method == resolve.ThroughText {
+		if isPlainCast(args[0], t) {
 			return b.cast(args[0], t, at)
 		}
+	}
+	if c.match != nil {
+		b.checkDecorations(c)
 	}
 	if err != nil {
 		b.noSuchFunction(c.name, args, argNames, at, err)
 	}
-	b.checkDecorations(c)
-	if name == "pg_typeof" {
-		return b.typeOf(args[0], c.match, at)
+	switch name {
+	case "pg_typeof":
+		return operand{expr: textConstant(resolve.Name(args[0].typ()), c.match.Result), at: at}
+	case "current_schema":
+		return operand{expr: b.currentSchema(), at: at}
 	}
 	c.args = b.arguments(c.match, args)
 	switch signature := c.match.Signature; {
@@ -97,6 +102,16 @@ func (b *binder) castTarget(f *pg.FuncCall, schema, name string, args []operand)
 		return types.Type{}, false
 	}
 	return resolve.Named(name)
+}
+
+// isPlainCast reports whether o becomes a t without any function, so that a call by t's
+// name means that cast.
+func isPlainCast(o operand, t types.Type) bool {
+	if _, isParam := o.expr.(*plan.Param); isParam && o.untyped() {
+		return t.IsText()
+	}
+	method := resolve.Conversion(o.typ(), t, resolve.Explicit)
+	return method == resolve.Relabeling || method == resolve.ThroughText
 }
 
 func functionText(name string, args []types.Type, argNames []string) string {

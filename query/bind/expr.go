@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/bind/resolve"
@@ -213,6 +214,9 @@ func (b *binder) valueFunction(f *pg.SQLValueFunction) operand {
 	if name == "current_time" {
 		b.unsupported(at, "CURRENT_TIME, whose type is time with time zone")
 	}
+	if name == "current_schema" {
+		return operand{expr: b.currentSchema(), at: at}
+	}
 	if t, ok := clockTypes[name]; ok {
 		t.Mod = min(f.Typmod, maxSecondDigits)
 		return b.cast(b.function("now", at), t, at)
@@ -223,9 +227,15 @@ func (b *binder) valueFunction(f *pg.SQLValueFunction) operand {
 	return b.function(name, at)
 }
 
-// typeOf binds pg_typeof, whose result is known without its argument's value.
-func (b *binder) typeOf(arg operand, m *resolve.Match, at int32) operand {
-	return operand{expr: &plan.Const{Value: types.Value{Bytes: []byte(resolve.Name(arg.typ()))}, T: m.Result}, at: at}
+// currentSchema returns the first schema on the search path that is known to exist.
+func (b *binder) currentSchema() plan.Expr {
+	for _, schema := range b.env.SearchPath {
+		if schema == "public" || schema == "pg_catalog" ||
+			slices.ContainsFunc(b.env.Catalog.Tables(), func(t *catalog.Table) bool { return t.Schema == schema }) {
+			return textConstant(schema, types.Name)
+		}
+	}
+	return null(types.Name)
 }
 
 // readsColumns reports whether e can differ from row to row.

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -96,7 +97,7 @@ func (b *binder) addRelation(node plan.Node, r *relation, alias *pg.Alias) sourc
 	for i := range r.fields {
 		f := &r.fields[i]
 		f.hold = f.hold.outside()
-		b.columns[f.column().ID] = columnInfo{level: b.level, relation: r, name: f.name}
+		b.columns[f.column().ID] = columnInfo{level: b.level, relation: r, name: f.name, origin: f.origin}
 	}
 	if len(b.level.relations) >= maxRelations {
 		b.fail(nowhere, sqlerr.StatementTooComplex, "FROM clause has more than %d items", maxRelations)
@@ -191,6 +192,7 @@ func (b *binder) mergeColumns(kind pg.JoinType, using []string, left, right *rel
 		}
 		merged[name] = true
 		l, r := b.usingColumn(left, name, "left"), b.usingColumn(right, name, "right")
+		conditions = append(conditions, b.boolean(b.operator("=", nowhere, l.operand, r.operand), "JOIN/USING").expr)
 		sides, common := b.unify([]operand{l.operand, r.operand}, "JOIN/USING")
 		sides = b.retyped(sides, common.typ())
 		f := field{name: name, operand: common}
@@ -200,17 +202,10 @@ func (b *binder) mergeColumns(kind pg.JoinType, using []string, left, right *rel
 			f.expr = &plan.Coalesce{Args: exprs(sides), T: common.typ()}
 		case kind == pg.JoinType_JOIN_RIGHT, kind == pg.JoinType_JOIN_INNER && !leftKept && rightKept:
 			f.expr = sides[1].expr
-			if rightKept {
-				f.origin = r.origin
-			}
 		default:
 			f.expr = sides[0].expr
-			if leftKept {
-				f.origin = l.origin
-			}
 		}
 		fields = append(fields, f)
-		conditions = append(conditions, b.boolean(b.operator("=", nowhere, l.operand, r.operand), "JOIN/USING").expr)
 	}
 	for _, side := range [][]field{left.fields, right.fields} {
 		for _, f := range side {
@@ -312,6 +307,9 @@ func fromCalls(n *pg.RangeFunction) (calls []*pg.Node) {
 // namedRelation binds a WITH query, table or system view.
 func (b *binder) namedRelation(n *pg.RangeVar) source {
 	parts := slices.DeleteFunc([]string{n.Catalogname, n.Schemaname, n.Relname}, func(part string) bool { return part == "" })
+	if n.Catalogname != "" && n.Catalogname != b.env.Catalog.Database.Name {
+		b.fail(n.Location, sqlerr.FeatureNotSupported, `cross-database references are not implemented: "%s"`, strings.Join(parts, "."))
+	}
 	schema, name := b.splitName(parts, n.Location)
 	schemas := []string{schema}
 	if schema == "" {

@@ -47,8 +47,12 @@ func truth(value bool) plan.Expr { return &plan.Const{Value: types.BoolValue(val
 
 func null(t types.Type) plan.Expr { return &plan.Const{Value: types.Null, T: t} }
 
+func textConstant(text string, t types.Type) plan.Expr {
+	return &plan.Const{Value: types.Value{Bytes: []byte(text)}, T: t}
+}
+
 func literal(text string, at int32) operand {
-	return operand{expr: &plan.Const{Value: types.Value{Bytes: []byte(text)}, T: types.Unknown}, at: at}
+	return operand{expr: textConstant(text, types.Unknown), at: at}
 }
 
 func not(e plan.Expr) plan.Expr {

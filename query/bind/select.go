@@ -96,22 +96,21 @@ func (b *binder) targetList(list []*pg.Node) (targets []field) {
 	b.level.clause = inSelectList
 	for _, n := range list {
 		target := n.GetResTarget()
-		var f field
-		switch c := target.Val.GetColumnRef(); {
-		case endsInStar(c):
+		if c := target.Val.GetColumnRef(); endsInStar(c) {
 			targets = append(targets, b.expandStar(c)...)
-			b.checkTargetCount(len(targets))
-			continue
-		case c != nil:
-			f = b.column(c)
-		default:
-			f.operand = b.expr(target.Val)
+		} else {
+			f := field{operand: b.expr(target.Val), name: target.Name}
+			if f.name == "" {
+				f.name, _ = b.columnName(target.Val)
+			}
+			targets = append(targets, f)
 		}
-		if f.name = target.Name; f.name == "" {
-			f.name, _ = b.columnName(target.Val)
-		}
-		targets = append(targets, f)
 		b.checkTargetCount(len(targets))
+	}
+	for i, target := range targets {
+		if r, ok := target.expr.(*plan.Ref); ok && target.hold != explicitly {
+			targets[i].origin = b.columns[r.Column.ID].origin
+		}
 	}
 	return targets
 }

@@ -25,6 +25,12 @@ const (
 
 const stringCategory = 'S'
 
+// These two have elements, but are too restricted for an array to convert to them.
+const (
+	int2Vector types.OID = 22
+	oidVector  types.OID = 30
+)
+
 // Conversion returns how a value of one type becomes another in the given context.
 func Conversion(from, to types.Type, context Context) Method {
 	if from.OID == to.OID {
@@ -45,7 +51,7 @@ func Conversion(from, to types.Type, context Context) Method {
 	fromElement, fromArray := Element(from)
 	toElement, toArray := Element(to)
 	switch {
-	case fromArray && toArray && Conversion(fromElement, toElement, context) != Impossible:
+	case fromArray && toArray && to.OID != int2Vector && to.OID != oidVector && Conversion(fromElement, toElement, context) != Impossible:
 		return ByFunction
 	case from.OID == types.UnknownOID,
 		context >= Assignment && infoOf(to).category == stringCategory,

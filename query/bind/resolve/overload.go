@@ -84,6 +84,7 @@ func Operator(name string, args ...types.Type) (*Match, error) {
 }
 
 // Function chooses a function. names are those of the last arguments, if passed by name.
+// If only the types of polymorphic arguments are in doubt, the error comes with a match.
 func Function(name string, args []types.Type, names []string) (*Match, error) {
 	var candidates []candidate
 	for _, signature := range builtins().functions[name] {
@@ -173,7 +174,7 @@ func (c candidate) match(args []types.Type) (*Match, error) {
 		}
 		m.Sources[position] = source
 		if m.Args[position], err = v.substitute(c.declared[source], args[source]); err != nil {
-			return nil, err
+			return m, err
 		}
 	}
 	m.Result, err = v.substitute(c.signature.Result, types.Unknown)
