@@ -15,6 +15,7 @@ const (
 	NumericValueOutOfRange          Code = "22003"
 	NullValueNotAllowed             Code = "22004"
 	InvalidDatetimeFormat           Code = "22007"
+	InvalidUseOfEscapeCharacter     Code = "2200C"
 	DatetimeFieldOverflow           Code = "22008"
 	InvalidTimeZoneDisplacement     Code = "22009"
 	SubstringError                  Code = "22011"

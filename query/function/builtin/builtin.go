@@ -5,6 +5,7 @@ import (
 	_ "pilaster/query/function/aggregate"  // aggregates
 	_ "pilaster/query/function/arithmetic" // numbers
 	_ "pilaster/query/function/datetime"   // dates, times and intervals
+	_ "pilaster/query/function/formatting" // to_char and its inverses
 	_ "pilaster/query/function/pattern"    // LIKE and regular expressions
 	_ "pilaster/query/function/system"     // the session, chance and series
 	_ "pilaster/query/function/text"       // strings

@@ -167,3 +167,28 @@ func (l Letters) IsSpace(r rune) bool {
 	}
 	return l.knows(r) && unicode.IsSpace(r) || l.provider == "icu" && '\x1c' <= r && r <= '\x1f'
 }
+
+// IsGraph reports whether r is in [[:graph:]].
+func (l Letters) IsGraph(r rune) bool {
+	visible := unicode.IsGraphic(r) || unicode.Is(unicode.Co, r) || l.provider != "icu" && unicode.Is(unicode.Cf, r)
+	return l.knows(r) && visible && !l.IsSpace(r)
+}
+
+// IsPrint reports whether r is in [[:print:]].
+func (l Letters) IsPrint(r rune) bool {
+	if l.provider == "icu" {
+		return unicode.In(r, unicode.L, unicode.M, unicode.N, unicode.P, unicode.S, unicode.Z)
+	}
+	return l.IsGraph(r) || l.knows(r) && unicode.Is(unicode.Zs, r)
+}
+
+// IsPunct reports whether r is in [[:punct:]].
+func (l Letters) IsPunct(r rune) bool {
+	switch {
+	case l.mapsInFull():
+		return unicode.IsPunct(r)
+	case l.provider == "builtin":
+		return l.knows(r) && !l.IsAlpha(r) && (unicode.IsPunct(r) || unicode.IsSymbol(r))
+	}
+	return l.IsGraph(r) && !l.IsAlnum(r)
+}

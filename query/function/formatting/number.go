@@ -1,0 +1,236 @@
+package formatting
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
+	"pilaster/query/function"
+)
+
+func init() {
+	function.DefineEach("int4 int8 numeric float4 float8", "to_char (T text) text", function.Bytes(appendByPicture))
+	function.Define("to_number (text text) numeric", function.Decimals(parseByPicture))
+}
+
+var numberWords = vocabulary{keywords: strings.Fields(", . 0 9 B C D EEEE FM G L MI PL PR RN SG SP S TH V")}
+
+// picture is the template of a number. Its cells are the places of digits and of the point.
+type picture struct {
+	tokens              []token
+	has                 map[string]bool
+	whole, fraction     int // digits before and after the point
+	shift               int // digits after V
+	firstZero, lastZero int // cells written as 0, or -1
+	point, signLeads    bool
+}
+
+func isCell(t token) bool {
+	return t.keyword == "9" || t.keyword == "0" || t.keyword == "." || t.keyword == "D"
+}
+
+// clashes lists the keywords that cannot come after each one.
+var clashes = map[string]string{
+	"PR": "9 0 S MI PL SG", "S": "S MI PL SG PR", "MI": "S PR", "PL": "S PR", "SG": "S PR",
+	".": ". D V", "D": ". D V", "V": ". D", "FM": "EEEE", "RN": "RN",
+}
+
+func newPicture(template string) (*picture, error) {
+	p := &picture{tokens: numberWords.tokenize(template), has: map[string]bool{}, firstZero: -1, lastZero: -1}
+	cells, wholeAtSign := 0, -1
+	for _, t := range p.tokens {
+		for earlier := range p.has {
+			if t.keyword != "" && (earlier == "EEEE" || strings.Contains(" "+clashes[earlier]+" ", " "+t.keyword+" ")) {
+				return nil, sqlerr.New(sqlerr.SyntaxError, `cannot use "%s" after "%s"`, t.keyword, earlier)
+			}
+		}
+		switch p.has[t.keyword] = true; t.keyword {
+		case "L", "B", "C", "SP":
+			return nil, sqlerr.Unsupported("%s in the template of a number", t.keyword)
+		case ".", "D":
+			p.point = true
+		case "S":
+			wholeAtSign = p.whole + int(function.Truth(p.point))*math.MaxInt16
+		case "0":
+			if p.lastZero = cells; p.firstZero < 0 && !p.point {
+				p.firstZero = cells
+			}
+			fallthrough
+		case "9":
+			p.shift += int(function.Truth(p.has["V"]))
+			p.fraction += int(function.Truth(p.point))
+			p.whole += int(function.Truth(!p.point))
+		}
+		cells += int(function.Truth(isCell(t)))
+	}
+	p.signLeads = wholeAtSign >= 0 && wholeAtSign < p.whole
+	return p, nil
+}
+
+func pictureOf(r *function.Row) (*picture, error) {
+	return function.StateOf[function.Memo[*picture]](r.Call).Get(r.Bytes(1), newPicture)
+}
+
+// plainNumber prints the argument with the picture's fraction, or as much as a float has.
+func (p *picture) plainNumber(r *function.Row, fraction int) string {
+	switch r.Args[0].Class() {
+	case types.FloatClass:
+		x, digits := r.Float(0)*math.Pow10(p.shift), 15
+		if r.Args[0].OID == types.Float4OID {
+			x, digits = float64(float32(x)), 6
+		}
+		if math.IsInf(x, 0) {
+			return types.FloatDecimal(x, 1).String()
+		}
+		whole := len(strconv.FormatFloat(math.Abs(x), 'f', 0, 64))
+		return strconv.FormatFloat(x, 'f', min(fraction, max(digits-whole, 0)), 64)
+	case types.IntClass:
+		return p.plainDecimal(types.ScaledDecimal(r.Word(0), 0), fraction)
+	}
+	return p.plainDecimal(r.Decimal(0), fraction)
+}
+
+func (p *picture) plainDecimal(d types.Decimal, fraction int) string {
+	return d.Mul(types.BigDecimal(types.BigPowerOfTen(int32(p.shift)), 0)).Round(int32(min(fraction, types.MaxScale))).String()
+}
+
+func appendByPicture(dst []byte, r *function.Row) ([]byte, error) {
+	p, err := pictureOf(r)
+	switch {
+	case err != nil:
+		return nil, err
+	case p.has["EEEE"]:
+		return p.appendScientific(dst, r), nil
+	case p.has["RN"]:
+		return p.appendRoman(dst, p.plainNumber(r, 0))
+	}
+	digits, negative := strings.CutPrefix(p.plainNumber(r, p.fraction), "-")
+	return p.appendDigits(dst, digits, negative), nil
+}
+
+// fillCells returns a character for each cell, and the range of those that show.
+func (p *picture) fillCells(digits string) (cells []byte, first, last int) {
+	whole, _, _ := strings.Cut(digits, ".")
+	if len(whole) > p.whole {
+		whole = strings.Repeat("#", p.whole)
+		digits = whole + "." + strings.Repeat("#", p.fraction)
+	}
+	first = p.whole - len(whole)
+	cells = append(bytes.Repeat([]byte{'0'}, first), digits...)
+	last = p.whole + int(function.Truth(p.point)) + p.fraction - 1
+	if p.has["FM"] && p.point && len(cells) > p.whole {
+		last = max(len(bytes.TrimRight(cells, "0"))-1, min(p.lastZero, len(cells)-1))
+	}
+	switch {
+	case p.firstZero >= 0:
+		first = min(first, p.firstZero)
+	case whole == "0" && p.fraction > 0 && p.lastZero < 0 && last > p.whole:
+		first++
+	}
+	return cells, first, last
+}
+
+// signs returns what goes before the first digit and after the last.
+func (p *picture) signs(negative bool) (before, after string) {
+	sign := "+-"[function.Truth(negative):][:1]
+	switch {
+	case p.has["MI"] || p.has["SG"]:
+		return "", ""
+	case p.has["S"] && p.signLeads:
+		return sign, ""
+	case p.has["S"]:
+		return "", sign
+	case p.has["PR"] && negative:
+		return "<", ">"
+	case negative:
+		return sign, ""
+	case p.has["FM"]:
+		return "", ""
+	case p.has["PR"]:
+		return " ", " "
+	}
+	return " ", ""
+}
+
+func (p *picture) appendDigits(dst []byte, digits string, negative bool) []byte {
+	cells, first, last := p.fillCells(digits)
+	before, after := p.signs(negative)
+	cell, padding := 0, int(function.Truth(!p.has["FM"]))
+	for _, t := range p.tokens {
+		switch {
+		case t.keyword == "":
+			dst = append(dst, t.text...)
+		case isCell(t):
+			if cell == first {
+				dst = append(dst, before...)
+			}
+			if cell < first {
+				dst = appendSpaces(dst, padding)
+			} else if cell <= last && cell < len(cells) {
+				dst = append(dst, cells[cell])
+			}
+			if cell == last {
+				dst = append(dst, after...)
+			}
+			cell++
+		case (t.keyword == "," || t.keyword == "G") && cell > first && cell <= last+1:
+			dst = append(dst, ',')
+		case t.keyword == "SG", t.keyword == "MI" && negative, t.keyword == "PL" && !negative:
+			dst = append(dst, "+-"[function.Truth(negative)])
+		case t.keyword == ",", t.keyword == "G", t.keyword == "MI", t.keyword == "PL":
+			dst = appendSpaces(dst, padding)
+		case t.keyword == "TH" && !negative && !p.point && len(digits) <= p.whole:
+			dst = appendOrdinal(dst, cells, t.text)
+		}
+	}
+	return dst
+}
+
+func (p *picture) appendRoman(dst []byte, digits string) ([]byte, error) {
+	const width, largest = 15, 3999
+	numeral := strings.Repeat("#", width)
+	if n, err := strconv.ParseInt(digits, 10, 64); err == nil && n >= 1 && n <= largest {
+		numeral = roman(n)
+	}
+	for _, t := range p.tokens {
+		switch t.keyword {
+		case "":
+			dst = append(dst, t.text...)
+		case "RN":
+			dst = append(appendSpaces(dst, int(function.Truth(!p.has["FM"]))*(width-len(numeral))), inCaseOf(numeral, t.text)...)
+		case "FM":
+		default:
+			return nil, sqlerr.New(sqlerr.SyntaxError, `"RN" is incompatible with other formats`)
+		}
+	}
+	return dst, nil
+}
+
+func (p *picture) appendScientific(dst []byte, r *function.Row) []byte {
+	var d types.Decimal
+	switch r.Args[0].OID {
+	case types.NumericOID:
+		d = r.Decimal(0)
+	case types.Int8OID:
+		d = types.ScaledDecimal(r.Word(0), 0)
+	case types.Int4OID:
+		return fmt.Appendf(dst, "% .*e", p.fraction, float64(r.Word(0)))
+	default:
+		if d = types.FloatDecimal(r.Float(0), 1); d.IsFinite() {
+			return fmt.Appendf(dst, "% .*e", p.fraction, r.Float(0))
+		}
+	}
+	if !d.IsFinite() {
+		return fmt.Appendf(dst, " %s.%s", strings.Repeat("#", p.whole), strings.Repeat("#", p.fraction+len("e+00")))
+	}
+	exponent := int32(0)
+	if !d.IsZero() {
+		exponent = d.WholeDigits() - 1
+	}
+	mantissa := types.BigDecimal(d.Coefficient(), d.Scale()+exponent).Round(int32(p.fraction))
+	return fmt.Appendf(mantissa.AppendText(appendSpaces(dst, int(function.Truth(d.Sign() >= 0)))), "e%+03d", exponent)
+}

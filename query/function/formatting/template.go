@@ -1,0 +1,112 @@
+// Package formatting holds to_char, to_date, to_timestamp and to_number. Names of months
+// and days, and the marks in numbers, are those of the C locale.
+package formatting
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// token is a part of a template: a keyword, or one literal character.
+type token struct {
+	keyword string // in upper case; empty for a literal
+	text    string // as written
+	quoted  bool
+	fill    bool   // FM or TM came before it
+	ordinal string // "TH" or "th", if that came after it
+}
+
+// vocabulary lists keywords, each before any that it starts with. They may also be
+// written in lower case.
+type vocabulary struct {
+	keywords []string
+	// modifiers is set if FM, TM and TH attach to a keyword. Otherwise they are keywords.
+	modifiers bool
+}
+
+var capitalized = map[string]string{"MONTH": "Month", "MON": "Mon", "DAY": "Day", "DY": "Dy"}
+
+func (v *vocabulary) spelled(template string) (keyword string) {
+	for _, keyword := range v.keywords {
+		if head := template[:min(len(keyword), len(template))]; head == keyword || head == strings.ToLower(keyword) || head != "" && head == capitalized[keyword] {
+			return keyword
+		}
+	}
+	return ""
+}
+
+func cutAny(s string, prefixes ...string) (prefix, rest string) {
+	for _, prefix := range prefixes {
+		if rest, ok := strings.CutPrefix(s, prefix); ok {
+			return prefix, rest
+		}
+	}
+	return "", s
+}
+
+func cutChar(s string) (char, rest string) {
+	_, size := utf8.DecodeRuneInString(s)
+	return s[:size], s[size:]
+}
+
+func (v *vocabulary) tokenize(template string) (tokens []token) {
+	for quoted := false; template != ""; {
+		var t token
+		if v.modifiers && !quoted {
+			t.text, template = cutAny(template, "FM", "fm", "TM", "tm")
+			t.fill = t.text != ""
+		}
+		if t.keyword = v.spelled(template); t.keyword != "" && !quoted {
+			if t.text, template = template[:len(t.keyword)], template[len(t.keyword):]; v.modifiers {
+				t.ordinal, template = cutAny(template, "TH", "th")
+			}
+			tokens = append(tokens, t)
+			continue
+		}
+		var char string
+		switch char, template = cutChar(template); {
+		case char == `"` || char == "":
+			quoted = !quoted
+			continue
+		case char == `\` && template != "" && (quoted || template[0] == '"'):
+			char, template = cutChar(template)
+		}
+		tokens = append(tokens, token{text: char, quoted: quoted})
+	}
+	return tokens
+}
+
+// appendOrdinal appends the st, nd, rd or th that suits digits, in the case of like.
+func appendOrdinal(dst, digits []byte, like string) []byte {
+	suffix, n := "th", len(digits)
+	if n > 0 && digits[n-1]-'1' < 3 && (n < 2 || digits[n-2] != '1') {
+		suffix = [...]string{"st", "nd", "rd"}[digits[n-1]-'1']
+	}
+	return append(dst, inCaseOf(suffix, like)...)
+}
+
+// inCaseOf returns a word in upper or lower case if like is, and else as it is.
+func inCaseOf(word, like string) string {
+	switch {
+	case like[0] >= 'a':
+		return strings.ToLower(word)
+	case like[len(like)-1] < 'a':
+		return strings.ToUpper(word)
+	}
+	return word
+}
+
+func roman(n int64) (numeral string) {
+	symbols := strings.Fields("M CM D CD C XC L XL X IX V IV I")
+	for i, value := range [...]int64{1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1} {
+		numeral, n = numeral+strings.Repeat(symbols[i], int(n/value)), n%value
+	}
+	return numeral
+}
+
+func appendSpaces(dst []byte, n int) []byte {
+	for range n {
+		dst = append(dst, ' ')
+	}
+	return dst
+}

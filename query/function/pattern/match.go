@@ -1,0 +1,315 @@
+package pattern
+
+import (
+	"iter"
+	"regexp"
+	"slices"
+	"unicode/utf8"
+
+	"pilaster/query/function"
+	"pilaster/query/function/collation"
+)
+
+// regex is a compiled regular expression. Package regexp finds its matches where it can.
+// It knows neither lookaround nor Postgres's rules for short matches and for captures, so
+// those are worked out on the tree, by a search.
+type regex struct {
+	root    *node
+	groups  int
+	letters collation.Letters
+
+	fast             *regexp.Regexp // nil if too large for it
+	loose, looksBack bool
+}
+
+func compileRegex(pattern string, o options, letters collation.Letters) (*regex, error) {
+	p := &parser{options: o, letters: letters, rest: pattern}
+	root := p.parse()
+	if p.err != nil {
+		return nil, p.err
+	}
+	var t translation
+	t.write(root)
+	re := &regex{root: root, groups: p.groups, letters: letters, loose: t.loose, looksBack: t.looksBack}
+	if fast, err := regexp.Compile(t.String()); err == nil && t.Len() <= maxTranslation {
+		fast.Longest()
+		re.fast = fast
+	}
+	return re, nil
+}
+
+// span is where a match lies in the text, in bytes.
+type span struct{ start, end int }
+
+var nowhere = span{-1, -1}
+
+// search matches one text. It moves sets of places through the tree, forward or backward,
+// so it never backtracks. A set is a list of byte offsets in ascending order.
+type search struct {
+	*regex
+	call   *function.Call
+	text   []byte
+	within span // the part that a step may cross
+	starts []int
+	work   int
+	err    error
+}
+
+func (re *regex) search(call *function.Call, text []byte) search {
+	return search{regex: re, call: call, text: text}
+}
+
+func (s *search) matches() bool {
+	if s.fast != nil && !s.loose {
+		return s.fast.Match(s.text)
+	}
+	return s.find(0) != nowhere
+}
+
+// find returns the first match from a place on. Later calls must not ask for earlier places.
+func (s *search) find(from int) span {
+	s.within = span{from, len(s.text)}
+	start := -1
+	if s.fast != nil && s.starts == nil && (from == 0 || !s.looksBack) {
+		switch found := s.fast.FindIndex(s.text[from:]); {
+		case found == nil:
+			return nowhere
+		case s.loose:
+		case s.root.prefers != shorter:
+			return span{from + found[0], from + found[1]}
+		default:
+			start, s.within.end = from+found[0], from+found[1]
+		}
+	}
+	if start < 0 {
+		if start = s.firstStart(from); start < 0 {
+			return nowhere
+		}
+	}
+	if ends := s.step(s.root, []int{start}, false); len(ends) > 0 {
+		return span{start, pick(ends, s.root)}
+	}
+	return nowhere
+}
+
+func (s *search) firstStart(from int) int {
+	if s.starts == nil {
+		var everywhere []int
+		for at := range string(s.text[from:]) {
+			everywhere = append(everywhere, from+at)
+		}
+		s.starts = append(s.step(s.root, append(everywhere, len(s.text)), true), -1)
+	}
+	for s.starts[0] >= 0 && s.starts[0] < from {
+		s.starts = s.starts[1:]
+	}
+	return s.starts[0]
+}
+
+// all yields the matches from a place on, none overlapping.
+func (s *search) all(from int) iter.Seq[span] {
+	return func(yield func(span) bool) {
+		for from <= len(s.text) && !s.interrupted() {
+			match := s.find(from)
+			if match == nowhere || !yield(match) {
+				return
+			}
+			if from = match.end; match.start == from {
+				_, size := utf8.DecodeRune(s.text[from:])
+				from += max(size, 1)
+			}
+		}
+	}
+}
+
+func (s *search) interrupted() bool {
+	if s.work++; s.work%1024 == 0 && s.err == nil {
+		s.err = s.call.Interrupted()
+	}
+	return s.err != nil
+}
+
+func pick(ends []int, n *node) int {
+	if n.prefers == shorter {
+		return ends[0]
+	}
+	return ends[len(ends)-1]
+}
+
+func union(a, b []int) []int {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+func keep(places []int, wanted func(int) bool) []int {
+	return slices.DeleteFunc(slices.Clone(places), func(at int) bool { return !wanted(at) })
+}
+
+func among(places []int) func(int) bool {
+	return func(at int) bool {
+		_, found := slices.BinarySearch(places, at)
+		return found
+	}
+}
+
+// step returns the places where matches of n that start at the given ones end or, going
+// backward, where those that end there start.
+func (s *search) step(n *node, places []int, backward bool) (reached []int) {
+	if len(places) == 0 || s.interrupted() {
+		return nil
+	}
+	switch n.kind {
+	case oneOf:
+		for _, at := range places {
+			if next, ok := s.cross(n.set, at, backward); ok {
+				reached = append(reached, next)
+			}
+		}
+		return reached
+	case choice:
+		for _, child := range n.children {
+			reached = union(reached, s.step(child, places, backward))
+		}
+		return reached
+	case repeat:
+		return s.repeat(n.children[0], n.min, n.max, places, backward)
+	case assertion:
+		return keep(places, func(at int) bool { return s.holds(n.test, at) })
+	case lookahead, lookbehind:
+		defer func(outer span) { s.within = outer }(s.within)
+		s.within = span{0, len(s.text)}
+		return keep(places, func(at int) bool { return len(s.step(n.children[0], []int{at}, n.kind == lookbehind)) > 0 != n.negated })
+	}
+	for i := range n.children {
+		if backward {
+			i = len(n.children) - 1 - i
+		}
+		places = s.step(n.children[i], places, backward)
+	}
+	return places
+}
+
+func (s *search) cross(set charSet, at int, backward bool) (int, bool) {
+	if backward {
+		c, size := utf8.DecodeLastRune(s.text[s.within.start:at])
+		return at - size, size > 0 && set.has(c)
+	}
+	c, size := utf8.DecodeRune(s.text[at:s.within.end])
+	return at + size, size > 0 && set.has(c)
+}
+
+func (s *search) repeat(n *node, least, most int, places []int, backward bool) []int {
+	for range least {
+		places = s.step(n, places, backward)
+	}
+	if n.kind == oneOf && most == unbounded {
+		return s.run(n.set, places, backward)
+	}
+	seen, reached := map[int]bool{}, []int(nil)
+	for round := least; len(places) > 0; round++ {
+		for _, at := range places {
+			seen[at] = true
+		}
+		if reached = append(reached, places...); round == most {
+			break
+		}
+		places = keep(s.step(n, places, backward), func(at int) bool { return !seen[at] })
+	}
+	slices.Sort(reached)
+	return reached
+}
+
+// run is repeat for any number of characters of a set, in one pass.
+func (s *search) run(set charSet, places []int, backward bool) (reached []int) {
+	for i := range places {
+		if backward {
+			i = len(places) - 1 - i
+		}
+		if last := len(reached) - 1; last >= 0 && (backward && places[i] >= reached[last] || !backward && places[i] <= reached[last]) {
+			continue
+		}
+		for at, ok := places[i], true; ok; at, ok = s.cross(set, at, backward) {
+			reached = append(reached, at)
+		}
+	}
+	if backward {
+		slices.Reverse(reached)
+	}
+	return reached
+}
+
+func (s *search) holds(test byte, at int) bool {
+	before, beforeSize := utf8.DecodeLastRune(s.text[:at])
+	after, afterSize := utf8.DecodeRune(s.text[at:])
+	switch test {
+	case 'A', '^':
+		return beforeSize == 0 || test == '^' && before == '\n'
+	case 'Z', '$':
+		return afterSize == 0 || test == '$' && after == '\n'
+	}
+	ends, begins := s.letters.IsWord(before), s.letters.IsWord(after)
+	if ends == begins {
+		return test == 'Y'
+	}
+	return test == 'y' || test == 'm' && begins || test == 'M' && ends
+}
+
+// captures returns where each group lies within a match. Group 0 is the match.
+func (s *search) captures(match span) []span {
+	groups := slices.Repeat([]span{nowhere}, s.groups+1)
+	groups[0] = match
+	s.dissect(s.root, match, groups)
+	return groups
+}
+
+// dissect shares out a part that n matches among its children. Earlier ones choose first.
+func (s *search) dissect(n *node, part span, groups []span) {
+	if !n.captures || s.err != nil {
+		return
+	}
+	s.within = part
+	switch first := n.children[0]; n.kind {
+	case capture:
+		groups[n.number] = part
+		s.dissect(first, part, groups)
+	case choice:
+		if i := slices.IndexFunc(n.children, func(child *node) bool { return s.spans(child, part) }); i >= 0 {
+			s.dissect(n.children[i], part, groups)
+		}
+	case repeat:
+		if last, ok := s.lastRound(n, part); ok {
+			s.dissect(first, last, groups)
+		}
+	default:
+		middles := s.step(first, []int{part.start}, false)
+		if len(middles) > 1 {
+			middles = keep(middles, among(s.step(n.children[1], []int{part.end}, true)))
+		}
+		if len(middles) > 0 {
+			s.dissect(first, span{part.start, pick(middles, first)}, groups)
+			s.dissect(n.children[1], span{pick(middles, first), part.end}, groups)
+		}
+	}
+}
+
+func (s *search) spans(n *node, part span) bool {
+	return slices.Contains(s.step(n, []int{part.start}, false), part.end)
+}
+
+// lastRound returns the part that the last round of an optional repeat matches, if it has any.
+func (s *search) lastRound(n *node, part span) (span, bool) {
+	child := n.children[0]
+	if part.start == part.end {
+		return part, child.prefers != shorter && s.spans(child, part)
+	}
+	var finishing []int
+	for round := 1; ; round++ {
+		if round == 1 || n.max != unbounded {
+			finishing = s.repeat(child, 0, max(n.max-round, unbounded), []int{part.end}, true)
+		}
+		ends := keep(s.step(child, []int{part.start}, false), func(at int) bool { return at > part.start && among(finishing)(at) })
+		if len(ends) == 0 || pick(ends, child) == part.end {
+			return part, len(ends) > 0
+		}
+		part.start = pick(ends, child)
+	}
+}
