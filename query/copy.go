@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -30,13 +31,8 @@ func (s *Session) analyzeCopy(ctx context.Context, stmt parse.Statement, a analy
 		return nil, err
 	}
 	if copyStmt.Relation != nil && len(q.Origins) > 0 {
-		cat, err := s.catalog(ctx, a.toRun)
-		if err != nil {
+		if err := s.checkCopyTable(ctx, q, a); err != nil {
 			return nil, err
-		}
-		if table := cat.Table(q.Origins[0].Table); table != nil && table.Virtual {
-			return nil, sqlerr.New(sqlerr.WrongObjectType, `cannot copy from partitioned table "%s"`, table.Name).
-				WithHint("Try the COPY (SELECT ...) TO variant.")
 		}
 	}
 	options, err := copyOptions(copyStmt.Options)
@@ -51,6 +47,23 @@ func (s *Session) analyzeCopy(ctx context.Context, stmt parse.Statement, a analy
 		n, err := s.copyOut(ctx, q, args, format)
 		return countedTag("COPY", n), err
 	}}, nil
+}
+
+func (s *Session) checkCopyTable(ctx context.Context, q *boundQuery, a analysis) error {
+	for i, name := range q.Names {
+		if slices.Contains(q.Names[:i], name) {
+			return sqlerr.New(sqlerr.DuplicateColumn, `column "%s" specified more than once`, name)
+		}
+	}
+	cat, err := s.catalog(ctx, a.toRun)
+	if err != nil {
+		return err
+	}
+	if table := cat.Table(q.Origins[0].Table); table != nil && table.Virtual {
+		return sqlerr.New(sqlerr.WrongObjectType, `cannot copy from partitioned table "%s"`, table.Name).
+			WithHint("Try the COPY (SELECT ...) TO variant.")
+	}
+	return nil
 }
 
 // selectTable returns the query that COPY table (columns) stands for.

@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"slices"
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
@@ -136,10 +135,12 @@ func (s *Session) decodeArgs(params []types.Type, b Binding) ([]types.Value, err
 		switch {
 		case data == nil:
 			args[i] = types.Null
-		case b.ArgFormats.Binary(i):
-			args[i], err = types.ParseBinary(params[i], slices.Clone(data))
+		case !b.ArgFormats.Binary(i):
+			args[i], err = types.ParseText(params[i], data, s.format())
+		case len(data) < int(params[i].Length()) && params[i].IsComputed() && !params[i].IsText():
+			err = sqlerr.New(sqlerr.ProtocolViolation, "insufficient data left in message")
 		default:
-			args[i], err = types.ParseText(params[i], slices.Clone(data), s.format())
+			args[i], err = types.ParseBinary(params[i], data)
 		}
 		if err != nil {
 			return nil, err
