@@ -3,6 +3,8 @@
 package collation
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 
 	"pilaster/internal/sqlerr"
@@ -40,8 +42,19 @@ func CheckDeterministic(c types.Collation) error {
 
 // Order returns a maker of c's Keyers, each for one goroutine, or nil if c orders by bytes.
 func Order(c types.Collation) (func() Keyer, error) {
-	if l := parse(c); !l.unicode || l.provider == "builtin" || l.name == "C" {
+	l := parse(c)
+	listed := func(list, name string) bool { return strings.Contains(list, " "+name+" ") }
+	unknown := func(char rune) error { return unsupported(c, fmt.Sprintf("ordering text that holds %U", char)) }
+	switch {
+	case !l.unicode || l.provider == "builtin" || l.name == "C":
 		return nil, nil
+	case l.provider == "libc" && (listed(glibcLocales, l.name) || listed(glibcLocales, l.language())):
+		return newGlibcKeyer, nil
+	case l.provider == "icu" && listed(icuLanguages, l.language()) && plainLocale.MatchString(l.name) && !(l.language() == "fr" && strings.HasSuffix(l.name, "CA")):
+		return func() Keyer { return newICUKeyer(unknown) }, nil
 	}
 	return nil, unsupported(c, "ordering text")
 }
+
+// plainLocale matches a language and perhaps a country, with no options.
+var plainLocale = regexp.MustCompile(`^[a-z]+([-_][A-Z]{2})?$`)
