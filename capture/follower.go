@@ -38,7 +38,8 @@ type Follower struct {
 		schema  Schema
 		catalog *catalog.Catalog
 	}
-	requested chan struct{} // requests is not empty
+	told      map[catalog.TableID]string // the reason last logged for each table, kept by the sink's writer
+	requested chan struct{}              // requests is not empty
 
 	status   Status
 	advanced chan struct{} // if not nil, closed when status.Position changes
@@ -51,6 +52,7 @@ type Follower struct {
 func NewFollower(source Source, sink Sink, workers int, log *slog.Logger) *Follower {
 	return &Follower{
 		source: source, sink: sink, log: log, workers: workers,
+		told:      map[catalog.TableID]string{},
 		requested: make(chan struct{}, 1),
 		status:    Status{Phase: Connecting},
 	}

@@ -14,6 +14,8 @@ type Report struct {
 	Advice   []Finding // it can, and would be better off
 	Tables   int       // that can be replicated
 	Excluded []*catalog.Table
+	// Unmatched lists the table patterns that choose nothing here. Another source may have their tables.
+	Unmatched []string
 }
 
 // Finding is one lack, with the statements that mend it, if any do.

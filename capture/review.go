@@ -47,15 +47,16 @@ func (f *Follower) edit(ctx context.Context, edit catalog.Edit) error {
 func (f *Follower) logEdit(edit catalog.Edit) {
 	known := f.sink.Catalog()
 	for _, id := range edit.Drop {
+		delete(f.told, id)
 		if table := known.Table(id); table != nil && !table.Unlisted {
 			f.log.Info("table was dropped on the source", "table", table.QualifiedName())
 		}
 	}
 	for _, table := range edit.Put {
-		before := known.Table(table.ID)
-		if table.Reason != "" && !table.Unlisted && (before == nil || before.Reason != table.Reason) {
+		if table.Reason != "" && !table.Unlisted && f.told[table.ID] != table.Reason {
 			f.log.Warn("table is not replicated", "table", table.QualifiedName(), "reason", table.Reason, "remedy", table.Remedy)
 		}
+		f.told[table.ID] = table.Reason
 	}
 }
 

@@ -23,20 +23,19 @@ import (
 // one before to be durable, and the source decodes one window while the replica applies another.
 // The real slot follows at leisure, and only as far as is durable.
 
-// bulkLimits are distances in the source's log, in bytes.
+// bulkLimits shape a bulk read. The numbers are distances in the source's log, in bytes.
 type bulkLimits struct {
 	behind uint64 // from which reading in bulk is worth another connection
 	// Every fetch reads the log again from the oldest transaction that was open at a recent
 	// checkpoint of the slot. Windows grow with that stretch, until streaming is the cheaper way.
 	minWindow, maxWindow, maxReread uint64
+	memory                          string // in which the source holds a window's changes, before it turns to a file
 }
 
-var defaultBulkLimits = bulkLimits{behind: 8 << 20, minWindow: 16 << 20, maxWindow: 128 << 20, maxReread: 2 << 30}
+var defaultBulkLimits = bulkLimits{behind: 8 << 20, minWindow: 16 << 20, maxWindow: 128 << 20, maxReread: 2 << 30, memory: "64MB"}
 
 const (
-	// The source holds a window's changes in memory, then in a file. A transaction is never
-	// divided, so one that exceeds the file's limit is streamed instead.
-	windowMemory  = "64MB"
+	// A fetch never divides a transaction. One that needs a larger file than this is streamed.
 	tempFileLimit = "1GB"
 
 	readAheadBytes  = 64 << 20
@@ -63,7 +62,7 @@ func (st *stream) readBulk(ctx context.Context) error {
 	if err := st.advanceSlot(ctx, decode.LSN(st.feed.Durable())); err != nil {
 		return err
 	}
-	conn, err := st.connect(ctx, "work_mem", windowMemory)
+	conn, err := st.connect(ctx, "work_mem", st.bulk.memory)
 	if err != nil {
 		return err
 	}

@@ -68,9 +68,7 @@ func (s *Source) Check(ctx context.Context) (*capture.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, pattern := range current.Unmatched() {
-		report.Block("", "--tables names %q, which matches no table", pattern)
-	}
+	report.Unmatched = current.Unmatched()
 	for _, table := range current.Catalog().Tables() {
 		switch {
 		case table.Unlisted:

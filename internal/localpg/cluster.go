@@ -140,7 +140,9 @@ func (c *Cluster) Resume(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, log.Close()) }()
 	args := []string{"-D", c.Dir, "-p", strconv.Itoa(c.Port)}
 	for _, setting := range c.settings {
-		args = append(args, "-c", setting)
+		if name, _, _ := strings.Cut(setting, "="); !c.altered(name) {
+			args = append(args, "-c", setting)
+		}
 	}
 	cmd := serverCommand(context.WithoutCancel(ctx), c.Program("postgres"), args...)
 	cmd.Stdout, cmd.Stderr = log, log
@@ -158,6 +160,12 @@ func (c *Cluster) Resume(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+// altered reports whether ALTER SYSTEM has set a parameter, which the command line would override.
+func (c *Cluster) altered(name string) bool {
+	content, _ := os.ReadFile(filepath.Join(c.Dir, "postgresql.auto.conf")) // without the file, nothing is
+	return strings.Contains(string(content), "\n"+name+" = ")
 }
 
 // ready reads the status line of the server's lock file, as pg_ctl does.

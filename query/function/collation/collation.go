@@ -34,7 +34,7 @@ func unsupported(c types.Collation, what string) error {
 
 // CheckDeterministic fails if c may count different strings as equal.
 func CheckDeterministic(c types.Collation) error {
-	if l := parse(c); l.provider == "icu" && (strings.Contains(l.name, "-ks-") || strings.Contains(strings.ToLower(l.name), "colstrength")) {
+	if l := parse(c); l.provider == "icu-tailored" || l.provider == "icu" && (strings.Contains(l.name, "-ks-") || strings.Contains(strings.ToLower(l.name), "colstrength")) {
 		return unsupported(c, "comparing text")
 	}
 	return nil

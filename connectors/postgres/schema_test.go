@@ -1,0 +1,171 @@
+package postgres
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"pilaster/internal/catalog"
+)
+
+// changes lists what can be done to table t, and why that stops it. An empty reason means that it goes on.
+var changes = []struct{ ddl, reason string }{
+	{"ALTER TABLE t ADD extra int DEFAULT 7", `column "extra" was added`},
+	{"ALTER TABLE t DROP n; ALTER TABLE t ADD n int", `column "n" was dropped`},
+	{"ALTER TABLE t RENAME n TO k; ALTER TABLE t ADD n int", `"n" was renamed to "k"`},
+	{"ALTER TABLE t ALTER n TYPE bigint", `type of column "n"`},
+	{"ALTER TABLE t ALTER n TYPE int USING n * 100", "rewritten"},
+	{"ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'", `type mood of column "m"`},
+	{"ALTER TYPE pair ADD ATTRIBUTE c int", `type pair[] of column "p"`},
+	{"ALTER TABLE t ADD extra int; UPDATE t SET n = 5; ALTER TABLE t DROP extra", "number of columns"},
+	{"ALTER TABLE t REPLICA IDENTITY USING INDEX t_code_key", "replica identity"},
+	{"ALTER PUBLICATION {name} DROP TABLE t; UPDATE t SET n = 5; ALTER PUBLICATION {name} ADD TABLE t", "out of the publication"},
+
+	{"VACUUM FULL t", ""},
+	{"REINDEX TABLE CONCURRENTLY t", ""},
+	{"GRANT SELECT ON t TO PUBLIC; CREATE INDEX ON t (n); ALTER TABLE t ALTER n SET DEFAULT 3; ANALYZE t", ""},
+	{"ALTER TABLE t REPLICA IDENTITY FULL", ""},
+}
+
+func TestAChangedTableStopsAlone(t *testing.T) {
+	r := follow(t, `
+		CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE TYPE pair AS (a int, b int);
+		CREATE TABLE bystander (id serial PRIMARY KEY)`)
+	for i, c := range changes {
+		r.exec(`DROP TABLE IF EXISTS t; CREATE TABLE t (id int PRIMARY KEY, code int NOT NULL UNIQUE, m mood, p pair[], n int);
+			INSERT INTO t (id, code, m, n) VALUES (1, 1, 'glad', 1)`)
+		r.idle("t", catalog.Excluded, "created after")
+		must(t, r.recopy("t"))
+		r.exec(c.ddl)
+		if i%2 == 0 { // it must be seen with or without a later write
+			r.exec("UPDATE t SET n = 2")
+		}
+		r.exec("INSERT INTO bystander DEFAULT VALUES")
+		if c.reason != "" {
+			r.idle("t", catalog.Stopped, c.reason)
+			must(t, r.recopy("t"))
+		}
+		r.exec("UPDATE t SET n = 3")
+		r.equal("t", "bystander")
+	}
+}
+
+func TestHarmlessChangesAreFollowed(t *testing.T) {
+	r := follow(t, `CREATE TYPE mood AS ENUM ('sad');
+		CREATE TABLE t (id int PRIMARY KEY, code int NOT NULL UNIQUE, n int NOT NULL UNIQUE, m mood); CREATE TABLE doomed (id int PRIMARY KEY)`)
+	r.exec("ALTER TYPE mood ADD VALUE 'low' BEFORE 'sad'", "ALTER TABLE t ALTER n DROP NOT NULL, DROP CONSTRAINT t_code_key",
+		"ALTER TABLE t RENAME TO u", "INSERT INTO u VALUES (1, 1, NULL, 'low'), (2, 1, NULL, 'sad')", "DROP TABLE doomed")
+	r.equal("u")
+	u := r.table("u")
+	if u.Columns[2].NotNull || len(u.Unique) != 1 || !slices.Equal(u.Columns[3].Type.Opaque.Labels, []string{"low", "sad"}) {
+		t.Errorf("the table still promises too much: %+v", u)
+	}
+	if n := len(r.sink.Catalog().Tables()); n != 1 {
+		t.Errorf("the replica has %d tables, want 1", n)
+	}
+	r.copiedOnce()
+}
+
+func TestAlteredPublicationStopsItsTables(t *testing.T) {
+	r := follow(t, oneTable)
+	r.exec("ALTER PUBLICATION {name} SET (publish = 'insert')", "DELETE FROM t")
+	r.idle("t", catalog.Stopped, "publication was altered")
+	r.stop()
+	r.start()
+	r.await()
+	r.exec("INSERT INTO t VALUES (2, 2), (3, 3); DELETE FROM t WHERE id = 2")
+	r.equal("t")
+}
+
+func TestUnsafeTablesAreLeftOutUntilMended(t *testing.T) {
+	r := follow(t, `
+		CREATE TABLE keyless (n int);
+		CREATE TABLE deferred (n int PRIMARY KEY DEFERRABLE);
+		CREATE TABLE unique_only (n int NOT NULL UNIQUE);
+		CREATE TABLE nothing (n int PRIMARY KEY); ALTER TABLE nothing REPLICA IDENTITY NOTHING;
+		CREATE TABLE bereft (n int NOT NULL); CREATE UNIQUE INDEX gone ON bereft (n);
+		ALTER TABLE bereft REPLICA IDENTITY USING INDEX gone; DROP INDEX gone;
+		CREATE UNLOGGED TABLE unlogged (n int PRIMARY KEY);
+		CREATE TABLE virtual (n int, twice int GENERATED ALWAYS AS (n * 2) VIRTUAL); ALTER TABLE virtual REPLICA IDENTITY FULL;
+		CREATE VIEW seen AS TABLE keyless`)
+	remedies := map[string]string{
+		"keyless": "IDENTITY FULL", "deferred": "IDENTITY FULL", "unique_only": "USING INDEX unique_only_n_key", "nothing": "IDENTITY DEFAULT",
+		"bereft": "IDENTITY FULL", "unlogged": "SET LOGGED", "virtual": "PRIMARY KEY",
+	}
+	for name, remedy := range remedies {
+		if table := r.table(name); table.State != catalog.Excluded || !strings.Contains(table.Remedy, remedy) {
+			t.Errorf("table %s is %s, with the remedy %q", name, table.State, table.Remedy)
+		}
+		r.exec("INSERT INTO "+name+" VALUES (1)", "UPDATE "+name+" SET n = 2") // the source refuses neither
+	}
+	r.idle("seen", catalog.Excluded, "a view")
+
+	r.stop()
+	r.exec(r.check().String())
+	r.start()
+	r.await()
+	for name := range remedies {
+		r.exec("UPDATE " + name + " SET n = 3")
+	}
+	r.equal("keyless", "deferred", "unique_only", "nothing", "bereft", "unlogged")
+	if virtual := r.table("virtual"); len(r.sink.Rows("public.virtual")) != 1 || !slices.Equal(virtual.Omitted, []string{"twice"}) {
+		t.Errorf("the table with a virtual column is %+v", virtual)
+	}
+}
+
+func TestTableThatLosesItsKeyIsUnpublished(t *testing.T) {
+	r := follow(t, oneTable)
+	r.exec("ALTER TABLE t DROP CONSTRAINT t_pkey")
+	r.awaitLog("taken out of the publication")
+	r.exec("UPDATE t SET n = 2")
+	r.idle("t", catalog.Stopped, "no primary key")
+}
+
+func TestTablesAreChosenByPattern(t *testing.T) {
+	r := newRig(t, `
+		CREATE TABLE a1 (id int PRIMARY KEY); CREATE TABLE b (LIKE a1 INCLUDING ALL);
+		CREATE TABLE parted (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE leaf PARTITION OF parted DEFAULT`)
+	r.options.Tables = []string{"public.a*", "parted"}
+	r.start()
+	r.equal("a1", "leaf")
+	r.idle("b", catalog.Excluded, "--tables")
+	r.stop()
+	r.options.Tables = []string{"b"}
+	r.start()
+	r.equal("b")
+	if !r.is("array_agg(tablename::text) = '{b}' FROM pg_publication_tables") || r.table("a1").State == catalog.Streaming {
+		t.Error("a table that is no longer chosen is still replicated")
+	}
+	r.options.Tables = []string{"b", "absent"}
+	if report := r.check(); !slices.Equal(report.Unmatched, []string{"absent"}) {
+		t.Errorf("the patterns that match nothing are %q", report.Unmatched)
+	}
+}
+
+func TestRowSecurityNeverFiltersACopy(t *testing.T) {
+	r := newRig(t, oneTable+"INSERT INTO t VALUES (2, 2); CREATE POLICY few ON t USING (id = 1)")
+	role := r.asRole("REPLICATION")
+	r.exec(r.check().String())
+
+	// The policy takes effect between the snapshot and the copy.
+	source := r.open()
+	defer source.Close()
+	current, err := source.Inspect(patience(t), nil)
+	must(t, err)
+	table := current.Catalog().Lookup("public", "t")
+	snapshot, err := source.Snapshot(patience(t), []catalog.TableID{table.ID}, true)
+	must(t, err)
+	parts, err := snapshot.Split(patience(t), table, 1)
+	must(t, err)
+	r.exec("ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
+	if err := parts[0].Read(patience(t), nil); err == nil || !strings.Contains(err.Error(), "row-level security") {
+		t.Errorf("the copy gave %v", err)
+	}
+	snapshot.Close(false)
+
+	r.start()
+	r.idle("t", catalog.Excluded, "row security")
+	r.exec("ALTER ROLE " + role + " BYPASSRLS")
+	must(t, r.recopy("t"))
+	r.equal("t")
+}
