@@ -1,0 +1,81 @@
+// Pilaster is a column replica of a PostgreSQL database, which answers SQL on the Postgres protocol.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"regexp"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// Exit statuses.
+const (
+	failed  = 1
+	misused = 2
+)
+
+type commandLine struct {
+	Config string `placeholder:"FILE" help:"A TOML file of settings, whose keys are the flags' names and sources."`
+
+	Run    runCommand    `cmd:"" help:"Replicate the sources, and serve SQL."`
+	Check  checkCommand  `cmd:"" help:"Say what the sources lack, with the SQL that mends it."`
+	Detach detachCommand `cmd:"" help:"Remove a replica's slot and publication from a source, and delete its data."`
+}
+
+// invocation is what a command runs with.
+type invocation struct {
+	context.Context
+	stdout  io.Writer
+	stderr  *console
+	sources []string // from the environment or the config file, for a command that is given none
+}
+
+// errReported fails a command that has already said why.
+var errReported = errors.New("reported")
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the program at once
+	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (status int) {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	parsed, settings, err := parse(new(commandLine), args, stdout)
+	if err != nil {
+		complain(stderr, fmt.Errorf("%w (see pilaster --help)", err))
+		return misused
+	}
+	err = parsed.Run(&invocation{Context: ctx, stdout: stdout, stderr: &console{out: stderr}, sources: settings.sources()})
+	if err == nil {
+		return 0
+	}
+	if !errors.Is(err, errReported) {
+		complain(stderr, err)
+	}
+	return failed
+}
+
+func parse(line *commandLine, args []string, stdout io.Writer) (*kong.Context, *settings, error) {
+	settings := new(settings)
+	parser := kong.Must(line, kong.Name("pilaster"), kong.Writers(stdout, stdout), kong.DefaultEnvars(envPrefix),
+		kong.Description("A column replica that follows a PostgreSQL database, and answers analytic SQL as it would."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.Bind(settings), kong.Resolvers(settings))
+	parsed, err := parser.Parse(args)
+	return parsed, settings, err
+}
+
+// A misplaced argument is quoted in its error, and may be a URL.
+var passwords = regexp.MustCompile(`(://[^:/@\s]*:)\S*(@)|(password=)[^&\s"]*`)
+
+func complain(stderr io.Writer, err error) {
+	_, _ = fmt.Fprintln(stderr, "pilaster:", passwords.ReplaceAllString(err.Error(), "$1$3***$2"))
+}

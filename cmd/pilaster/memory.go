@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"runtime/debug"
+	"slices"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/dustin/go-humanize"
+)
+
+const (
+	minMemory = 256_000_000
+	// assumedMemory stands in for a machine that does not tell its size.
+	assumedMemory = 4 << 30
+	// maxDeltaBytes bounds the log that a restart replays.
+	maxDeltaBytes = 1 << 30
+)
+
+// memorySize is the value of --memory. Zero is the default.
+type memorySize int64
+
+// UnmarshalText reads a size such as 4GB or 512MiB.
+func (m *memorySize) UnmarshalText(text []byte) error {
+	size, err := humanize.ParseBytes(string(text))
+	// A comma may be a decimal one, and ParseBytes would drop it.
+	if err != nil || size > math.MaxInt64 || slices.Contains(text, ',') {
+		return fmt.Errorf("%q is not a size such as 4GB or 512MiB", text)
+	}
+	if size < minMemory {
+		return fmt.Errorf("%q is less than the 256MB that Pilaster needs", text)
+	}
+	*m = memorySize(size)
+	return nil
+}
+
+// shares divides the memory. The rest is for the runtime, and for garbage between collections.
+type shares struct{ queries, cache, deltas int64 }
+
+// claim has the garbage collector keep the process within the size, and divides that.
+func (m memorySize) claim() shares {
+	total := int64(m)
+	if total == 0 {
+		// Half is left for a source on the same machine, and for the file cache.
+		available, err := memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)()
+		if err != nil {
+			available = assumedMemory
+		}
+		total = max(int64(available/2), minMemory)
+	}
+	debug.SetMemoryLimit(min(total, debug.SetMemoryLimit(-1)))
+	return shares{queries: total / 100 * 40, cache: total / 100 * 30, deltas: min(total/100*10, maxDeltaBytes)}
+}

@@ -1,0 +1,153 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"pilaster/internal/memory"
+	"pilaster/query"
+	"pilaster/replica"
+	"pilaster/server/admin"
+	"pilaster/server/auth"
+	"pilaster/server/pgwire"
+)
+
+const httpTimeout = 30 * time.Second
+
+// serverFlags say how to serve.
+type serverFlags struct {
+	Listen string     `placeholder:"HOST:PORT" default:"127.0.0.1:5439" help:"Where to serve SQL (default: ${default})."`
+	HTTP   string     `placeholder:"HOST:PORT" default:"127.0.0.1:5440" name:"http" help:"Where to serve /healthz and /readyz (default: ${default})."`
+	Memory memorySize `placeholder:"SIZE" help:"How much memory to use, such as 4GB (default: half of what there is)."`
+}
+
+type runCommand struct {
+	sourceFlags
+	serverFlags
+	TLSCert string `name:"tls-cert" placeholder:"FILE" help:"The server's certificate chain, in PEM (default: a self-signed one)."`
+	TLSKey  string `name:"tls-key" placeholder:"FILE" help:"The certificate's private key, in PEM."`
+}
+
+// Run replicates and serves until a signal comes.
+func (c *runCommand) Run(in *invocation) error {
+	options, err := c.options(in)
+	if err != nil {
+		return err
+	}
+	s := &service{password: os.Getenv(envPrefix + "_PASSWORD")}
+	if c.TLSCert != "" || c.TLSKey != "" {
+		if s.certificate, err = auth.Certificate(c.Data, c.TLSCert, c.TLSKey); err != nil {
+			return err
+		}
+	}
+	if err := s.listen(c.serverFlags); err != nil {
+		return err
+	}
+	defer s.close()
+	return s.run(in, in.stderr, options)
+}
+
+// service is a replica's face to the world. All of it that can be refused is set up before
+// the replica is opened, so that a refusal changes nothing.
+type service struct {
+	sql, http   net.Listener
+	memory      shares
+	password    string           // if empty, the data directory's is used
+	certificate *tls.Certificate // likewise
+	replica     *replica.Replica
+}
+
+func (s *service) listen(flags serverFlags) (err error) {
+	s.memory = flags.Memory.claim()
+	if s.sql, err = listen("--listen", flags.Listen); err != nil {
+		return err
+	}
+	if s.http, err = listen("--http", flags.HTTP); err != nil {
+		return errors.Join(err, s.sql.Close())
+	}
+	return nil
+}
+
+func listen(flag, address string) (net.Listener, error) {
+	// An empty address would mean any port, on every interface.
+	if _, port, err := net.SplitHostPort(address); err != nil || port == "" {
+		return nil, fmt.Errorf("%s must be a host and a port, such as 127.0.0.1:5439, and is %q", flag, address)
+	}
+	listener, err := net.Listen("tcp", address)
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
+		return nil, fmt.Errorf("%s is already in use: stop what listens there, or choose another address with %s", address, flag)
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	return listener, nil
+}
+
+// close is for a service that never ran. One that did has closed its listeners.
+func (s *service) close() { _, _ = s.sql.Close(), s.http.Close() }
+
+func (s *service) run(ctx context.Context, stderr *console, options replica.Options) (err error) {
+	options.DeltaBytes, options.CacheBytes = s.memory.deltas, s.memory.cache
+	if s.replica, err = replica.Open(ctx, options); err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	defer func() { err = errors.Join(err, s.replica.Close()) }()
+	log := options.Logger
+	wire, err := s.secure(options.Dir, log)
+	if err != nil {
+		return err
+	}
+	wire.Engine = query.NewEngine(query.Options{Databases: s.replica.Databases(), Budget: memory.NewBudget(s.memory.queries), Logger: log})
+	log.Info("serving", "listen", s.sql.Addr(), "http", s.http.Addr(), "user", auth.User)
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.replica.Run(ctx) })
+	group.Go(func() error { return pgwire.Serve(ctx, s.sql, wire) })
+	group.Go(func() error { return s.serveHTTP(ctx, log) })
+	group.Go(func() error {
+		stderr.showProgress(ctx, s.replica.Progress)
+		return nil
+	})
+	return group.Wait()
+}
+
+// secure sets up the login and TLS, with the data directory's own secrets where none were given.
+func (s *service) secure(dir string, log *slog.Logger) (wire pgwire.Options, err error) {
+	wire = pgwire.Options{TLS: s.certificate, Logger: log}
+	password := s.password
+	if password == "" {
+		if password, err = auth.StoredPassword(dir); err != nil {
+			return wire, err
+		}
+		log.Info("the login's password is in a file, as PILASTER_PASSWORD is not set", "file", auth.PasswordFile(dir))
+	}
+	if wire.Auth, err = auth.NewLogin(password); err == nil && wire.TLS == nil {
+		wire.TLS, err = auth.Certificate(dir, "", "")
+	}
+	return wire, err
+}
+
+func (s *service) serveHTTP(ctx context.Context, log *slog.Logger) error {
+	server := &http.Server{
+		Handler: admin.Handler(s.replica.Ready), ReadTimeout: httpTimeout, WriteTimeout: httpTimeout,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(s.http); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pilaster/capture"
+	"pilaster/replica"
+)
+
+// dataFlag is apart from sourceFlags, since every command that has a source has it.
+type dataFlag struct {
+	Data string `placeholder:"DIR" default:"pilaster-data" help:"The data directory (default: ${default})."`
+}
+
+// Validate refuses what an unset shell variable leaves.
+func (f *dataFlag) Validate() error {
+	if strings.TrimSpace(f.Data) == "" {
+		return errors.New("--data must name a directory")
+	}
+	return nil
+}
+
+// sourceFlags say what to replicate.
+type sourceFlags struct {
+	Sources []string `arg:"" optional:"" name:"source" sep:"none" help:"A URL such as postgres://user:password@host/database ($$PILASTER_SOURCES)."`
+	dataFlag
+	Tables            []string `placeholder:"PATTERN" help:"Replicate only these: orders, sales.orders or sales.*."`
+	AllowUnboundedWAL bool     `name:"allow-unbounded-wal" help:"Accept a source without max_slot_wal_keep_size, whose disk may fill while Pilaster is down."`
+}
+
+func (f *sourceFlags) options(in *invocation) (replica.Options, error) {
+	options := replica.Options{Dir: f.Data, Sources: f.Sources, AllowUnboundedWAL: f.AllowUnboundedWAL, Logger: in.stderr.logger()}
+	for _, pattern := range f.Tables {
+		if pattern = strings.TrimSpace(pattern); pattern != "" {
+			options.Tables = append(options.Tables, pattern)
+		}
+	}
+	if len(options.Sources) == 0 {
+		options.Sources = in.sources
+	}
+	if len(options.Sources) == 0 {
+		return options, errors.New("no source is given: add a URL such as postgres://user:password@host/database")
+	}
+	return options, nil
+}
+
+type checkCommand struct{ sourceFlags }
+
+// Run prints a script for each source.
+func (c *checkCommand) Run(in *invocation) error {
+	options, err := c.options(in)
+	if err != nil {
+		return err
+	}
+	reports, err := replica.Check(in, options)
+	for _, report := range reports {
+		if _, err := fmt.Fprint(in.stdout, report); err != nil {
+			return err
+		}
+	}
+	if slices.ContainsFunc(reports, (*capture.Report).Blocked) {
+		return errReported
+	}
+	return err
+}
+
+// detachCommand destroys, so it takes its source and slot from the command line only.
+type detachCommand struct {
+	Source string `arg:"" help:"The source's URL."`
+	dataFlag
+	Slot string `placeholder:"NAME" env:"-" help:"Detach the replica with this slot, whose data directory is lost."`
+}
+
+// Run detaches a replica that is not running.
+func (c *detachCommand) Run(in *invocation) error {
+	name, err := replica.Detach(in, c.Data, c.Source, c.Slot)
+	if err == nil {
+		_, err = fmt.Fprintf(in.stdout, "Dropped the slot and the publication %s.\n", name)
+	}
+	return err
+}

@@ -1,0 +1,163 @@
+// Package replica opens a data directory, and supervises the copying and following of its sources.
+package replica
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"pilaster/apply"
+	"pilaster/capture"
+	"pilaster/columnstore"
+	"pilaster/connectors/postgres"
+	"pilaster/query"
+)
+
+// maxCopyWorkers bounds the load that a first copy puts on its source.
+const maxCopyWorkers = 8
+
+// Options say what to replicate, and where to.
+type Options struct {
+	Dir               string
+	Sources           []string // URLs
+	Tables            []string // patterns; none means every table
+	AllowUnboundedWAL bool
+
+	// DeltaBytes bounds the changes that wait in memory, and CacheBytes the decoded blocks. Zero is a default.
+	DeltaBytes, CacheBytes int64
+	Logger                 *slog.Logger
+}
+
+func (o Options) logger() *slog.Logger { return cmp.Or(o.Logger, slog.Default()) }
+
+// Replica is an open data directory.
+type Replica struct {
+	dir     *directory
+	members []*member
+}
+
+// member is one source, and its store.
+type member struct {
+	attachment postgres.Attachment
+	log        *slog.Logger
+	source     *postgres.Source
+	store      *apply.Store
+	follower   *capture.Follower
+}
+
+// Open checks the sources, and opens the directory. If the directory or a source is refused,
+// it has changed neither. A source that lacks something gives a *NotReadyError.
+func Open(ctx context.Context, options Options) (*Replica, error) {
+	dir, err := lockDirectory(options.Dir)
+	if err != nil {
+		return nil, err
+	}
+	r := &Replica{dir: dir}
+	if err := r.open(ctx, options); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+func (r *Replica) open(ctx context.Context, options Options) error {
+	if err := r.connect(ctx, options); err != nil {
+		return err
+	}
+	if err := r.requireAll(); err != nil {
+		return err
+	}
+	reports, err := r.check(ctx, options)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(reports, (*capture.Report).Blocked) {
+		return &NotReadyError{reports}
+	}
+
+	// A slot's name is durable before the slot exists, so that no crash can orphan one.
+	var attachments []postgres.Attachment
+	for _, m := range r.members {
+		attachments = append(attachments, m.attachment)
+	}
+	if err := r.dir.record(attachments); err != nil {
+		return err
+	}
+	storage := apply.Options{Memory: options.DeltaBytes / int64(len(r.members))}
+	if options.CacheBytes > 0 {
+		storage.Cache = columnstore.NewCache(options.CacheBytes)
+	}
+	for i, m := range r.members {
+		storage.Dir, storage.Logger = r.dir.storePath(m.attachment), m.log
+		store, err := apply.Open(storage)
+		if err != nil {
+			return fmt.Errorf("open %s: %w", storage.Dir, err)
+		}
+		m.store, m.follower = store, capture.NewFollower(m.source, store, min(max(2, runtime.GOMAXPROCS(0)), maxCopyWorkers), m.log)
+		for _, advice := range reports[i].Advice {
+			m.log.Warn(advice.Problem, "remedy", advice.SQL)
+		}
+	}
+	return nil
+}
+
+// Run follows the sources until ctx is done, or until a store fails. Trouble with a source is retried.
+func (r *Replica) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, m := range r.members {
+		group.Go(func() error { return m.named(m.follower.Run(ctx)) })
+	}
+	return group.Wait()
+}
+
+func (m *member) named(err error) error {
+	if err != nil {
+		return fmt.Errorf("database %s: %w", m.attachment.Database, err)
+	}
+	return nil
+}
+
+// Ready returns nil if every table is streaming or has a reason not to. Otherwise it says why not.
+func (r *Replica) Ready() error {
+	for _, m := range r.members {
+		if err := m.follower.Ready(); err != nil {
+			return m.named(err)
+		}
+	}
+	return nil
+}
+
+// Progress returns the tables that are being copied.
+func (r *Replica) Progress() (progress []capture.Progress) {
+	for _, m := range r.members {
+		progress = append(progress, m.follower.Progress()...)
+	}
+	return progress
+}
+
+// Databases returns what clients connect to.
+func (r *Replica) Databases() (databases []*query.Database) {
+	for _, m := range r.members {
+		databases = append(databases, &query.Database{
+			Name: m.attachment.Database, Clock: m.store.Clock(), AwaitSource: m.follower.Await,
+			Views: r.views(m), Procedures: m.procedures(),
+		})
+	}
+	return databases
+}
+
+// Close releases the directory, once Run has returned and no query is running.
+func (r *Replica) Close() (err error) {
+	for _, m := range r.members {
+		m.source.Close()
+		if m.store != nil {
+			err = errors.Join(err, m.store.Close())
+		}
+	}
+	return errors.Join(err, r.dir.close())
+}

@@ -1,0 +1,141 @@
+package replica
+
+import (
+	"time"
+
+	"pilaster/capture"
+	"pilaster/internal/catalog"
+	"pilaster/internal/types"
+	"pilaster/internal/vector"
+	"pilaster/query/bind"
+	"pilaster/safets"
+)
+
+// field is a column of a view whose rows are Ts.
+type field[T any] struct {
+	name  string
+	t     types.Type
+	value func(T) types.Value
+}
+
+// text makes a column in which the empty string is NULL.
+func text[T any](name string, get func(T) string) field[T] {
+	return field[T]{name, types.Text, func(row T) types.Value {
+		value := get(row)
+		return types.Value{Null: value == "", Bytes: []byte(value)}
+	}}
+}
+
+func count[T any, N int | int64](name string, get func(T) N) field[T] {
+	return field[T]{name, types.Int8, func(row T) types.Value { return types.Value{Word: int64(get(row))} }}
+}
+
+func view[T any](name string, rows func(*catalog.Catalog) []T, fields ...field[T]) *bind.SystemView {
+	v := &bind.SystemView{Schema: "pilaster", Name: name}
+	for i, f := range fields {
+		v.Columns = append(v.Columns, catalog.Column{ID: catalog.ColumnID(i + 1), Name: f.name, Type: f.t})
+	}
+	v.Load = func(c *catalog.Catalog) (values [][]types.Value, err error) {
+		for _, row := range rows(c) {
+			line := make([]types.Value, len(fields))
+			for i, f := range fields {
+				line[i] = f.value(row)
+			}
+			values = append(values, line)
+		}
+		return values, nil
+	}
+	return v
+}
+
+func (r *Replica) views(m *member) []*bind.SystemView {
+	return []*bind.SystemView{m.tablesView(), r.sourcesView()}
+}
+
+type tableRow struct {
+	*catalog.Table
+	safets.Usage
+	copy capture.Progress
+}
+
+func (m *member) tableRows(c *catalog.Catalog) (rows []tableRow) {
+	snapshot := m.store.Clock().Pin()
+	defer snapshot.Release()
+	copies := map[catalog.TableID]capture.Progress{}
+	for _, progress := range m.follower.Progress() {
+		copies[progress.Table.ID] = progress
+	}
+	for _, table := range c.Tables() {
+		if !table.Unlisted {
+			rows = append(rows, tableRow{table, snapshot.Table(table.ID).Usage(), copies[table.ID]})
+		}
+	}
+	return rows
+}
+
+func (m *member) tablesView() *bind.SystemView {
+	return view("tables", m.tableRows,
+		text("schema_name", func(t tableRow) string { return t.Schema }),
+		text("table_name", func(t tableRow) string { return t.Name }),
+		text("state", func(t tableRow) string { return string(t.State) }),
+		count("rows", func(t tableRow) int64 { return t.Rows }),
+		count("delta_rows", func(t tableRow) int64 { return t.DeltaRows }),
+		count("dead_rows", func(t tableRow) int64 { return t.DeadRows }),
+		count("partitions", func(t tableRow) int { return t.Partitions }),
+		count("containers", func(t tableRow) int { return t.Containers }),
+		count("stored_bytes", func(t tableRow) int64 { return t.StoredBytes }),
+		count("delta_bytes", func(t tableRow) int64 { return t.DeltaBytes }),
+		field[tableRow]{"copied", types.Float8, func(t tableRow) types.Value {
+			share := 1.0
+			if !t.copy.Done {
+				share = float64(t.copy.Rows) / float64(max(t.copy.Estimate, 1))
+			}
+			return types.Value{Null: t.copy.Table == nil, Word: vector.FloatWord(share)}
+		}},
+		text("reason", func(t tableRow) string { return t.Reason }),
+		text("remedy", func(t tableRow) string { return t.Remedy }),
+	)
+}
+
+type sourceRow struct {
+	*member
+	capture.Status
+}
+
+var postgresEpoch = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+func (r *Replica) sourcesView() *bind.SystemView {
+	rows := func(*catalog.Catalog) (rows []sourceRow) {
+		for _, m := range r.members {
+			rows = append(rows, sourceRow{m, m.follower.Status()})
+		}
+		return rows
+	}
+	position := func(s sourceRow, p capture.Position) string {
+		if p == nil {
+			return ""
+		}
+		return s.source.Format(p)
+	}
+	return view("sources", rows,
+		text("database", func(s sourceRow) string { return s.attachment.Database }),
+		text("address", func(s sourceRow) string { return s.attachment.Address }),
+		text("slot", func(s sourceRow) string { return s.attachment.Name }),
+		text("state", func(s sourceRow) string { return string(s.Phase) }),
+		text("applied_position", func(s sourceRow) string { return position(s, s.Position) }),
+		text("durable_position", func(s sourceRow) string { return position(s, s.store.Durable()) }),
+		field[sourceRow]{"last_commit", types.Timestamptz, func(s sourceRow) types.Value {
+			at := s.store.Clock().Current().Time
+			return types.Value{Null: at.IsZero(), Word: at.Sub(postgresEpoch).Microseconds()}
+		}},
+		field[sourceRow]{"lag_seconds", types.Float8, func(s sourceRow) types.Value {
+			return types.Value{Null: s.Commit.IsZero(), Word: vector.FloatWord(max(s.Applied.Sub(s.Commit), 0).Seconds())}
+		}},
+		text("error", func(s sourceRow) string {
+			if s.Err == nil {
+				return ""
+			}
+			return s.Err.Error()
+		}),
+	)
+}
