@@ -1,6 +1,8 @@
 package vector
 
 import (
+	"slices"
+
 	"pilaster/internal/kernel"
 	"pilaster/internal/types"
 )
@@ -53,6 +55,27 @@ func (v *Vector) Flat(scratch *Vector) *Vector {
 	kernel.Lookup(scratch.AllocLike(v.Dict, v.Len()), v.Words, v.Dict.Words)
 	scratch.CopyNulls(v)
 	return scratch
+}
+
+// IntoCodes returns v's strings as Codes into v itself, which must not be used again. It
+// returns any other vector as it is.
+func (v *Vector) IntoCodes() *Vector {
+	if v.Class != types.BytesClass || v.Layout == Codes || v.AllNull() {
+		return v
+	}
+	coded := &Vector{Class: v.Class, Layout: Codes, Dict: v, Nulls: v.Nulls, Words: make([]int64, v.Len())}
+	for row := range coded.Words {
+		coded.Words[row] = int64(row)
+	}
+	// Functions run on every entry of a dictionary, so each must be a value.
+	valid := slices.Index(v.Nulls, false)
+	for row, null := range v.Nulls {
+		if null {
+			v.Words[row] = v.Words[valid]
+		}
+	}
+	v.Nulls = nil
+	return coded
 }
 
 // CopyNulls makes NULL the rows of v that are NULL in src, which is as long.

@@ -148,7 +148,6 @@ func (b *binder) distinctClause(sel *selection, items []*pg.Node) (plain bool) {
 			sel.targets[i].operand = b.typed(sel.targets[i].operand)
 			b.groupable(sel.targets[i].operand)
 		}
-		sel.targets = sel.targets[:sel.listed]
 		return true
 	}
 	targets := mapped(items, func(n *pg.Node) int { return b.targetFor(sel, n, inDistinctOn) })

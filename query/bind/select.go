@@ -162,7 +162,7 @@ func (b *binder) selectFrom(node plan.Node, targets []field, s *pg.SelectStmt, k
 	}
 	node = project(node, items)
 	if distinct {
-		node = b.distinct(node, sel.targets)
+		node = b.distinct(node, sel.targets[:sel.listed])
 	} else if len(sel.distinctOn) > 0 {
 		node = b.firstOfEach(node, sel)
 	}

@@ -75,16 +75,7 @@ func (b *Buffer) Size() (size int64) {
 // Moving their rows then moves no string, and work on a string can be remembered by row.
 func (b *Buffer) Freeze() {
 	for i, column := range b.Columns {
-		if column.Class != types.BytesClass || column.Layout == vector.Codes || b.Rows == 0 {
-			continue
-		}
-		coded := &vector.Vector{Class: column.Class, Layout: vector.Codes, Dict: column, Nulls: column.Nulls, Words: make([]int64, b.Rows)}
-		for row := range coded.Words {
-			coded.Words[row] = int64(row)
-		}
-		column.Nulls, b.Columns[i] = nil, coded
-	}
-	for _, column := range b.Columns {
+		b.Columns[i] = column.IntoCodes()
 		if column.Layout == vector.Plain && column.Class != types.FloatClass && b.Rows > 0 {
 			column.SetBounds(kernel.MinMax(column.Words))
 		}

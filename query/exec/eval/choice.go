@@ -110,17 +110,17 @@ func numberLabels(e *plan.Case) (numbered *plan.Case, labels *vector.Vector, ok 
 		if ok = ok && isConstant; !ok {
 			return nil
 		}
-		labels.AppendBytes(constant.Value.Bytes)
 		if constant.Value.Null {
 			return &plan.Const{T: types.Int4, Value: types.Null}
 		}
+		labels.AppendBytes(constant.Value.Bytes)
 		return &plan.Const{T: types.Int4, Value: types.Value{Word: int64(labels.Len() - 1)}}
 	}
 	numbered = &plan.Case{Whens: slices.Clone(e.Whens), Else: number(e.Else), T: types.Int4}
 	for i, when := range e.Whens {
 		numbered.Whens[i].Then = number(when.Then)
 	}
-	return numbered, labels, ok
+	return numbered, labels, ok && labels.Len() > 0
 }
 
 func (s *scope) labelled(numbered *plan.Case, labels *vector.Vector) (*cell, error) {

@@ -3,7 +3,6 @@ package eval
 import (
 	"slices"
 
-	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
 	"pilaster/query/plan"
@@ -75,7 +74,7 @@ func (s *scope) byDictionary(e plan.Expr, column plan.Column) (*cell, error) {
 		use          vector.DictUse
 		tried        bool
 		strict       bool // only NULL gives NULL
-		table, coded *vector.Vector
+		table *vector.Vector
 		entries      []int32
 		out          vector.Vector
 	)
@@ -87,7 +86,8 @@ func (s *scope) byDictionary(e plan.Expr, column plan.Column) (*cell, error) {
 		if worthwhile && !tried {
 			tried, table = true, tabulator.Tabulate(input.Dict)
 			if table != nil {
-				coded, strict = asCodes(table), slices.Index(table.Nulls, true) == table.Len()-1
+				table = table.IntoCodes()
+				strict = slices.Index(table.Nulls, true) == table.Len()-1
 			}
 		}
 		if !worthwhile || table == nil {
@@ -104,26 +104,12 @@ func (s *scope) byDictionary(e plan.Expr, column plan.Column) (*cell, error) {
 			}
 		}
 		if input.Nulls == nil && strict {
-			dense := *coded
+			dense := *table
 			dense.Nulls = nil
 			out.Gather(&dense, entries)
 		} else {
-			out.Gather(coded, entries)
+			out.Gather(table, entries)
 		}
 		return &out, nil
 	}), nil
-}
-
-// asCodes returns a table of strings as Codes into itself, and any other as it is.
-func asCodes(table *vector.Vector) *vector.Vector {
-	if table.Class != types.BytesClass {
-		return table
-	}
-	dict := *table
-	dict.Nulls = nil
-	coded := &vector.Vector{Class: table.Class, Layout: vector.Codes, Dict: &dict, Nulls: table.Nulls}
-	for entry := range table.Words {
-		coded.Words = append(coded.Words, int64(entry))
-	}
-	return coded
 }
