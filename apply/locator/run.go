@@ -46,10 +46,14 @@ func writeRun(files *state.Files, fill func(*columnstore.Writer) error) (*state.
 	if err := fill(w); err != nil || w.Rows() == 0 {
 		return nil, err
 	}
-	if err := w.Commit(); err != nil {
-		return nil, err
+	var run *state.Container
+	if err = w.Commit(); err == nil {
+		run, err = files.OpenRun(id)
 	}
-	return files.OpenRun(id)
+	if err != nil {
+		files.Abandon(id)
+	}
+	return run, err
 }
 
 // mergeWindow is about how many entries a merge sorts and checks at once.

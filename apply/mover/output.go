@@ -43,7 +43,9 @@ func (o *output) finish(safe catalog.Epoch) (err error) {
 	if err = o.writer.Commit(); err == nil {
 		o.rows, err = o.files.OpenRows(o.id, o.schema, safe)
 	}
-	if err == nil && o.entries != nil {
+	if err != nil {
+		o.files.Abandon(o.id)
+	} else if o.entries != nil {
 		o.run, err = o.entries.Write(o.files)
 	}
 	o.writer, o.entries = nil, nil

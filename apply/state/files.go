@@ -58,6 +58,10 @@ func (f *Files) Create(columns []columnstore.Column) (columnstore.ContainerID, *
 	return id, w, err
 }
 
+// Abandon deletes a container that was written, or may have been, and could not be opened.
+// Whatever it leaves behind goes at the next start.
+func (f *Files) Abandon(id columnstore.ContainerID) { _ = f.blobs.Delete(id.Name()) }
+
 func (f *Files) open(id columnstore.ContainerID, columns []columnstore.Column) (*Container, error) {
 	c, err := columnstore.Open(f.blobs, id.Name(), f.cache)
 	if errors.Is(err, fs.ErrNotExist) {
