@@ -4,8 +4,10 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -66,14 +68,24 @@ func (p *pgbench) batch(transactions int) *capture.Batch {
 	return p.take()
 }
 
+// processorTime returns the nanoseconds that the process has run, the mover's included.
+func processorTime(b *testing.B) int64 {
+	var usage syscall.Rusage
+	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return usage.Utime.Nano() + usage.Stime.Nano()
+}
+
 // drain applies b.N batches, taking them in turn, and reports the time for each change.
 func drain(b *testing.B, s *Store, changes int, batches []*capture.Batch) {
+	runtime.GC()
 	b.ResetTimer()
+	began := processorTime(b)
 	for i := range b.N {
 		must(b, s.Apply(b.Context(), batches[i%len(batches)]))
 	}
 	must(b, s.Sync(b.Context()))
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*changes), "ns/change")
+	b.ReportMetric(float64(processorTime(b)-began)/float64(b.N*changes), "cpu-ns/change")
 	for _, table := range s.Catalog().Tables() {
 		if table.State != catalog.Streaming {
 			b.Fatal(table.Reason)

@@ -44,6 +44,17 @@ func NewChunk(like []*vector.Vector) *Chunk {
 	return c
 }
 
+// successor returns an empty chunk with room for as much as c, which spares growing by steps.
+func (c *Chunk) successor() *Chunk {
+	next := NewChunk(c.columns)
+	for i, v := range next.columns {
+		heap := len(c.columns[i].Heap)
+		v.Words, v.Heap = make([]int64, 0, c.Len()), make([]byte, 0, heap+heap/32)
+	}
+	next.share()
+	return next
+}
+
 // Len returns the number of row versions, visible or not.
 func (c *Chunk) Len() int { return int(c.rows.Load()) }
 

@@ -64,12 +64,20 @@ func (t *Tree) Append(rows []*vector.Vector, sel []int32) (grown bool) {
 	t.rows += len(sel)
 	t.pending += len(sel)
 	for len(sel) > 0 {
-		last := len(t.chunks) - 1
-		if last < 0 || t.chunks[last].Len() == columnstore.BlockRows || t.chunks[last].Size() > maxChunkBytes {
-			t.chunks, last, grown = append(t.chunks, NewChunk(rows)), last+1, true
+		var chunk *Chunk
+		var before int64
+		switch last := len(t.chunks) - 1; {
+		case last < 0 || t.chunks[last].Size() > maxChunkBytes:
+			chunk = NewChunk(rows)
+		case t.chunks[last].Len() == columnstore.BlockRows:
+			chunk = t.chunks[last].successor()
+		default:
+			chunk, before = t.chunks[last], t.chunks[last].Size()
 		}
-		chunk := t.chunks[last]
-		n, before := min(len(sel), columnstore.BlockRows-chunk.Len()), chunk.Size()
+		if chunk.Len() == 0 {
+			t.chunks, grown = append(t.chunks, chunk), true
+		}
+		n := min(len(sel), columnstore.BlockRows-chunk.Len())
 		chunk.Append(rows, sel[:n])
 		t.bytes += chunk.Size() - before
 		sel = sel[n:]

@@ -99,7 +99,7 @@ func (v *Vector) AppendRow(src *Vector, i int) {
 
 // Append adds every row of src.
 func (v *Vector) Append(src *Vector) {
-	if !v.takesWordsOf(src) {
+	if v.Class != types.BytesClass && !v.takesWordsOf(src) {
 		v.reserve(src.Len())
 		for i := range src.Words {
 			v.AppendRow(src, i)
@@ -109,11 +109,14 @@ func (v *Vector) Append(src *Vector) {
 	words, nulls := v.extend(src.Len(), src.Nulls != nil)
 	copy(words, src.Words)
 	copy(nulls, src.Nulls)
+	if v.Class == types.BytesClass {
+		v.copyStrings(words, nulls, src)
+	}
 }
 
 // AppendRows adds the selected rows of src.
 func (v *Vector) AppendRows(src *Vector, sel []int32) {
-	if !v.takesWordsOf(src) {
+	if v.Class != types.BytesClass && !v.takesWordsOf(src) {
 		v.reserve(len(sel))
 		for _, row := range sel {
 			v.AppendRow(src, int(row))
@@ -125,6 +128,47 @@ func (v *Vector) AppendRows(src *Vector, sel []int32) {
 	if src.Nulls != nil {
 		gatherFlags(nulls, src.Nulls, sel)
 	}
+	if v.Class == types.BytesClass {
+		v.copyStrings(words, nulls, src)
+	}
+}
+
+// copyStrings takes new rows that still have src's words, and moves their strings to v's heap.
+// Strings that lie end to end are copied in one piece.
+func (v *Vector) copyStrings(words []int64, nulls []bool, src *Vector) {
+	from := src.Heap
+	if src.Layout == Codes {
+		from = src.Dict.Heap
+		for i, code := range words {
+			words[i] = src.Dict.Words[code]
+		}
+	}
+	for i, null := range nulls {
+		if null {
+			words[i] = 0
+		}
+	}
+	size := 0
+	for _, word := range words {
+		_, length := SpanBounds(word)
+		size += length
+	}
+	heap := v.Heap
+	if cap(heap)-len(heap) < size {
+		heap = slices.Grow(heap, max(size, len(heap)))
+	}
+	start, end := 0, 0 // of the piece of from that is yet to be copied
+	for i, word := range words {
+		if word == 0 {
+			continue
+		}
+		offset, length := SpanBounds(word)
+		if offset != end {
+			heap, start = append(heap, from[start:end]...), offset
+		}
+		words[i], end = Span(len(heap)+offset-start, length), offset+length
+	}
+	v.Heap = append(heap, from[start:end]...)
 }
 
 func (v *Vector) takesWordsOf(src *Vector) bool {
