@@ -103,6 +103,10 @@ func (u *unnester) shield(j *plan.Join, guard plan.Expr) {
 				return e
 			}
 		})
+		if scan, ok := n.(*plan.Scan); ok && tree.HasExpr(scan, tree.Risky) { // a scan cannot read the left side
+			risky, safe := tree.Partition(scan.Filter, tree.Risky)
+			return tree.Filter(tree.Edit(scan, func(scan *plan.Scan) { scan.Filter = safe }), risky...)
+		}
 		if single, ok := n.(*plan.Join); ok && single.Kind == plan.SingleJoin {
 			return tree.Edit(single, func(j *plan.Join) { j.Conditions = slices.Concat([]plan.Expr{tie}, j.Conditions) })
 		}
