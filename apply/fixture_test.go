@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -97,7 +98,7 @@ func (b *batcher) take() *capture.Batch {
 }
 
 // copyRows writes the rows from..to-1 to a load, as one run.
-func copyRows(t testing.TB, load capture.Load, table *catalog.Table, from, to int, rowAt func(int) row) error {
+func copyRows(ctx context.Context, load capture.Load, table *catalog.Table, from, to int, rowAt func(int) row) error {
 	w := load.Writer(table.ID)
 	batch := vector.Batch{Columns: capture.NewVectors(table.Columns)}
 	for ; from < to; from += batch.Rows {
@@ -110,11 +111,11 @@ func copyRows(t testing.TB, load capture.Load, table *catalog.Table, from, to in
 				batch.Columns[column].AppendValue(value)
 			}
 		}
-		if w.Write(t.Context(), &batch) != nil {
+		if w.Write(ctx, &batch) != nil {
 			break // Close repeats the error
 		}
 	}
-	return w.Close(t.Context())
+	return w.Close(ctx)
 }
 
 // loadTable copies a table whole.
@@ -122,7 +123,7 @@ func loadTable(t testing.TB, s *Store, table *catalog.Table, rows int, rowAt fun
 	t.Helper()
 	load, err := s.BeginLoad([]*catalog.Table{table})
 	must(t, err)
-	must(t, copyRows(t, load, table, 0, rows, rowAt))
+	must(t, copyRows(t.Context(), load, table, 0, rows, rowAt))
 	must(t, load.Commit(t.Context(), catalog.Edit{Put: []*catalog.Table{table}}, nil))
 }
 

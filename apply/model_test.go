@@ -107,8 +107,8 @@ func (m *model) copyTables(restart, crashing bool) {
 			*rows = append(*rows, m.fresh(table))
 		}
 		middle, rowAt := m.IntN(len(*rows)+1), func(i int) row { return (*rows)[i] }
-		must(m.t, copyRows(m.t, load, table, middle, len(*rows), rowAt))
-		must(m.t, copyRows(m.t, load, table, 0, middle, rowAt))
+		must(m.t, copyRows(m.t.Context(), load, table, middle, len(*rows), rowAt))
+		must(m.t, copyRows(m.t.Context(), load, table, 0, middle, rowAt))
 	}
 	if crashing {
 		m.crash()
