@@ -81,7 +81,7 @@ func (s *Sink) Crash() *Sink {
 func (s *Sink) Rows(table string) [][]string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.rows(table)
+	return slices.SortedFunc(slices.Values(s.rows(table)), slices.Compare)
 }
 
 func (s *Sink) rows(table string) (rows [][]string) {
@@ -91,7 +91,6 @@ func (s *Sink) rows(table string) (rows [][]string) {
 			rows = append(rows, equal...)
 		}
 	}
-	slices.SortFunc(rows, slices.Compare)
 	return rows
 }
 

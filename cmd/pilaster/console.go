@@ -129,3 +129,9 @@ func (b *bars) update(tables []capture.Progress) {
 	rows, estimate, _ := sum(tables)
 	set(b.whole, rows, estimate)
 }
+
+func (c *console) showsBars() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.bars != nil
+}

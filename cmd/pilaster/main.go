@@ -23,6 +23,7 @@ const (
 type commandLine struct {
 	Config string `placeholder:"FILE" help:"A TOML file of settings, whose keys are the flags' names and sources."`
 
+	Demo   demoCommand   `cmd:"" help:"Run a shop on a local PostgreSQL under live writes, and a replica of it."`
 	Run    runCommand    `cmd:"" help:"Replicate the sources, and serve SQL."`
 	Check  checkCommand  `cmd:"" help:"Say what the sources lack, with the SQL that mends it."`
 	Detach detachCommand `cmd:"" help:"Remove a replica's slot and publication from a source, and delete its data."`

@@ -65,6 +65,8 @@ type service struct {
 	password    string           // if empty, the data directory's is used
 	certificate *tls.Certificate // likewise
 	replica     *replica.Replica
+	// beside, if set, runs for as long as the service does.
+	beside func(context.Context) error
 }
 
 func (s *service) listen(flags serverFlags) (err error) {
@@ -121,6 +123,9 @@ func (s *service) run(ctx context.Context, stderr *console, options replica.Opti
 		stderr.showProgress(ctx, s.replica.Progress)
 		return nil
 	})
+	if s.beside != nil {
+		group.Go(func() error { return s.beside(ctx) })
+	}
 	return group.Wait()
 }
 

@@ -260,7 +260,7 @@ func (r *rig) isReadingInBulk() bool {
 func TestBacklogIsReadInBulkAndThenStreamed(t *testing.T) {
 	r := follow(t, ledger)
 	r.backlog(2000)
-	r.exec("INSERT INTO entries SELECT repeat('x', 1000) FROM generate_series(1, 20000); UPDATE total SET n = n + 20000")
+	r.exec("INSERT INTO entries SELECT repeat('x', 1000000) FROM generate_series(1, 20); UPDATE total SET n = n + 20")
 	gate := r.gate(false)
 	open := gate.shut()
 	stop := r.keepWriting(entry)

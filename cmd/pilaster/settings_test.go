@@ -1,0 +1,74 @@
+package main
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pilaster/tests/harness"
+)
+
+func configFile(t *testing.T, content string) string {
+	path := filepath.Join(t.TempDir(), "pilaster.toml")
+	harness.Check(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+const fullConfig = `# all keys
+sources = ["postgres://127.0.0.1/a", "postgres://127.0.0.1/b"]
+data = "from-file"
+listen = "127.0.0.1:1"
+http = "127.0.0.1:2"
+memory = "1GiB"
+tables = ["a,b", "sales.*"]
+allow_unbounded_wal = true
+tls-cert = "cert.pem"
+`
+
+func TestFlagsBeatVariablesWhichBeatTheFile(t *testing.T) {
+	utf16 := "\xff\xfe" + strings.Join(strings.Split(fullConfig, ""), "\x00") + "\x00"
+	for _, content := range []string{fullConfig, "\ufeff" + strings.ReplaceAll(fullConfig, "\n", "\r\n"), utf16} {
+		t.Setenv("PILASTER_CONFIG", configFile(t, content))
+		t.Setenv("PILASTER_LISTEN", "127.0.0.1:3")
+		t.Setenv("PILASTER_HTTP", "127.0.0.1:4")
+		var line commandLine
+		_, settings, err := parse(&line, []string{"run", "--http", "127.0.0.1:5"}, io.Discard)
+		harness.Check(t, err)
+		if c := line.Run; c.Data != "from-file" || c.Listen != "127.0.0.1:3" || c.HTTP != "127.0.0.1:5" || c.Memory != 1<<30 ||
+			!slices.Equal(c.Tables, []string{"a,b", "sales.*"}) || !c.AllowUnboundedWAL || c.TLSCert != "cert.pem" || len(settings.sources()) != 2 {
+			t.Errorf("read %+v", c)
+		}
+	}
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	const source = "postgres://me:hunter2@127.0.0.1:1/db"
+	config := func(content string) []string { return []string{"check", source, "--config", configFile(t, content)} }
+	for want, args := range map[string][]string{
+		"no source is given":        {"run"},
+		"unexpected argument":       {source},
+		"unknown flag --source":     {"check", "--source=" + source},
+		"is not a size":             {"run", source, "--memory", "1,5GB"},
+		"less than the 256MB":       {"run", source, "--memory", "4"},
+		"must name a directory":     {"check", source, "--data", ""},
+		"must be a host and a port": {"run", source, "--listen", "5439"},
+		"must be given together":    {"run", source, "--tls-cert", "cert.pem"},
+		"load the TLS certificate":  {"run", source, "--tls-cert", "absent.pem", "--tls-key", "absent.pem"},
+		"is a file":                 {"check", source, "--data", configFile(t, "")},
+		"no such file":              {"check", source, "--config", filepath.Join(t.TempDir(), "absent.toml")},
+		`"lisen" is not a setting`:  config(`lisen = ""`),
+		`"slot" is not a setting`:   config(`slot = "pilaster_a"`),
+		"line 2":                    config("\nsources = " + source),
+		"must be a list of strings": config("tables = [1]"),
+		"data must be a string":     config("data = [\"a\"]"),
+		"set twice":                 config("tls-key = 'a'\ntls_key = 'b'"),
+	} {
+		status, _, stderr := pilaster(t, args...)
+		if status == 0 || !strings.Contains(stderr, want) || strings.Contains(stderr, "hunter2") || strings.Count(stderr, "\n") != 1 {
+			t.Errorf("want one line with %q, got status %d and: %s", want, status, stderr)
+		}
+	}
+}
