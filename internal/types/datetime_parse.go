@@ -39,6 +39,7 @@ type dateParser struct {
 	clockFields
 	meridiem, special                  int64
 	textMonth, shortYear, bc, isJulian bool
+	daylight                           bool // DST came after the zone
 
 	zone                      *time.Location
 	abbreviation, unknownZone string
@@ -90,7 +91,7 @@ func (p *dateParser) timestamp(zoned bool) (int64, error) {
 	} else if p.zone == nil {
 		p.zone = p.format.Zone
 	}
-	if p.seen&daylightPart != 0 {
+	if p.daylight {
 		local -= MicrosPerHour
 	}
 	return CheckTimestamp(Zone{Location: p.zone}.Instant(local))
@@ -149,7 +150,7 @@ func (p *dateParser) readOffset(text string) dateParts {
 // readZoned reads a zone name, or a number with an offset such as 040506-08.
 func (p *dateParser) readZoned(text string) dateParts {
 	prefix := p.prefix
-	if prefix == 0 && !isDigit(text[0]) {
+	if (prefix == 0 || p.timeOnly) && !isDigit(text[0]) {
 		var ok bool
 		if p.zone, ok = LoadZone(text); !ok {
 			p.unknownZone = text
@@ -337,6 +338,7 @@ func (p *dateParser) readWord(text string) dateParts {
 		p.clockFields, p.zone = clockFields{}, time.UTC
 		return clockPart | zonePart
 	case daylightWord:
+		p.daylight = p.seen&zonePart != 0
 		return daylightPart
 	case clockPrefix, julianPrefix, unitPrefix:
 		p.require(p.prefix == 0 && (word.kind != clockPrefix || p.timeOnly || p.seen&wholeDate == wholeDate), badFormat)

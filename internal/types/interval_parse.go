@@ -2,7 +2,6 @@ package types
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,8 +62,8 @@ func (p *intervalParser) readTokens(tokens []token, mod int32) {
 				unit, unitWaits = LookupUnit(t.text)
 				p.require(unitWaits, badFormat)
 			}
-		case t.kind == clockToken || t.kind == signedToken && strings.Contains(t.text, ":"):
-			p.readClock(t.text, mod>>16 == rangeMinute|rangeSecond)
+		case t.kind == clockToken || t.kind == signedToken && isClock(t.text[1:], mod):
+			p.readClock(t.text, mod)
 			stated, unit, unitWaits = clockUnits, Day, false
 		default:
 			stated, unit = p.readAmount(t.text, unit)
@@ -80,13 +79,18 @@ func (p *intervalParser) readTokens(tokens []token, mod int32) {
 	}
 }
 
-func (p *intervalParser) readClock(text string, shortIsMinutes bool) {
+func (f *inputFault) intervalClock(text string, mod int32) clockFields {
+	return f.clock(text, mod>>16 == rangeMinute|rangeSecond)
+}
+
+func isClock(text string, mod int32) bool {
 	var fault inputFault
-	c := fault.clock(strings.TrimLeft(text, "+-"), shortIsMinutes)
-	if fault != noFault && !isDigit(text[0]) {
-		fault = badFormat
-	}
-	p.raise(fault)
+	fault.intervalClock(text, mod)
+	return fault == noFault
+}
+
+func (p *intervalParser) readClock(text string, mod int32) {
+	c := p.intervalClock(strings.TrimLeft(text, "+-"), mod)
 	p.micros = c.belowHour()
 	if p.addMicros(c.hour, MicrosPerHour); text[0] == '-' {
 		p.micros = -p.micros
@@ -168,12 +172,10 @@ func (p *intervalParser) addFractionDays(fraction, days float64) {
 	p.addFractionMicros(rest, MicrosPerDay)
 }
 
-var isoNumber = regexp.MustCompile(`^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?`)
-
 func (p *intervalParser) cutISONumber(text string) (whole int64, fraction float64, rest string) {
-	number := isoNumber.FindString(text)
+	number := decimalFloat.FindString(text)
 	value, err := strconv.ParseFloat(number, 64)
-	p.require(err == nil, badFormat)
+	p.require(err == nil && number[0] != '+', badFormat)
 	p.require(math.Abs(value) <= 1e15, fieldOverflow)
 	integer, fraction := math.Modf(value)
 	return int64(integer), fraction, text[len(number):]
@@ -198,7 +200,7 @@ func (p *intervalParser) readISOHalf(text, designators string, units []Unit, sep
 			p.add(whole, fraction, units[strings.IndexByte(designators, rest[0])])
 			text = rest[1:]
 			continue
-		case !first:
+		case !first, rest != "" && !startsWithAny(rest, separator):
 			p.raise(badFormat)
 		case rest == "" && width == basicWidth:
 			p.add(whole/10000, 0, units[0])

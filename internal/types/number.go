@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/big"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -113,9 +114,11 @@ func parseBool(text []byte) (int64, error) {
 	return 0, invalidText(Bool, string(text))
 }
 
+var decimalFloat = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?`)
+
 func parseFloat(t Type, text []byte) (float64, error) {
 	number := string(trimSpace(text))
-	body, _ := cutSign(trimSpace(text))
+	body, negative := cutSign(trimSpace(text))
 	mantissaEnds := "eE"
 	if _, base := cutBase(body); base == 16 {
 		if mantissaEnds = "pP"; !bytes.ContainsAny(body, "pP") {
@@ -132,11 +135,19 @@ func parseFloat(t Type, text []byte) (float64, error) {
 		}
 	}
 	switch {
+	case bytes.EqualFold(body, []byte("nan")) && negative:
+		return math.Copysign(NotANumber, -1), nil
 	case bytes.EqualFold(body, []byte("nan")):
 		return NotANumber, nil
 	case errors.Is(err, strconv.ErrRange):
 		return 0, sqlerr.New(sqlerr.NumericValueOutOfRange, `"%s" is out of range for type %s`, string(trimSpace(text)), t)
 	case err != nil || bytes.IndexByte(text, '_') >= 0:
+		// Postgres notices a number out of range before it looks at what follows.
+		if prefix := decimalFloat.FindString(number); prefix != "" && prefix != number {
+			if _, err := parseFloat(t, []byte(prefix)); err != nil {
+				return 0, err
+			}
+		}
 		return 0, invalidText(t, string(text))
 	}
 	return f, nil

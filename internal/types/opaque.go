@@ -72,6 +72,9 @@ func scanText(t Type, as uint32, text []byte, target any) error {
 }
 
 func transcode(dst []byte, t Type, text []byte) ([]byte, error) {
+	if len(text) == 0 && (t.OID == pgtype.BitOID || t.OID == pgtype.VarbitOID) {
+		return bigEndian.AppendUint32(dst, 0), nil // pgx refuses a string of no bits
+	}
 	var value any
 	if err := scanText(t, uint32(t.OID), text, &value); err != nil {
 		return nil, err

@@ -38,7 +38,7 @@ var unitNames = func() map[string]Unit {
 	names := map[string]Unit{}
 	for unit, spellings := range map[Unit]string{
 		Microsecond: "microsecon us usec usecond useconds usecs", Millisecond: "millisecon ms msec msecond mseconds msecs",
-		Second: "second seconds s sec secs", Minute: "minute minutes m min mins", Hour: "hour hours h hr hrs",
+		Second: "second seconds s sec secs", Minute: "minute minutes m mm min mins", Hour: "hour hours h hr hrs",
 		Day: "day days d", Week: "week weeks w", Month: "month months mon mons", Quarter: "quarter qtr",
 		Year: "year years y yr yrs", Decade: "decade decades dec decs", Century: "century centuries c cent",
 		Millennium: "millennium millennia mil mils", Epoch: "epoch", DayOfWeek: "dow", ISODayOfWeek: "isodow",

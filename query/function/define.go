@@ -1,6 +1,8 @@
 package function
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"pilaster/internal/types"
@@ -77,6 +79,9 @@ func oidNamed(name string) types.OID {
 	}
 	panic("function: a signature names the unknown type " + name)
 }
+
+// Names returns the name of every registered function and operator, in order.
+func Names() []string { return slices.Sorted(maps.Keys(registry)) }
 
 // Operator returns the binary operator for exactly these types, or nil if there is none.
 func Operator(name string, left, right types.Type) *Function {

@@ -20,7 +20,7 @@ func init() {
 	for names, f := range map[string]func(float64) float64{
 		"ceil ceiling": math.Ceil, "floor": math.Floor, "round": math.RoundToEven, "trunc": math.Trunc, "||/ cbrt": math.Cbrt,
 		"sign": func(x float64) float64 { return float64(function.Truth(x > 0) - function.Truth(x < 0)) },
-		"atan": math.Atan, "sinh": math.Sinh, "cosh": math.Cosh, "tanh": math.Tanh, "asinh": math.Asinh, "erf": math.Erf, "erfc": math.Erfc,
+		"atan": math.Atan, "sinh": hyperbolic(math.Sinh), "cosh": hyperbolic(math.Cosh), "tanh": math.Tanh, "asinh": math.Asinh, "erf": math.Erf, "erfc": math.Erfc,
 	} {
 		function.Define(names+" (float8) float8", totalFloat(f), function.IsTotal)
 	}
@@ -160,6 +160,16 @@ func exponential(x float64) float64 {
 	return math.Exp(x)
 }
 
+// hyperbolic mends math.Sinh or math.Cosh, which overflow where e^x does and its half does not.
+func hyperbolic(f func(float64) float64) func(float64) float64 {
+	return func(x float64) float64 {
+		if math.Abs(x) > 709 {
+			return f(x/2) * math.Exp(math.Abs(x)/2)
+		}
+		return f(x)
+	}
+}
+
 // logarithmBaseTen is exact for powers of ten, so that floor(log(x)) counts digits.
 func logarithmBaseTen(x float64) float64 {
 	y := logarithm(x) / math.Ln10
@@ -182,6 +192,9 @@ func logGamma(x float64) (float64, error) {
 		return math.Inf(1), nil
 	}
 	y, _ := math.Lgamma(x)
+	if math.Abs(x) < 0x1p-1022 {
+		y = -logarithm(math.Abs(x))
+	}
 	return checkRange(y, x, 0)
 }
 
@@ -194,7 +207,7 @@ func floatPower(r *function.Row) (float64, error) {
 	case x < 0 && y != math.Floor(y):
 		return 0, errComplexPower
 	case !isInfinite(y):
-		return checkRange(math.Pow(x, y), x, x)
+		return checkRange(power(x, y), x, x)
 	}
 	return math.Pow(x, y), nil
 }

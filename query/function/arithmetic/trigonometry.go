@@ -40,13 +40,16 @@ func init() {
 		}
 		return 90 - arcSineDegrees(x)
 	})
-	define("atand", math.Inf(-1), math.Inf(1), func(x float64) float64 { return math.Atan(x) / math.Atan(1) * 45 })
-	for name, eighthOfTurn := range map[string]float64{"atan2": math.Pi / 4, "atan2d": 45} {
-		function.Define(name+" (float8 float8) float8", function.Floats(func(r *function.Row) (float64, error) {
-			return math.Atan2(r.Float(0), r.Float(1)) * (eighthOfTurn / math.Atan(1)), nil
-		}), function.IsTotal)
-	}
+	define("atand", math.Inf(-1), math.Inf(1), func(x float64) float64 { return inDegrees(math.Atan(x)) })
+	function.Define("atan2 (float8 float8) float8", function.Floats(func(r *function.Row) (float64, error) {
+		return math.Atan2(r.Float(0), r.Float(1)), nil
+	}), function.IsTotal)
+	function.Define("atan2d (float8 float8) float8", function.Floats(func(r *function.Row) (float64, error) {
+		return inDegrees(math.Atan2(r.Float(0), r.Float(1))), nil
+	}), function.IsTotal)
 }
+
+func inDegrees(radians float64) float64 { return radians / math.Atan(1) * 45 }
 
 // arcCosine is math.Acos without its loss of digits near 1.
 func arcCosine(x float64) float64 { return math.Atan2(math.Sqrt((1-x)*(1+x)), x) }

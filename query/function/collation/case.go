@@ -1,6 +1,8 @@
 package collation
 
 import (
+	"bytes"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -42,9 +44,16 @@ func NewCaser(c types.Collation, to Case) (Caser, error) {
 		if to != Title && !l.dotsCapitalI() && IsASCII(text) {
 			return simple(dst, text)
 		}
-		return append(dst, full.Bytes(text)...)
+		cased := full.Bytes(text)
+		if to == Title {
+			cased = afterDigit.ReplaceAllFunc(cased, bytes.ToLower)
+		}
+		return append(dst, cased...)
 	}, nil
 }
+
+// afterDigit finds the letters that package cases takes to start a word, and ICU does not.
+var afterDigit = regexp.MustCompile(`\p{Nd}[_\p{Nd}]*\p{Lu}`)
 
 // mapsInFull reports whether one letter may become several, as ß becomes SS.
 func (l locale) mapsInFull() bool { return l.provider == "icu" || l.name == "PG_UNICODE_FAST" }
@@ -101,8 +110,10 @@ func (l Letters) appendCased(dst, text []byte, to Case) []byte {
 	inWord := false
 	for _, r := range string(text) {
 		switch {
-		case to == Fold && l.provider == "builtin" && r != 'İ' && r != 'ı':
-			r = l.ToLower(l.ToUpper(r))
+		case to == Fold && l.provider == "builtin":
+			if r != 'İ' && r != 'ı' {
+				r = l.ToLower(l.ToUpper(r))
+			}
 		case to == Upper || to == Title && !inWord:
 			r = l.ToUpper(r)
 		default:

@@ -16,12 +16,13 @@ var settled = &unicode.RangeTable{R16: []unicode.Range16{
 	{Lo: 0x0001, Hi: 0x017f, Stride: 1}, // Latin
 	{Lo: 0x0218, Hi: 0x021b, Stride: 1},
 	{Lo: 0x0386, Hi: 0x03ce, Stride: 1}, // Greek
-	{Lo: 0x0400, Hi: 0x045f, Stride: 1}, // Cyrillic
-	{Lo: 0x0490, Hi: 0x0491, Stride: 1},
+	{Lo: 0x0401, Hi: 0x0401, Stride: 1}, // Russian
+	{Lo: 0x0410, Hi: 0x044f, Stride: 1},
+	{Lo: 0x0451, Hi: 0x0451, Stride: 1},
 	{Lo: 0x1ea0, Hi: 0x1ef9, Stride: 1}, // Vietnamese
-	{Lo: 0x2010, Hi: 0x2026, Stride: 1}, // punctuation
+	{Lo: 0x2010, Hi: 0x2017, Stride: 1}, // punctuation, but for the quotation marks
+	{Lo: 0x2020, Hi: 0x2026, Stride: 1},
 	{Lo: 0x20ac, Hi: 0x20ac, Stride: 1},
-	{Lo: 0x4e00, Hi: 0x9fa5, Stride: 1}, // Han
 }}
 
 func newICUKeyer(unknown func(rune) error) Keyer {

@@ -58,7 +58,7 @@ func (e *extraction) unitNamed(call *function.Call, name []byte) (types.Unit, er
 		case !ok:
 			return 0, unknownUnit(name, t)
 		case unitsOf[t.OID]&(1<<unit) == 0:
-			return 0, unsupportedUnit(name, t)
+			return unit, unsupportedUnit(name, t)
 		}
 		return unit, nil
 	})
@@ -188,17 +188,20 @@ func intervalField(unit types.Unit, v types.IntervalValue) (types.Decimal, error
 func extractOne(r *function.Row) (types.Decimal, error) {
 	unit, err := function.StateOf[extraction](r.Call).unitNamed(r.Call, r.Bytes(0))
 	t, word, zone := r.Args[1].OID, r.Word(1), r.ZoneOf(r.Args[1])
+	isDate := t == types.DateOID
+	infinite := t != types.IntervalOID && (types.IsInfinite(word) || isDate && types.IsInfiniteDate(word))
+	asTimestamp := !isDate || r.Result.OID == types.Float8OID
 	switch {
+	case infinite && (err == nil || asTimestamp && unit >= types.TimeZone):
+		return infiniteField(unit, word, false)
+	case isDate && asTimestamp && !infinite && word > types.MaxTimestampDate:
+		_, err := function.Midnight(word, zone)
+		return types.Decimal{}, err
 	case err != nil:
 		return types.Decimal{}, err
 	case t == types.IntervalOID:
 		return intervalField(unit, r.Interval(1))
-	case types.IsInfinite(word), t == types.DateOID && types.IsInfiniteDate(word):
-		return infiniteField(unit, word, false)
-	case t == types.DateOID && r.Result.OID == types.Float8OID && word > types.MaxTimestampDate:
-		_, err := function.Midnight(word, zone)
-		return types.Decimal{}, err
-	case t != types.DateOID && unit == types.Julian:
+	case !isDate && unit == types.Julian:
 		date, clock := types.FloorDiv(zone.Local(word), types.MicrosPerDay)
 		fraction, err := types.ScaledDecimal(clock, 0).Div(types.ScaledDecimal(types.MicrosPerDay, 0))
 		return fraction.Add(types.ScaledDecimal(DateField(unit, date), 0)), err

@@ -77,15 +77,18 @@ func makeTimestamp(r *function.Row) (int64, error) {
 
 func makeInterval(r *function.Row) (types.IntervalValue, error) {
 	seconds := math.RoundToEven(r.Float(6) * types.MicrosPerSecond)
-	if math.IsInf(seconds, 0) && !math.IsInf(r.Float(6), 0) {
-		return types.IntervalValue{}, function.ErrFloatOverflow
-	}
 	yearMonths, weekDays := 12*r.Word(0), 7*r.Word(2)
 	micros, ok := types.AddWords(r.Word(4)*types.MicrosPerHour+r.Word(5)*types.MicrosPerMinute, int64(seconds))
-	if !ok || !(seconds >= -(1<<63) && seconds < 1<<63) || int64(int32(yearMonths)) != yearMonths || int64(int32(weekDays)) != weekDays {
-		return types.IntervalValue{}, types.ErrIntervalRange
+	v, err := types.MakeInterval(yearMonths+r.Word(1), weekDays+r.Word(3), micros)
+	switch {
+	case err != nil || int64(int32(yearMonths)) != yearMonths || int64(int32(weekDays)) != weekDays:
+		return v, types.ErrIntervalRange
+	case math.IsInf(seconds, 0) && !math.IsInf(r.Float(6), 0):
+		return v, function.ErrFloatOverflow
+	case !ok || !(seconds >= -(1<<63) && seconds < 1<<63):
+		return v, types.ErrIntervalRange
 	}
-	return types.MakeInterval(yearMonths+r.Word(1), weekDays+r.Word(3), micros)
+	return v, nil
 }
 
 func fromUnixTime(r *function.Row) (int64, error) {

@@ -75,27 +75,31 @@ func pictureOf(r *function.Row) (*picture, error) {
 	return function.StateOf[function.Memo[*picture]](r.Call).Get(r.Bytes(1), newPicture)
 }
 
-// plainNumber prints the argument with the picture's fraction, or as much as a float has.
-func (p *picture) plainNumber(r *function.Row, fraction int) string {
+// plainNumber prints the argument with some digits after the point, or as many as a float
+// has, and returns their number.
+func (p *picture) plainNumber(r *function.Row, fraction int) (string, int) {
+	var d types.Decimal
 	switch r.Args[0].Class() {
 	case types.FloatClass:
 		x, digits := r.Float(0)*math.Pow10(p.shift), 15
 		if r.Args[0].OID == types.Float4OID {
 			x, digits = float64(float32(x)), 6
 		}
-		if math.IsInf(x, 0) {
-			return types.FloatDecimal(x, 1).String()
-		}
-		whole := len(strconv.FormatFloat(math.Abs(x), 'f', 0, 64))
-		return strconv.FormatFloat(x, 'f', min(fraction, max(digits-whole, 0)), 64)
+		fraction = min(fraction, max(digits-len(plainFloat(math.Abs(x), 0)), 0))
+		return plainFloat(x, fraction), fraction
 	case types.IntClass:
-		return p.plainDecimal(types.ScaledDecimal(r.Word(0), 0), fraction)
+		d = types.ScaledDecimal(r.Word(0), 0)
+	default:
+		d = r.Decimal(0)
 	}
-	return p.plainDecimal(r.Decimal(0), fraction)
+	return d.Mul(types.BigDecimal(types.BigPowerOfTen(int32(p.shift)), 0)).Round(int32(min(fraction, types.MaxScale))).String(), fraction
 }
 
-func (p *picture) plainDecimal(d types.Decimal, fraction int) string {
-	return d.Mul(types.BigDecimal(types.BigPowerOfTen(int32(p.shift)), 0)).Round(int32(min(fraction, types.MaxScale))).String()
+func plainFloat(x float64, fraction int) string {
+	if math.IsInf(x, 0) {
+		return types.FloatDecimal(x, 1).String()
+	}
+	return strconv.FormatFloat(x, 'f', fraction, 64)
 }
 
 func appendByPicture(dst []byte, r *function.Row) ([]byte, error) {
@@ -106,29 +110,39 @@ func appendByPicture(dst []byte, r *function.Row) ([]byte, error) {
 	case p.has["EEEE"]:
 		return p.appendScientific(dst, r), nil
 	case p.has["RN"]:
-		return p.appendRoman(dst, p.plainNumber(r, 0))
+		digits, _ := p.plainNumber(r, 0)
+		return p.appendRoman(dst, digits)
 	}
-	digits, negative := strings.CutPrefix(p.plainNumber(r, p.fraction), "-")
-	return p.appendDigits(dst, digits, negative), nil
+	text, fraction := p.plainNumber(r, p.fraction)
+	if t := r.Args[0]; p.shift > 0 && t.Class() == types.IntClass {
+		if _, err := strconv.ParseInt(text, 10, 8*int(t.Length())); err != nil {
+			return nil, function.OutOfRange(t)
+		}
+	}
+	if text == "NaN" && p.has["TH"] && !p.point && p.whole >= len(text) {
+		return nil, sqlerr.New(sqlerr.InvalidTextRepresentation, `"NaN" is not a number`)
+	}
+	digits, negative := strings.CutPrefix(text, "-")
+	return p.appendDigits(dst, digits, fraction, negative), nil
 }
 
 // fillCells returns a character for each cell, and the range of those that show.
-func (p *picture) fillCells(digits string) (cells []byte, first, last int) {
+func (p *picture) fillCells(digits string, fraction int) (cells []byte, first, last int) {
 	whole, _, _ := strings.Cut(digits, ".")
 	if len(whole) > p.whole {
 		whole = strings.Repeat("#", p.whole)
-		digits = whole + "." + strings.Repeat("#", p.fraction)
+		digits = whole + "." + strings.Repeat("#", fraction)
 	}
 	first = p.whole - len(whole)
 	cells = append(bytes.Repeat([]byte{'0'}, first), digits...)
-	last = p.whole + int(function.Truth(p.point)) + p.fraction - 1
+	last = p.whole + int(function.Truth(p.point)) + fraction - 1
 	if p.has["FM"] && p.point && len(cells) > p.whole {
 		last = max(len(bytes.TrimRight(cells, "0"))-1, min(p.lastZero, len(cells)-1))
 	}
 	switch {
 	case p.firstZero >= 0:
 		first = min(first, p.firstZero)
-	case whole == "0" && p.fraction > 0 && p.lastZero < 0 && last > p.whole:
+	case whole == "0" && fraction > 0 && last > p.whole:
 		first++
 	}
 	return cells, first, last
@@ -156,8 +170,8 @@ func (p *picture) signs(negative bool) (before, after string) {
 	return " ", ""
 }
 
-func (p *picture) appendDigits(dst []byte, digits string, negative bool) []byte {
-	cells, first, last := p.fillCells(digits)
+func (p *picture) appendDigits(dst []byte, digits string, fraction int, negative bool) []byte {
+	cells, first, last := p.fillCells(digits, fraction)
 	before, after := p.signs(negative)
 	cell, padding := 0, int(function.Truth(!p.has["FM"]))
 	for _, t := range p.tokens {
@@ -173,7 +187,7 @@ func (p *picture) appendDigits(dst []byte, digits string, negative bool) []byte 
 			} else if cell <= last && cell < len(cells) {
 				dst = append(dst, cells[cell])
 			}
-			if cell == last {
+			if cell == last && (cell < len(cells) || !p.point) {
 				dst = append(dst, after...)
 			}
 			cell++

@@ -39,9 +39,10 @@ type segment struct {
 
 // like is a compiled pattern. Its first segment is anchored at the start, its last at the end.
 type like struct {
-	segments []segment
-	needle   []byte // the longest literal that is not anchored
-	binary   bool
+	segments   []segment
+	needles    [][]byte // the literals that are not anchored, in order
+	head, tail []byte   // the literals, if any, that start and end the pattern
+	binary     bool
 	// dangling is set if the pattern ends in an escape, which Postgres reports only for
 	// text that gets that far. The segments then match such text.
 	dangling bool
@@ -76,10 +77,16 @@ func compileLike(pattern string, binary bool) *like {
 	}
 	for i := 1; i < len(l.segments)-1; i++ {
 		for _, p := range l.segments[i].pieces {
-			if len(p.literal) > len(l.needle) {
-				l.needle = p.literal
+			if p.literal != nil {
+				l.needles = append(l.needles, p.literal)
 			}
 		}
+	}
+	if first := l.segments[0].pieces; len(first) > 0 && first[0].skip == 0 {
+		l.head = first[0].literal
+	}
+	if last := l.segments[len(l.segments)-1].pieces; len(last) > 0 {
+		l.tail = last[len(last)-1].literal
 	}
 	return l
 }
@@ -146,29 +153,49 @@ func (l *like) matches(text []byte) bool {
 
 // matchAll sets each truth to whether its row matches, xored with flip.
 func (l *like) matchAll(truths []int64, v *vector.Vector, flip int64) {
-	end, packed := 0, false
-	if len(l.needle) > 0 {
-		end, packed = packedEnd(v.Words)
-	}
-	if !packed {
-		for i := range truths {
-			truths[i] = function.Truth(l.matches(v.Bytes(i))) ^ flip
-		}
-		return
-	}
-	// Search the whole heap for the needle, and look only at the rows where it lies.
 	kernel.Fill(truths, flip)
-	for row, spans := 0, v.Words; row < len(spans); row++ {
-		start, _ := vector.SpanBounds(spans[row])
-		at := kernel.Index(v.Heap[start:end], l.needle)
-		if at < 0 {
+	if len(l.needles) > 0 && l.head == nil {
+		if end, packed := packedEnd(v.Words); packed {
+			for row := l.nextCandidate(v, 0, end); row < len(truths); row = l.nextCandidate(v, row+1, end) {
+				truths[row] ^= function.Truth(l.matches(v.Bytes(row)))
+			}
 			return
 		}
-		for beyond := vector.Span(start+at+1, 0); row+1 < len(spans) && spans[row+1] < beyond; {
+	}
+	heap, head, tail := v.Heap, l.head, l.tail
+	for i, span := range v.Words {
+		start, length := vector.SpanBounds(span)
+		if length < max(len(head), len(tail)) || len(head) > 0 && heap[start] != head[0] || len(tail) > 0 && heap[start+length-1] != tail[len(tail)-1] {
+			continue
+		}
+		truths[i] ^= function.Truth(l.matches(heap[start : start+length]))
+	}
+}
+
+// nextCandidate returns the first row, from the given one on, that may hold the needles in
+// order, or else the number of rows. It searches the heap, not the rows: wherever the next
+// needle turns up, no row before that can match.
+func (l *like) nextCandidate(v *vector.Vector, row, end int) int {
+	spans := v.Words
+	for next, at := 0, 0; next < len(l.needles) && row < len(spans); {
+		if next == 0 {
+			at, _ = vector.SpanBounds(spans[row])
+		}
+		found := kernel.Index(v.Heap[at:end], l.needles[next])
+		if found < 0 {
+			return len(spans)
+		}
+		before := row
+		for beyond := vector.Span(at+found+1, 0); row+1 < len(spans) && spans[row+1] < beyond; {
 			row++
 		}
-		truths[row] = function.Truth(l.matches(v.Bytes(row))) ^ flip
+		if row != before && next > 0 {
+			next = 0
+		} else {
+			at, next = at+found+len(l.needles[next]), next+1
+		}
 	}
+	return row
 }
 
 // packedEnd reports whether spans follow one another with little between them, and where

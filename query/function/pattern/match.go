@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"pilaster/internal/kernel"
 	"pilaster/query/function"
 	"pilaster/query/function/collation"
 )
@@ -20,6 +21,7 @@ type regex struct {
 
 	fast             *regexp.Regexp // nil if too large for it
 	loose, looksBack bool
+	needle           []byte // text that every match holds
 }
 
 func compileRegex(pattern string, o options, letters collation.Letters) (*regex, error) {
@@ -31,6 +33,7 @@ func compileRegex(pattern string, o options, letters collation.Letters) (*regex,
 	var t translation
 	t.write(root)
 	re := &regex{root: root, groups: p.groups, letters: letters, loose: t.loose, looksBack: t.looksBack}
+	re.needle, _ = root.longestLiteral(nil, nil)
 	if fast, err := regexp.Compile(t.String()); err == nil && t.Len() <= maxTranslation {
 		fast.Longest()
 		re.fast = fast
@@ -61,7 +64,7 @@ func (re *regex) search(call *function.Call, text []byte) search {
 
 func (s *search) matches() bool {
 	if s.fast != nil && !s.loose {
-		return s.fast.Match(s.text)
+		return kernel.Index(s.text, s.needle) >= 0 && s.fast.Match(s.text)
 	}
 	return s.find(0) != nowhere
 }
@@ -69,6 +72,9 @@ func (s *search) matches() bool {
 // find returns the first match from a place on. Later calls must not ask for earlier places.
 func (s *search) find(from int) span {
 	s.within = span{from, len(s.text)}
+	if kernel.Index(s.text[from:], s.needle) < 0 {
+		return nowhere
+	}
 	start := -1
 	if s.fast != nil && s.starts == nil && (from == 0 || !s.looksBack) {
 		switch found := s.fast.FindIndex(s.text[from:]); {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 type nodeKind uint8
@@ -81,6 +82,24 @@ func newRepeat(atom *node, least, most int, prefers preference) *node {
 	n := newNode(repeat, prefers, atom)
 	n.min, n.max = least, most
 	return n
+}
+
+// longestLiteral extends a run of characters that must come in turn through n, and returns
+// the longest such run so far and the one that is still open.
+func (n *node) longestLiteral(longest, run []byte) (_, _ []byte) {
+	switch {
+	case n.kind == sequence || n.kind == capture:
+		for _, child := range n.children {
+			longest, run = child.longestLiteral(longest, run)
+		}
+	case n.kind == oneOf && len(n.set) == 1 && n.set[0].first == n.set[0].last:
+		if run = utf8.AppendRune(run, n.set[0].first); len(run) > len(longest) {
+			longest = run
+		}
+	default:
+		run = nil
+	}
+	return longest, run
 }
 
 // translation is an expression in the syntax of package regexp.

@@ -25,8 +25,8 @@ func init() {
 	}))
 	function.Define("right (text int4) text", function.Slices(func(r *function.Row) ([]byte, error) {
 		s, n := r.Bytes(0), int(r.Word(1))
-		if n < 0 {
-			return s[charOffset(s, -n):], nil
+		if n < 0 { // the least integer negates to itself in Postgres too
+			return s[charOffset(s, int(int32(-n))):], nil
 		}
 		return s[charOffset(s, utf8.RuneCount(s)-n):], nil
 	}))
@@ -99,19 +99,25 @@ func offsetIn(call *function.Call, s []byte, n int64) int {
 var errNegativeLength = sqlerr.New(sqlerr.SubstringError, "negative substring length not allowed")
 
 func substrings(call *function.Call, args []*vector.Vector, out *vector.Vector) error {
-	in := args[0]
+	in, counts := args[0], []int64(nil)
+	if len(args) > 2 {
+		counts = args[2].Words
+	}
 	spans := out.AllocLike(in, call.Rows)
+	heap, words, starts := in.Heap, in.Words[:len(spans)], args[1].Words[:len(spans)]
 	for i := range spans {
-		from, to := args[1].Words[i]-1, int64(math.MaxInt32)
-		if len(args) > 2 {
-			if to = from + args[2].Words[i]; to < from {
+		from, to := starts[i]-1, int64(math.MaxInt32)
+		if i < len(counts) {
+			if to = from + counts[i]; to < from {
 				return errNegativeLength
 			}
 		}
-		offset, length := vector.SpanBounds(in.Words[i])
-		s := in.Heap[offset : offset+length]
+		offset, length := vector.SpanBounds(words[i])
 		start, end := int(max(from, 0)), int(max(to, 0))
-		if end > 8 || asciiPrefix(s, 8) == 0 {
+		if end <= 8 && offset+8 <= len(heap) && binary.LittleEndian.Uint64(heap[offset:])&highBits == 0 {
+			start, end = min(start, length), min(end, length)
+		} else {
+			s := heap[offset : offset+length]
 			skipped := offsetIn(call, s, from)
 			start, end = skipped, skipped+offsetIn(call, s[skipped:], int64(end-start))
 		}
