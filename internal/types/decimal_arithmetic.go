@@ -204,7 +204,13 @@ func (d Decimal) Div(b Decimal) (Decimal, error) {
 	if first <= divisorFirst {
 		weight--
 	}
-	return d.Quotient(b, min(max(MinSignificantDigits-4*weight, d.scale, b.scale), MaxChosenScale), true)
+	scale := min(max(MinSignificantDigits-4*weight, d.scale, b.scale), MaxChosenScale)
+	if divisor, _, narrow := b.Scaled(); narrow && divisor != 0 && d.isSmall() && scale+b.scale >= d.scale {
+		if dividend, ok := d.small.shifted(scale + b.scale - d.scale); ok && dividend.Hi != math.MinInt64 {
+			return WideDecimal(dividend.divided(divisor, true), scale), nil
+		}
+	}
+	return d.Quotient(b, scale, true)
 }
 
 // Quotient returns d/b at the given scale, rounded or else truncated.

@@ -72,7 +72,7 @@ func (p *intervalParser) readTokens(tokens []token, mod int32) {
 		p.require(stated&seen == 0, badFormat)
 		seen |= stated
 	}
-	p.require(seen != 0 && !unitWaits && !(ago && p.infinite != 0), badFormat)
+	p.require(seen != 0 && !unitWaits && (!ago || p.infinite == 0), badFormat)
 	if ago {
 		p.require(p.micros != math.MinInt64 && min(p.years, p.months, p.days) > math.MinInt32, fieldOverflow)
 		p.years, p.months, p.days, p.micros = -p.years, -p.months, -p.days, -p.micros

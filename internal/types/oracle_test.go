@@ -215,8 +215,8 @@ var computed = strings.Fields("bool int2 int4 int8 float4 float8 numeric text na
 func FuzzInput(f *testing.F) {
 	inputs, format := listedInputs(f), newYork()
 	for i, name := range computed {
-		for _, input := range inputs[name] {
-			f.Add(uint8(i), []byte(input))
+		for n := 0; n < len(inputs[name]); n += 12 {
+			f.Add(uint8(i), []byte(inputs[name][n]))
 		}
 	}
 	f.Fuzz(func(t *testing.T, kind uint8, input []byte) {

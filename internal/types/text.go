@@ -60,7 +60,7 @@ func admit(t Type, v Value) (Value, error) {
 			return Value{}, sqlerr.New(sqlerr.StringDataRightTruncation, "value too long for type %s", t)
 		}
 		if v.Bytes = kept; t.OID == BpcharOID {
-			v.Bytes = append(kept, bytes.Repeat([]byte{' '}, missing)...)
+			v.Bytes = append(v.Bytes, bytes.Repeat([]byte{' '}, missing)...)
 		}
 	}
 	if t.IsEnum() && !slices.Contains(t.Opaque.Labels, string(v.Bytes)) {

@@ -19,13 +19,15 @@ type locale struct {
 	provider string
 	name     string // without the encoding
 	unicode  bool   // whether letters beyond ASCII have case
+	tailored bool   // it has rules of its own, or is nondeterministic
 }
 
 func parse(c types.Collation) locale {
 	provider, name, _ := strings.Cut(string(c), ":")
 	unicode := name != "" && name != "C" && name != "POSIX"
 	name, _, _ = strings.Cut(name, ".")
-	return locale{provider, name, unicode}
+	provider, tailored := strings.CutSuffix(provider, "-tailored")
+	return locale{provider, name, unicode, tailored}
 }
 
 func unsupported(c types.Collation, what string) error {
@@ -34,7 +36,7 @@ func unsupported(c types.Collation, what string) error {
 
 // CheckDeterministic fails if c may count different strings as equal.
 func CheckDeterministic(c types.Collation) error {
-	if l := parse(c); l.provider == "icu-tailored" || l.provider == "icu" && (strings.Contains(l.name, "-ks-") || strings.Contains(strings.ToLower(l.name), "colstrength")) {
+	if l := parse(c); l.tailored || l.provider == "icu" && (strings.Contains(l.name, "-ks-") || strings.Contains(strings.ToLower(l.name), "colstrength")) {
 		return unsupported(c, "comparing text")
 	}
 	return nil
@@ -50,7 +52,7 @@ func Order(c types.Collation) (func() Keyer, error) {
 		return nil, nil
 	case l.provider == "libc" && (listed(glibcLocales, l.name) || listed(glibcLocales, l.language())):
 		return newGlibcKeyer, nil
-	case l.provider == "icu" && listed(icuLanguages, l.language()) && plainLocale.MatchString(l.name) && !(l.language() == "fr" && strings.HasSuffix(l.name, "CA")):
+	case l.provider == "icu" && !l.tailored && listed(icuLanguages, l.language()) && plainLocale.MatchString(l.name) && l.name != "fr-CA" && l.name != "fr_CA":
 		return func() Keyer { return newICUKeyer(unknown) }, nil
 	}
 	return nil, unsupported(c, "ordering text")

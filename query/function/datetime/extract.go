@@ -161,7 +161,8 @@ func infiniteField(unit types.Unit, sign int64, grows bool) (types.Decimal, erro
 }
 
 func intervalField(unit types.Unit, v types.IntervalValue) (types.Decimal, error) {
-	months, field := int64(v.Months), int64(0)
+	var field int64
+	months := int64(v.Months)
 	switch {
 	case v.IsInfinite():
 		return infiniteField(unit, v.Micros, unit == types.Hour || unit == types.Day)

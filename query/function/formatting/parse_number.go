@@ -49,7 +49,7 @@ func (n *numberReader) read(t token) {
 		}
 	case strings.Contains(signs, n.rest[:1]):
 		n.sign, n.rest = n.rest[:1], n.rest[1:]
-	case t.keyword == "", signs != "" && !strings.Contains("0123456789.,+-", n.rest[:1]):
+	case t.keyword == "", signs != "" && !strings.ContainsAny(n.rest[:1], "0123456789.,+-"):
 		_, n.rest = cutChar(n.rest)
 	}
 }
