@@ -103,6 +103,7 @@ func (f *Follower) follow(ctx context.Context) error {
 			f.log.Warn("replication is interrupted; retrying", "cause", err)
 		}
 		f.setPhase(Retrying, err)
+		f.reach(nil, time.Time{}) // the source may come back with another history, in which the position means nothing
 		if time.Since(began) > maxRetryDelay {
 			delay = firstRetryDelay
 		}

@@ -23,7 +23,7 @@ const (
 type Status struct {
 	Phase    Phase
 	Err      error     // why it is Retrying
-	Position Position  // readers see all before it
+	Position Position  // readers see all before it; nil while the stream is interrupted
 	Commit   time.Time // when the source committed the last transaction applied in this run
 	Applied  time.Time // when that transaction became visible
 }

@@ -122,7 +122,7 @@ func (r *Replica) sourcesView() *bind.SystemView {
 		text("address", func(s sourceRow) string { return s.attachment.Address }),
 		text("slot", func(s sourceRow) string { return s.attachment.Name }),
 		text("state", func(s sourceRow) string { return string(s.Phase) }),
-		text("applied_position", func(s sourceRow) string { return position(s, s.Position) }),
+		text("applied_position", func(s sourceRow) string { return position(s, s.store.Applied()) }),
 		text("durable_position", func(s sourceRow) string { return position(s, s.store.Durable()) }),
 		field[sourceRow]{"last_commit", types.Timestamptz, func(s sourceRow) types.Value {
 			at := s.store.Clock().Current().Time

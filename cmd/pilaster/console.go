@@ -93,11 +93,16 @@ func (c *console) drawProgress(tables []capture.Progress) {
 	if c.bars == nil {
 		return
 	}
-	if c.bars.update(tables); len(tables) == 0 {
-		c.bars.whole.Abort(true)
-		c.bars.Wait()
-		c.bars = nil
+	if len(tables) > 0 {
+		c.bars.update(tables)
+		return
 	}
+	for _, bar := range c.bars.tables {
+		bar.Abort(true)
+	}
+	c.bars.whole.Abort(true)
+	c.bars.Wait()
+	c.bars = nil
 }
 
 func (b *bars) add(name string) *mpb.Bar {

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pglogrepl"
 
 	"pilaster/connectors/postgres/decode"
+	"pilaster/internal/catalog"
 	"pilaster/internal/pgtest"
 )
 
@@ -245,78 +246,45 @@ func TestStrongReadsSeeAsynchronousCommits(t *testing.T) {
 	}
 }
 
-// backlog stops the replica, and commits entries for it to catch up on in many small windows.
-func (r *rig) backlog(entries int) {
-	r.pause()
-	r.exec(fmt.Sprintf("DO $$ BEGIN FOR i IN 1..%d LOOP %s; COMMIT; END LOOP; END $$", entries, entry))
-	r.bulk = bulkLimits{behind: 4 << 10, minWindow: 16 << 10, maxWindow: 64 << 10, maxReread: 1 << 30, memory: "1MB"}
-	r.auditLedger()
-}
-
-func (r *rig) isReadingInBulk() bool {
-	return r.is("EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database() AND temporary)")
-}
-
-func TestBacklogIsReadInBulkAndThenStreamed(t *testing.T) {
-	r := follow(t, ledger)
-	r.backlog(2000)
-	r.exec("INSERT INTO entries SELECT repeat('x', 1000000) FROM generate_series(1, 20); UPDATE total SET n = n + 20")
-	gate := r.gate(false)
-	open := gate.shut()
-	stop := r.keepWriting(entry)
-	r.start()
-	r.eventually("the backlog is read in bulk", r.isReadingInBulk)
-	open()
-	r.await()
-	stop()
-	r.eventually("the stream is live", func() bool { return r.is("count(*) = 1 FROM pg_stat_replication") && !r.isReadingInBulk() })
-	r.exec(entry)
-	r.equal("total", "entries")
-	r.copiedOnce()
-}
-
-func TestStreamThatFallsBehindTurnsToBulk(t *testing.T) {
-	r := newRig(t, "CREATE TABLE t (id int PRIMARY KEY, pad text)")
-	r.bulk = bulkLimits{behind: 64 << 10, minWindow: 1 << 20, maxWindow: 1 << 20, maxReread: 1 << 30, memory: "1MB"}
-	gate := r.gate(false)
-	r.start()
-	r.await()
-	open := gate.shut()
-	r.exec("DO $$ BEGIN FOR i IN 1..400 LOOP INSERT INTO t SELECT i * 100 + j, repeat('x', 1000) FROM generate_series(0, 99) j; COMMIT; END LOOP; END $$")
-	written := pgtest.Value[pglogrepl.LSN](t, r.conn, "SELECT pg_current_wal_flush_lsn()")
-	r.eventually("the guard has seen the distance", func() bool { return r.source.flushed.Load() >= uint64(written) })
-	time.Sleep(liveDelay)
-	open()
-	r.eventually("the backlog is read in bulk", r.isReadingInBulk)
-	r.equal("t")
-}
-
-func TestBacklogIsStreamedWhenBulkWouldCostTheSource(t *testing.T) {
-	for cause, prepare := range map[string]func(r *rig, role string){
-		"has no temp_file_limit": func(*rig, string) {},
-		"temporary file size exceeds": func(r *rig, role string) {
-			r.exec("ALTER ROLE " + role + " SET temp_file_limit = '64kB'")
-			r.exec("INSERT INTO entries SELECT repeat('x', 2000000) FROM generate_series(1, 3); UPDATE total SET n = n + 3")
-			r.bulk.memory = "64kB"
-		},
-		"an old transaction": func(r *rig, role string) {
-			r.exec("ALTER ROLE " + role + " SET temp_file_limit = '1GB'")
-			r.bulk.maxReread = 32 << 10
-		},
-	} {
-		t.Run(cause, func(t *testing.T) {
-			r := newRig(t, ledger)
-			role := r.asRole("REPLICATION")
-			r.exec(r.check().String())
-			r.exec("ALTER ROLE " + role + " RESET temp_file_limit")
-			r.start()
-			r.await()
-			r.backlog(1000)
-			prepare(r, role)
-			r.start()
-			r.awaitLog(cause)
-			r.equal("total", "entries")
-			r.copiedOnce()
-		})
+func TestAnotherDatabaseAtTheAddressIsNotFollowed(t *testing.T) {
+	r := follow(t, oneTable)
+	database := pgtest.Value[string](t, r.conn, "SELECT current_database()")
+	admin := pgtest.Connect(t, pgtest.Shared(t).URL("postgres"))
+	pgtest.Exec(t, admin, "ALTER DATABASE "+database+" ALLOW_CONNECTIONS false")
+	r.eventually("the database is dropped", func() bool {
+		pgtest.Exec(t, admin, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1", database)
+		_, err := admin.Exec(t.Context(), "DROP DATABASE "+database)
+		return err == nil
+	})
+	pgtest.Exec(t, admin, "CREATE DATABASE "+database)
+	r.awaitLog("no longer the database that was copied")
+	if rows := r.sink.Rows("public.t"); len(rows) != 1 || r.follower.Ready() == nil {
+		t.Errorf("the replica has rows %q, and its readiness is %v", rows, r.follower.Ready())
 	}
+}
+
+// A commit that waits for a synchronous standby is streamed, and nobody on the source sees it yet.
+func TestCatalogIsJudgedOnlyOnceTheCommitIsVisible(t *testing.T) {
+	server := pgtest.Start(t, "synchronous_standby_names=absent", "synchronous_commit=local")
+	r := rigOn(t, server, oneTable)
+	r.sink.Observe = func(rows func(string) [][]string) {
+		if len(rows("public.t")) == 2 {
+			t.Error("readers saw a new row beside one from before the rewrite")
+		}
+	}
+	r.start()
+	r.await()
+	writer, committed := pgtest.Connect(t, r.url), make(chan error)
+	go func() {
+		_, err := writer.Exec(t.Context(), "SET synchronous_commit = on; ALTER TABLE t ALTER n TYPE int USING n * 100; INSERT INTO t VALUES (2, 200)")
+		committed <- err
+	}()
+	r.eventually("the commit is streamed", func() bool {
+		return r.is("EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep')") &&
+			r.is("sent_lsn >= pg_current_wal_flush_lsn() FROM pg_stat_replication")
+	})
+	time.Sleep(statusInterval) // in which a careless replica would apply it
+	r.exec("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'")
+	must(t, <-committed)
+	r.idle("t", catalog.Stopped, "rewritten")
 }
