@@ -155,7 +155,7 @@ func (v *Vector) copyStrings(words []int64, nulls []bool, src *Vector) {
 	}
 	heap := v.Heap
 	if cap(heap)-len(heap) < size {
-		heap = slices.Grow(heap, max(size, len(heap)))
+		heap = grow(heap, size)
 	}
 	start, end := 0, 0 // of the piece of from that is yet to be copied
 	for i, word := range words {
@@ -175,13 +175,13 @@ func (v *Vector) takesWordsOf(src *Vector) bool {
 	return v.Layout == Plain && src.Layout == Plain && (v.adoptScale(src.Scale) || src.AllNull())
 }
 
-// reserve makes room for n more rows. It doubles, where append would add a quarter.
+// reserve makes room for n more rows.
 func (v *Vector) reserve(n int) {
 	if cap(v.Words)-len(v.Words) < n {
-		v.Words = slices.Grow(v.Words, max(n, len(v.Words)))
+		v.Words = grow(v.Words, n)
 	}
 	if !v.borrowed && cap(v.Heap)-len(v.Heap) < len(v.Heap)/8 {
-		v.Heap = slices.Grow(v.Heap, len(v.Heap))
+		v.Heap = grow(v.Heap, 0)
 	}
 }
 

@@ -1,18 +1,30 @@
 package vector
 
-import "slices"
+import (
+"slices"
+
+"pilaster/internal/memory"
+)
 
 // Resize returns a slice of n elements of any content, in s's memory if they fit.
-func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+func Resize[T any](s []T, n int) []T {
+	if n > cap(s) {
+		return memory.Make[T](n, max(n, cap(s)+cap(s)/2))
+	}
+	return s[:n]
+}
 
-// Extend returns s grown to n elements, the new ones zero. It doubles its memory, where
-// append would add a quarter. s must never have been longer.
+// Extend returns s grown to n elements, the new ones zero. s must never have been longer.
 func Extend[T any](s []T, n int) []T {
 	if n > cap(s) {
-		return append(make([]T, 0, max(n, 2*cap(s))), s...)[:n]
+		s = grow(s, n-len(s))
 	}
 	return s[:max(n, len(s))]
 }
+
+// grow moves s to memory with room for n more elements. It at least doubles, where append
+// would add a quarter.
+func grow[T any](s []T, n int) []T { return append(memory.Make[T](0, len(s)+max(n, len(s))), s...) }
 
 var batchOfRows = Sequence(BatchRows)
 

@@ -81,7 +81,7 @@ func (v *Vector) Reset(class types.Class) {
 // Alloc resets v to n non-NULL rows and returns their words for the caller to set.
 func (v *Vector) Alloc(class types.Class, n int) []int64 {
 	v.Reset(class)
-	v.Words = slices.Grow(v.Words, n)[:n]
+	v.Words = Resize(v.Words, n)
 	return v.Words
 }
 

@@ -44,7 +44,7 @@ func readingAllButKeys(n *plan.Aggregate) columnList {
 }
 
 func (r *run) aggregateOnDisk(n *plan.Aggregate, req request, out consumer) error {
-	from := request{columns: readingAllButKeys(n), filters: throughItems(req.filters, n.Keys)}
+	from := request{columns: readingAllButKeys(n), filters: renamed(req.filters, sourceAmong(n.Keys...))}
 	return r.byPartition(n.Input, from, itemExprs(n.Keys), func(input plan.Node, keys []plan.Expr) error {
 		part := &plan.Aggregate{Input: input, Calls: n.Calls, Carried: n.Carried}
 		for i, key := range n.Keys {
@@ -68,7 +68,7 @@ func (r *run) aggregateInMemory(n *plan.Aggregate, req request, held *reservatio
 	if _, err := workers.get(0); err != nil {
 		return err
 	}
-	from := request{columns: input, filters: throughItems(req.filters, n.Keys)}
+	from := request{columns: input, filters: renamed(req.filters, sourceAmong(n.Keys...))}
 	err := r.produce(n.Input, from, workers.consumer(func(a *aggregator, _ int, batch *vector.Batch) error {
 		if err := a.add(spec, batch); err != nil {
 			return err
@@ -163,9 +163,7 @@ func (a *aggregator) addFiltered(call int, groups []int32, batch *vector.Batch) 
 
 // emitGroups merges the workers' groups, and gives out the columns at the given positions.
 func (r *run) emitGroups(partial []*grouping.Groups, positions []int, held *reservation, out consumer) error {
-	final, err := grouping.Merge(partial, r.workers, func(n int, task func(int) error) error {
-		return r.parallel(n, func(_, index int) error { return task(index) })
-	}, held.grow)
+	final, err := grouping.Merge(partial, r.workers, r.tasks, held.grow)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func (c *collected) add(batch *vector.Batch, sel []int32, held *reservation) err
 // collect runs n, and returns the expressions over all its rows, frozen.
 func (r *run) collect(n plan.Node, exprs []plan.Expr, filters []keyFilter, held *reservation) (*buffer.Buffer, error) {
 	workers := newLocal(r, func() (*collected, error) { return &collected{Buffer: buffer.New(plan.Types(exprs))}, nil })
-	err := r.produceValues(n, exprs, filters, workers.consumer(func(c *collected, _ int, batch *vector.Batch) error {
+	err := r.produceValues(n, exprs, request{filters: filters}, workers.consumer(func(c *collected, _ int, batch *vector.Batch) error {
 		return c.add(batch, nil, held)
 	}))
 	if err != nil {

@@ -36,7 +36,7 @@ func (r *run) expand(n *plan.Expand, req request, out consumer) error {
 	for _, item := range n.Calls {
 		exprs = append(exprs, item.Expr.(*plan.Call).Args...)
 	}
-	return r.produceValues(n.Input, exprs, req.filters, newLocal(r, func() (*expander, error) {
+	return r.produceValues(n.Input, exprs, request{filters: req.filters}, newLocal(r, func() (*expander, error) {
 		x := &expander{run: r, carried: len(carried), layout: carried.with(defined...).positions(req.columns)}
 		for _, item := range n.Calls {
 			call := item.Expr.(*plan.Call)

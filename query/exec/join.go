@@ -42,6 +42,7 @@ type hashJoin struct {
 	pairs        bool // whether matching pairs are put out
 	single       bool // whether a second match is an error
 	nullsEqual   []bool
+	cutoff       *scan.Cutoff
 	// outputs are the requested columns, and tested those that conditions and Test read.
 	outputs, tested []joinColumn
 	testedIDs       []plan.ColumnID
@@ -81,7 +82,11 @@ func (j *hashJoin) inMemory(held *reservation) (err error) {
 		}
 	}
 	probers := newLocal(r, j.newProber)
-	err = r.produceValues(j.probe.node, j.probe.values, append(j.keyFilters(keys), j.probe.filters...), probers.consumer((*prober).consume))
+	from := request{filters: append(j.keyFilters(keys), j.probe.filters...)}
+	if j.built.keep == keepNone && !j.single { // else a streamed row matters even if it is dropped above
+		from.cutoff = j.cutoff
+	}
+	err = r.produceValues(j.probe.node, j.probe.values, from, probers.consumer((*prober).consume))
 	if err != nil || j.built.keep == keepNone {
 		return err
 	}
@@ -89,7 +94,7 @@ func (j *hashJoin) inMemory(held *reservation) (err error) {
 }
 
 func newHashJoin(r *run, n *plan.Join, req request, out consumer) *hashJoin {
-	j := &hashJoin{Join: n, run: r, out: out, pairs: n.Kind < plan.SemiJoin, single: n.Kind == plan.SingleJoin}
+	j := &hashJoin{Join: n, run: r, out: out, pairs: n.Kind < plan.SemiJoin, single: n.Kind == plan.SingleJoin, cutoff: req.cutoff}
 	left, right := joinSide{node: n.Left}, joinSide{node: n.Right}
 	switch n.Kind {
 	case plan.InnerJoin:
@@ -176,17 +181,6 @@ func (j *hashJoin) newIndex(count int, keys []*vector.Vector, held *reservation)
 	return hashtable.NewIndex(plan.Types(j.built.keys[:count]), keys[:count], j.rows.Rows, func(size int64) error {
 		return j.run.track(held, &reserved, size)
 	})
-}
-
-// keyFilters returns the built keys as filters on the streamed side.
-func (j *hashJoin) keyFilters(keys []*vector.Vector) (filters []keyFilter) {
-	for i, key := range j.Keys {
-		column, ok := referenced(j.probe.keys[i])
-		if ok && j.dropsUnmatchedProbes() && keys[i].Class == types.IntClass && (!key.NullsEqual || keys[i].Nulls == nil) {
-			filters = append(filters, keyFilter{Column: column.ID, Keys: scan.NewKeySet(keys[i], j.index.Sets[i])})
-		}
-	}
-	return filters
 }
 
 // emitBuilt puts out the built rows that the join keeps on their own.

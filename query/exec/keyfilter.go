@@ -1,6 +1,10 @@
 package exec
 
 import (
+	"math"
+
+	"pilaster/internal/types"
+	"pilaster/internal/vector"
 	"pilaster/query/exec/scan"
 	"pilaster/query/plan"
 )
@@ -20,14 +24,65 @@ func renamed(filters []keyFilter, rename func(plan.ColumnID) (plan.Column, bool)
 	return result
 }
 
-// throughItems returns the filters on items that merely read a column, for that column.
-func throughItems(filters []keyFilter, items []plan.Item) []keyFilter {
-	return renamed(filters, func(id plan.ColumnID) (plan.Column, bool) {
+// renamedCutoff returns the cutoff under its column's new name, if it has one.
+func renamedCutoff(cutoff *scan.Cutoff, rename func(plan.ColumnID) (plan.Column, bool)) *scan.Cutoff {
+	if cutoff != nil {
+		if column, ok := rename(cutoff.Column.ID); ok {
+			return &scan.Cutoff{Column: column, Descending: cutoff.Descending, NullsFirst: cutoff.NullsFirst, Last: cutoff.Last}
+		}
+	}
+	return cutoff
+}
+
+// sourceAmong maps each item that merely reads a column to that column.
+func sourceAmong(items ...plan.Item) func(plan.ColumnID) (plan.Column, bool) {
+	return func(id plan.ColumnID) (plan.Column, bool) {
 		for _, item := range items {
 			if item.Column.ID == id {
 				return referenced(item.Expr)
 			}
 		}
 		return plan.Column{}, false
-	})
+	}
+}
+
+// keyFilters returns the built keys as filters on the streamed side, and likewise the range
+// that a comparison with a built column leaves.
+func (j *hashJoin) keyFilters(keys []*vector.Vector) (filters []keyFilter) {
+	if !j.dropsUnmatchedProbes() {
+		return nil
+	}
+	for i, key := range j.Keys {
+		column, ok := referenced(j.probe.keys[i])
+		if ok && keys[i].Class == types.IntClass && (!key.NullsEqual || keys[i].Nulls == nil) {
+			filters = append(filters, keyFilter{Column: column.ID, Keys: scan.NewKeySet(keys[i], j.index.Sets[i])})
+		}
+	}
+	for _, condition := range j.Conditions {
+		if call, ok := condition.(*plan.Call); ok && len(call.Args) == 2 {
+			filters = append(filters, j.rangeFilter(call)...)
+		}
+	}
+	return filters
+}
+
+func (j *hashJoin) rangeFilter(call *plan.Call) []keyFilter {
+	streamed, leftOK := referenced(call.Args[0])
+	built, rightOK := referenced(call.Args[1])
+	above, below := call.Fn.Name == ">" || call.Fn.Name == ">=", call.Fn.Name == "<" || call.Fn.Name == "<="
+	if j.built.columns.has(streamed.ID) {
+		streamed, built, above, below = built, streamed, below, above
+	}
+	at := j.built.columns.index(built.ID)
+	if !leftOK || !rightOK || at < 0 || !j.probe.columns.has(streamed.ID) || above == below ||
+		built.Type.Class() != types.IntClass || !hashAlike(built.Type, streamed.Type) {
+		return nil
+	}
+	lo, hi := j.rows.Columns[at].Bounds()
+	if above {
+		hi = math.MaxInt64
+	} else {
+		lo = math.MinInt64
+	}
+	return []keyFilter{{Column: streamed.ID, Keys: scan.NewKeyRange(lo, hi)}}
 }

@@ -57,7 +57,7 @@ func (r *run) limit(n *plan.Limit, req request, out consumer) error {
 	}
 
 	if n.Ties != nil {
-		err = r.produceValues(n.Input, append(columnList(req.columns).refs(), n.Ties...), nil, take)
+		err = r.produceValues(n.Input, append(columnList(req.columns).refs(), n.Ties...), request{}, take)
 	} else {
 		err = r.produce(n.Input, request{columns: req.columns, first: end}, take)
 	}

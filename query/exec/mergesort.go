@@ -43,7 +43,7 @@ func (r *run) sortOnDisk(n *plan.Sort, exprs []plan.Expr, keyAt []int, req reque
 	defer held.release()
 	held.overflow = errRunFull
 	workers := newLocal(r, func() (*runWriter, error) { return &runWriter{Buffer: buffer.New(m.types)}, nil })
-	err = r.produceValues(n.Input, exprs, req.filters, workers.consumer(func(w *runWriter, _ int, batch *vector.Batch) error {
+	err = r.produceValues(n.Input, exprs, request{filters: req.filters}, workers.consumer(func(w *runWriter, _ int, batch *vector.Batch) error {
 		w.Append(batch.Columns, batch.Rows, nil)
 		if full := held.track(&w.reserved, w.Size()+int64(order.BytesPerRow*w.Rows)) != nil; !full {
 			return nil

@@ -11,14 +11,15 @@ import (
 func (r *run) project(n *plan.Project, req request, out consumer) error {
 	input, items, filters := columnList(nil).with(req.columns...), []plan.Item(nil), slices.Clip(req.filters)
 	for _, item := range slices.Backward(n.Items) {
-		filters = append(filters, throughItems(filters, []plan.Item{item})...)
+		filters = append(filters, renamed(filters, sourceAmong(item))...)
+		req.cutoff = renamedCutoff(req.cutoff, sourceAmong(item))
 		if at := input.index(item.Column.ID); at >= 0 {
 			input = slices.Delete(input, at, at+1).reading(item.Expr)
 			items = append(items, item)
 		}
 	}
 	slices.Reverse(items)
-	return r.produce(n.Input, request{input, filters, req.first}, r.computing(items, columnList(req.columns).refs(), input, out))
+	return r.produce(n.Input, request{input, filters, req.first, req.cutoff}, r.computing(items, columnList(req.columns).refs(), input, out))
 }
 
 // computing returns a consumer of the input columns that gives out the expressions.
@@ -40,10 +41,10 @@ func (r *run) computing(items []plan.Item, exprs []plan.Expr, input columnList, 
 	})
 }
 
-// produceValues runs n, and gives out the expressions over its rows.
-func (r *run) produceValues(n plan.Node, exprs []plan.Expr, filters []keyFilter, out consumer) error {
-	input := columnList(nil).reading(exprs...)
-	return r.produce(n, request{columns: input, filters: filters}, r.computing(nil, exprs, input, out))
+// produceValues runs n, and gives out the expressions over its rows in place of req's columns.
+func (r *run) produceValues(n plan.Node, exprs []plan.Expr, req request, out consumer) error {
+	req.columns = columnList(nil).reading(exprs...)
+	return r.produce(n, req, r.computing(nil, exprs, req.columns, out))
 }
 
 func (r *run) filter(n *plan.Filter, req request, out consumer) error {
@@ -52,7 +53,7 @@ func (r *run) filter(n *plan.Filter, req request, out consumer) error {
 		filter *eval.Filter
 		kept   vector.Scratch
 	}
-	return r.produce(n.Input, request{columns: input, filters: req.filters}, newLocal(r, func() (*state, error) {
+	return r.produce(n.Input, request{columns: input, filters: req.filters, cutoff: req.cutoff}, newLocal(r, func() (*state, error) {
 		filter, err := eval.CompileFilter(n.Conditions, input.ids(), r.Session)
 		return &state{filter: filter}, err
 	}).consumer(func(s *state, worker int, batch *vector.Batch) error {

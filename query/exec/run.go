@@ -11,6 +11,7 @@ import (
 	"pilaster/internal/memory"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/vector"
+	"pilaster/query/exec/scan"
 	"pilaster/query/exec/spill"
 	"pilaster/query/plan"
 )
@@ -53,6 +54,8 @@ type request struct {
 	filters []keyFilter
 	// first, if not 0, is how many rows the consumer will read.
 	first int64
+	// cutoff, if set, names further rows that the consumer will drop, as it learns of them.
+	cutoff *scan.Cutoff
 }
 
 // consumer takes batches of at least one row, each valid only during the call. Calls for
@@ -152,6 +155,11 @@ func (r *run) parallel(n int, task func(worker, index int) error) error {
 		return *err
 	}
 	return nil
+}
+
+// tasks is parallel for work that needs no state of a worker's.
+func (r *run) tasks(n int, task func(index int) error) error {
+	return r.parallel(n, func(_, index int) error { return task(index) })
 }
 
 // chunks runs task on rows 0 to n-1 in parallel, a batch at a time.

@@ -3,10 +3,13 @@ package exec
 import (
 	"cmp"
 	"math"
+	"sync/atomic"
 
+	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/exec/buffer"
 	"pilaster/query/exec/order"
+	"pilaster/query/exec/scan"
 	"pilaster/query/plan"
 )
 
@@ -40,7 +43,8 @@ func (r *run) sortInMemory(n *plan.Sort, exprs []plan.Expr, keyAt []int, req req
 	if err != nil {
 		return err
 	}
-	err = r.produceValues(n.Input, exprs, req.filters, workers.consumer(func(t *topRows, _ int, batch *vector.Batch) (err error) {
+	from := request{filters: req.filters, cutoff: cutoffOf(n, keep)}
+	err = r.produceValues(n.Input, exprs, from, workers.consumer(func(t *topRows, _ int, batch *vector.Batch) (err error) {
 		var sel []int32
 		if t.cutoff != nil {
 			if t.sel, err = t.sorter.Select(t.sel, batch.Columns[keyAt[0]], t.cutoff); len(t.sel) == 0 {
@@ -51,7 +55,10 @@ func (r *run) sortInMemory(n *plan.Sort, exprs []plan.Expr, keyAt []int, req req
 		if err := t.add(batch, sel, held); err != nil || len(keyAt) == 0 || int64(t.Rows-vector.BatchRows/2)/2 < keep {
 			return err
 		}
-		return t.prune(exprs, keyAt, int(keep))
+		if err = t.prune(exprs, keyAt, int(keep)); err == nil && from.cutoff != nil && !t.cutoff.IsNull(0) {
+			from.cutoff.Tighten(t.cutoff.Value(0))
+		}
+		return err
 	}))
 	if err != nil {
 		return err
@@ -67,11 +74,25 @@ func (r *run) sortInMemory(n *plan.Sort, exprs []plan.Expr, keyAt []int, req req
 	if err := held.grow(int64(order.BytesPerRow * rows.Rows)); err != nil {
 		return err
 	}
+	first.sorter.Parallel = r.tasks
 	sorted, err := first.sorter.Sort(pick(rows.Columns, keyAt), rows.Rows)
 	if err != nil {
 		return err
 	}
 	return r.emitInOrder(rows.Columns[:len(req.columns)], sorted[:min(int64(len(sorted)), keep)], out)
+}
+
+// cutoffOf returns a cutoff for the scans under a sort of which only some rows are kept, or nil.
+func cutoffOf(n *plan.Sort, keep int64) *scan.Cutoff {
+	if keep == noLimit || len(n.Keys) == 0 {
+		return nil
+	}
+	key := n.Keys[0]
+	column, ok := referenced(key.Expr)
+	if class := column.Type.Class(); !ok || class != types.IntClass && class != types.DecimalClass {
+		return nil
+	}
+	return &scan.Cutoff{Column: column, Descending: key.Descending, NullsFirst: key.NullsFirst, Last: new(atomic.Pointer[types.Value])}
 }
 
 // place returns where e is among exprs, adding it if need be.

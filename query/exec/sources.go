@@ -10,7 +10,10 @@ import (
 
 func (r *run) scan(n *plan.Scan, req request, out consumer) error {
 	groups := r.Snapshot.Table(n.Table.ID).Groups()
-	scanners := newLocal(r, func() (*scan.Scanner, error) { return scan.New(n, req.columns, req.filters, r.Session) })
+	if req.cutoff != nil {
+		groups = req.cutoff.Order(n, groups)
+	}
+	scanners := newLocal(r, func() (*scan.Scanner, error) { return scan.New(n, req.columns, req.filters, req.cutoff, r.Session) })
 	measured := new(plan.Measured)
 	if r.Profile != nil {
 		measured = r.Profile.Of(n)
@@ -67,12 +70,13 @@ func (r *run) union(n *plan.Union, req request, out consumer) error {
 		for _, at := range positions {
 			from.columns = append(from.columns, sources[at])
 		}
-		from.filters = renamed(req.filters, func(id plan.ColumnID) (plan.Column, bool) {
+		rename := func(id plan.ColumnID) (plan.Column, bool) {
 			if at := columnList(n.Columns).index(id); at >= 0 {
 				return sources[at], true
 			}
 			return plan.Column{}, false
-		})
+		}
+		from.filters, from.cutoff = renamed(req.filters, rename), renamedCutoff(req.cutoff, rename)
 		if err := r.produce(input, from, out); err != nil {
 			return err
 		}

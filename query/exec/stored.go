@@ -127,7 +127,7 @@ func (r *run) partition(n plan.Node, req request, keys []plan.Expr, seed maphash
 		return spill.NewPartitioner(p.file, seed, columns.types(), len(keys))
 	})
 	values := append(columnList(req.columns).refs(), keys...)
-	err = r.produceValues(n, values, req.filters, workers.consumer(func(w *spill.Partitioner, _ int, batch *vector.Batch) error {
+	err = r.produceValues(n, values, request{filters: req.filters}, workers.consumer(func(w *spill.Partitioner, _ int, batch *vector.Batch) error {
 		return w.Add(batch)
 	}))
 	var parts [spill.Fanout]stored

@@ -114,19 +114,19 @@ func (w *windowing) partition(held *reservation, out consumer) error {
 		}
 	}
 	return w.run.parallel(len(tasks), func(worker, task int) error {
-		return w.compute(index.Rows, tasks[task], func(batch *vector.Batch) error { return out(worker, batch) })
+		return w.compute(index.Rows, tasks[task], len(tasks) == 1, func(batch *vector.Batch) error { return out(worker, batch) })
 	})
 }
 
 // compute gives out the rows of some partitions, which begin at the given places in members.
-func (w *windowing) compute(members, starts []int32, out func(*vector.Batch) error) error {
+func (w *windowing) compute(members, starts []int32, alone bool, out func(*vector.Batch) error) error {
 	members = members[starts[0]:starts[len(starts)-1]]
 	held := w.run.reserve()
 	defer held.release()
 	if err := held.grow(int64(len(members) * (order.BytesPerRow + 9*(len(w.rows.Columns)+len(w.calls))))); err != nil {
 		return err
 	}
-	rows, sorted, err := w.arrange(members, starts)
+	rows, sorted, err := w.arrange(members, starts, alone)
 	if err != nil {
 		return err
 	}
@@ -151,8 +151,8 @@ func (w *windowing) compute(members, starts []int32, out func(*vector.Batch) err
 	return nil
 }
 
-// arrange sorts each partition.
-func (w *windowing) arrange(members, starts []int32) (rows *function.WindowRows, sorted []int32, err error) {
+// arrange sorts each partition. A task that is alone has all workers for that.
+func (w *windowing) arrange(members, starts []int32, alone bool) (rows *function.WindowRows, sorted []int32, err error) {
 	partition := vector.New(types.IntClass)
 	numbers := partition.Alloc(types.IntClass, len(members))
 	for i, end := range starts[1:] {
@@ -164,6 +164,9 @@ func (w *windowing) arrange(members, starts []int32) (rows *function.WindowRows,
 	sorter, err := order.New(keys, w.run.check)
 	if err != nil {
 		return nil, nil, err
+	}
+	if alone {
+		sorter.Parallel = w.run.tasks
 	}
 	values := new(vector.Scratch).Gather(pick(w.rows.Columns, w.keys), members).Columns
 	if sorted, err = sorter.Sort(slices.Concat([]*vector.Vector{partition}, values), len(members)); err != nil {

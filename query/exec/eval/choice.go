@@ -67,6 +67,9 @@ func (s *scope) caseWhen(e *plan.Case) (*cell, error) {
 	if numbered, labels, ok := numberLabels(e); ok {
 		return s.labelled(numbered, labels)
 	}
+	if blends(e) {
+		return s.blend(e)
+	}
 	branches, err := s.branches(plan.Operands(e))
 	if err != nil {
 		return nil, err

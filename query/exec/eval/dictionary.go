@@ -3,6 +3,8 @@ package eval
 import (
 	"slices"
 
+	"pilaster/internal/kernel"
+	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
 	"pilaster/query/plan"
@@ -56,11 +58,20 @@ func (t *Tabulator) Tabulate(dict *vector.Vector) *vector.Vector {
 	if err != nil {
 		return nil
 	}
-	return results.Clone()
+	if results = results.Clone(); results.Layout == vector.Plain && results.Class != types.FloatClass && !results.AllNull() {
+		value := results.Words[max(slices.Index(results.Nulls, false), 0)]
+		for i, null := range results.Nulls {
+			if null {
+				results.Words[i] = value
+			}
+		}
+		results.SetBounds(kernel.MinMax(results.Words))
+	}
+	return results
 }
 
-// byDictionary compiles a function of one string column. Where the column arrives as
-// Codes, the result is looked up, and a string result is Codes in turn.
+// byDictionary compiles a function of one column. Where that arrives as Codes, or
+// spans few integers, the result is looked up, and a string result is Codes in turn.
 func (s *scope) byDictionary(e plan.Expr, column plan.Column) (*cell, error) {
 	input, err := s.column(column)
 	if err != nil {
@@ -71,20 +82,25 @@ func (s *scope) byDictionary(e plan.Expr, column plan.Column) (*cell, error) {
 		return nil, err
 	}
 	var (
-		use          vector.DictUse
-		tried        bool
-		strict       bool // only NULL gives NULL
-		table *vector.Vector
-		entries      []int32
-		out          vector.Vector
+		use      vector.DictUse
+		integers span
+		tried    bool
+		strict   bool // only NULL gives NULL
+		table    *vector.Vector
+		entries  []int32
+		out      vector.Vector
 	)
 	return s.step(func(rows int) (*vector.Vector, error) {
-		worthwhile, changed := use.Note(input.Vector)
+		codes := input.Vector
+		if codes.Class == types.IntClass {
+			codes = integers.code(codes)
+		}
+		worthwhile, changed := use.Note(codes)
 		if changed {
 			tried, table = false, nil
 		}
 		if worthwhile && !tried {
-			tried, table = true, tabulator.Tabulate(input.Dict)
+			tried, table = true, tabulator.Tabulate(codes.Dict)
 			if table != nil {
 				table = table.IntoCodes()
 				strict = slices.Index(table.Nulls, true) == table.Len()-1
@@ -94,7 +110,7 @@ func (s *scope) byDictionary(e plan.Expr, column plan.Column) (*cell, error) {
 			return tabulator.eval(input.Vector)
 		}
 		entries = vector.Resize(entries, rows)
-		for i, code := range input.Words {
+		for i, code := range codes.Words {
 			entries[i] = int32(code)
 		}
 		last := table.Len() - 1

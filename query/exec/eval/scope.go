@@ -113,7 +113,7 @@ func (s *scope) compile(e plan.Expr) (*cell, error) {
 	case *plan.IsNull:
 		return s.isNull(e)
 	}
-	if column, ok := SoleColumn(e); ok && !s.perEntry && column.Type.Class() == types.BytesClass {
+	if column, ok := SoleColumn(e); ok && !s.perEntry && (column.Type.Class() == types.BytesClass || worthSpanning(e, column)) {
 		return s.byDictionary(e, column)
 	}
 	switch e := e.(type) {

@@ -56,6 +56,9 @@ func (f *Finder) Find(keys []*vector.Vector, rows int) ([]int32, error) {
 	entries, shift, exact := t.entries, t.shift&63, t.mode == packed
 	last := uint64(len(entries) - 1)
 	for i, key := range f.hashes[:len(groups)] {
+		if i%prefetchRows == 0 {
+			t.prefetch(f.hashes[i:])
+		}
 		at := scramble(key) >> shift
 		e := entries[at]
 		for e.group != 0 && (e.key != key || !exact && !t.holds(int(e.group-1), coded, i)) {

@@ -3,9 +3,11 @@ package hashtable
 import (
 	"bytes"
 	"math/bits"
+	"runtime"
 
 	"github.com/zeebo/xxh3"
 
+	"pilaster/internal/memory"
 	"pilaster/internal/vector"
 )
 
@@ -30,12 +32,31 @@ func (in *interner) codeAll(dst []int64, v *vector.Vector, insert bool) {
 		dst[i] = int64(xxh3.Hash(v.Bytes(i)) >> 32)
 	}
 	for i, hash := range dst {
+		if i%prefetchRows == 0 && len(in.slots) > cachedEntries {
+			in.prefetch(dst[i:min(i+prefetchRows, len(dst))])
+		}
 		if v.IsNull(i) {
 			dst[i] = 0
 		} else {
 			dst[i] = in.codeHashed(v.Bytes(i), uint32(hash), insert)
 		}
 	}
+}
+
+// prefetch brings the slots of some hashes into the cache, and then the strings in those.
+func (in *interner) prefetch(hashes []int64) {
+	var sum uint64
+	for _, hash := range hashes {
+		sum += in.slots[uint32(hash)>>in.shift]
+	}
+	for _, hash := range hashes {
+		if slot := in.slots[uint32(hash)>>in.shift]; int64(slot>>32) == hash && slot != 0 {
+			if offset, length := vector.SpanBounds(in.spans[uint32(slot)-1]); length > 0 {
+				sum += uint64(in.heap[offset])
+			}
+		}
+	}
+	runtime.KeepAlive(sum)
 }
 
 // code returns the string's number, or absent if it has none and is not to be inserted.
@@ -72,7 +93,8 @@ func (in *interner) codeHashed(value []byte, hash uint32, insert bool) int64 {
 
 func (in *interner) grow() {
 	old := in.slots
-	in.slots = make([]uint64, max(2*len(old), 64))
+	size := max(2*len(old), 64)
+	in.slots = memory.Make[uint64](size, size)
 	in.shift = 32 - uint(bits.TrailingZeros(uint(len(in.slots))))
 	last := len(in.slots) - 1
 	for _, slot := range old {
@@ -85,6 +107,6 @@ func (in *interner) grow() {
 		}
 	}
 	room := len(in.slots) / 2
-	in.spans = append(make([]int64, 0, room), in.spans...)
-	in.hashes = append(make([]uint32, 0, room), in.hashes...)
+	in.spans = append(memory.Make[int64](0, room), in.spans...)
+	in.hashes = append(memory.Make[uint32](0, room), in.hashes...)
 }

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"pilaster/internal/kernel"
+	"pilaster/internal/memory"
 	"pilaster/internal/vector"
 )
 
@@ -85,7 +86,7 @@ func (t *Table) rebuild(capacity int) {
 	t.slots, t.entries = nil, nil
 	switch {
 	case width < 31 && 1<<width <= slotsPerGroup*capacity+freeSlots:
-		t.mode, t.slots = direct, make([]int32, 1<<width)
+		t.mode, t.slots = direct, memory.Make[int32](1<<width, 1<<width)
 	case width <= 64:
 		t.mode = packed
 	default:
@@ -93,7 +94,7 @@ func (t *Table) rebuild(capacity int) {
 	}
 	if t.mode != direct {
 		size := uint(bits.Len(uint(3*capacity + 1)))
-		t.entries, t.shift = make([]entry, 1<<size), 64-size
+		t.entries, t.shift = memory.Make[entry](1<<size, 1<<size), 64-size
 	}
 	var window vector.Scratch
 	var keys, spare []int64
@@ -114,6 +115,9 @@ func (t *Table) enter(keys []int64, first int32) {
 	}
 	entries, last := t.entries, uint64(len(t.entries)-1)
 	for i, key := range keys {
+		if i%prefetchRows == 0 {
+			t.prefetch(keys[i:])
+		}
 		at := scramble(key) >> t.shift
 		for entries[at].group != 0 {
 			at = (at + 1) & last

@@ -9,6 +9,7 @@ package hashtable
 import (
 	"math"
 	"math/bits"
+	"runtime"
 
 	"pilaster/internal/kernel"
 	"pilaster/internal/sqlerr"
@@ -172,10 +173,30 @@ func scramble(key int64) uint64 {
 	return (hi ^ lo) * golden
 }
 
+// A table of more than cachedEntries is read ahead, so that many misses wait at once.
+const (
+	cachedEntries = 1 << 15
+	prefetchRows  = 128
+)
+
+// prefetch brings the entries of the next keys into the cache.
+func (t *Table) prefetch(keys []int64) {
+	if len(t.entries) > cachedEntries {
+		var sum int32
+		for _, key := range keys[:min(len(keys), prefetchRows)] {
+			sum += t.entries[scramble(key)>>(t.shift&63)].group
+		}
+		runtime.KeepAlive(sum)
+	}
+}
+
 func (t *Table) assignHashed(keys []int64, coded []*vector.Vector, groups []int32) (added int) {
 	entries, shift, exact := t.entries, t.shift&63, t.mode == packed
 	last := uint64(len(entries) - 1)
 	for i, key := range keys {
+		if i%prefetchRows == 0 {
+			t.prefetch(keys[i:])
+		}
 		for at := scramble(key) >> shift; ; at = (at + 1) & last {
 			e := &entries[at]
 			if e.group == 0 {

@@ -18,6 +18,9 @@ import (
 
 // Sorter orders rows by some keys. It is for one goroutine.
 type Sorter struct {
+	// Parallel, if set, runs the tasks into which a large sort divides.
+	Parallel func(n int, task func(index int) error) error
+
 	keys         []key
 	items, spare []item
 	check        func() error
@@ -155,6 +158,12 @@ func (s *Sorter) byWord(items []item, index, depth int) error {
 			}
 		}
 		k.fill(items, depth)
+		if s.Parallel != nil && len(items) >= parallelRows {
+			var ends [256]int32
+			if moved, _ := distribute(items, s.spare, &ends); moved {
+				return s.byBucket(items, ends[:], index, depth)
+			}
+		}
 		sortItems(items, s.spare)
 		depth += stringStep
 		// Looping on the longest run, and not recursing, keeps the stack shallow.
@@ -184,6 +193,28 @@ func (s *Sorter) byWord(items []item, index, depth int) error {
 		items = longest
 	}
 	return nil
+}
+
+const parallelRows = 1 << 16
+
+// byBucket finishes byWord for items that have been distributed. The largest buckets are
+// divided further, and the rest sorted side by side.
+func (s *Sorter) byBucket(items []item, ends []int32, index, depth int) error {
+	var small [][2]int32
+	for i, start := 0, int32(0); i < len(ends); i, start = i+1, ends[i] {
+		if size := int(ends[i] - start); size > len(items)/4 {
+			if err := s.byWord(items[start:ends[i]], index, depth); err != nil {
+				return err
+			}
+		} else if size > 1 {
+			small = append(small, [2]int32{start, ends[i]})
+		}
+	}
+	return s.Parallel(len(small), func(i int) error {
+		from, to := small[i][0], small[i][1]
+		part := Sorter{keys: s.keys, spare: s.spare[from:to], check: s.check}
+		return part.byWord(items[from:to], index, depth)
+	})
 }
 
 func (k *key) flip() uint64 {

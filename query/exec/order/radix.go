@@ -15,16 +15,31 @@ func sortItems(items, spare []item) {
 		insertionSort(items)
 		return
 	}
+	var ends [256]int32
+	if _, exact := distribute(items, spare, &ends); exact {
+		return
+	}
+	start := int32(0)
+	for _, end := range ends {
+		if end-start > 1 {
+			sortItems(items[start:end], spare)
+		}
+		start = end
+	}
+}
+
+// distribute orders items by the highest byte in which they differ, and leaves in next
+// where each bucket ends, unless they were in order already. exact says that they now are.
+func distribute(items, spare []item, next *[256]int32) (moved, exact bool) {
 	lo, hi, ordered := items[0].word, items[0].word, true
 	for _, it := range items {
 		ordered = ordered && it.word >= hi
 		lo, hi = min(lo, it.word), max(hi, it.word)
 	}
 	if ordered {
-		return
+		return false, true
 	}
 	shift := max(bits.Len64(hi-lo), 8) - 8
-	var next [256]int32
 	for _, it := range items {
 		next[byte((it.word-lo)>>shift)]++
 	}
@@ -38,16 +53,7 @@ func sortItems(items, spare []item) {
 		next[digit]++
 	}
 	copy(items, spare)
-	if shift == 0 {
-		return
-	}
-	start := int32(0)
-	for _, end := range next {
-		if end-start > 1 {
-			sortItems(items[start:end], spare)
-		}
-		start = end
-	}
+	return true, shift == 0
 }
 
 func insertionSort(items []item) {

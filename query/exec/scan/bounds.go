@@ -137,6 +137,24 @@ func (b *bounds) excludes(stats columnstore.Stats) bool {
 		(b.lo != nil && beyond(b.lo, b.compare(b.lo.value, stats.Max)) || b.hi != nil && beyond(b.hi, b.compare(stats.Min, b.hi.value)))
 }
 
+// narrow clears from mask the rows outside the bounds, if the block's form allows. It
+// reports whether the condition holds for all the rest.
+func (b *bounds) narrow(block *columnstore.Block, mask []uint64) (done bool) {
+	scale, plain := block.Plain()
+	if !plain {
+		return false
+	}
+	if b.set != nil {
+		block.KeepSet(mask, b.set)
+		return true
+	}
+	lo, hi, ok := b.words(scale)
+	if ok {
+		block.KeepRange(mask, lo, hi)
+	}
+	return ok && b.whole
+}
+
 // words returns the bounds as an inclusive range of plain words at a scale, if they can be.
 func (b *bounds) words(scale int32) (lo, hi int64, ok bool) {
 	lo, hi, ok = math.MinInt64, math.MaxInt64, true

@@ -74,19 +74,7 @@ func (c *condition) narrow(block *columnstore.Block, mask []uint64, left int) (d
 	if c.tabulator != nil {
 		return c.narrowByCodes(block, mask, left)
 	}
-	scale, plain := block.Plain()
-	if !plain {
-		return false
-	}
-	if c.bounds.set != nil {
-		block.KeepSet(mask, c.bounds.set)
-		return true
-	}
-	lo, hi, ok := c.bounds.words(scale)
-	if ok {
-		block.KeepRange(mask, lo, hi)
-	}
-	return ok && c.bounds.whole
+	return c.bounds.narrow(block, mask)
 }
 
 func (c *condition) narrowByCodes(block *columnstore.Block, mask []uint64, left int) bool {

@@ -47,6 +47,9 @@ func NewKeySet(keys *vector.Vector, exact *kernel.Bitset) *KeySet {
 	return s
 }
 
+// NewKeyRange describes the integers lo through hi.
+func NewKeyRange(lo, hi int64) *KeySet { return &KeySet{lo: lo, hi: hi} }
+
 func (s *KeySet) locate(key int64) (word, pattern uint64) {
 	hi, lo := bits.Mul64(uint64(key), 0x9E3779B97F4A7C15)
 	hash := hi ^ lo

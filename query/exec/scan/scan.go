@@ -30,6 +30,7 @@ type Scanner struct {
 	wanted     []int // ordinals
 	conditions []*condition
 	keys       []*keyTest
+	cutoff     *Cutoff // or nil
 
 	group   safets.RowGroup
 	blocks  map[int]*columnstore.Block // of the group, by ordinal
@@ -41,9 +42,12 @@ type Scanner struct {
 	output  vector.Scratch
 }
 
-// New returns a Scanner of the wanted columns. It ignores filters on columns that are not n's.
-func New(n *plan.Scan, wanted []plan.Column, filters []KeyFilter, session *function.Session) (*Scanner, error) {
+// New returns a Scanner of the wanted columns. It ignores filters and a cutoff on columns that are not n's.
+func New(n *plan.Scan, wanted []plan.Column, filters []KeyFilter, cutoff *Cutoff, session *function.Session) (*Scanner, error) {
 	s := &Scanner{node: n, blocks: map[int]*columnstore.Block{}}
+	if cutoff != nil && s.ordinal(cutoff.Column.ID) >= 0 {
+		s.cutoff = cutoff
+	}
 	for _, column := range wanted {
 		s.wanted = append(s.wanted, s.ordinal(column.ID))
 	}
@@ -64,15 +68,23 @@ func New(n *plan.Scan, wanted []plan.Column, filters []KeyFilter, session *funct
 	return s, nil
 }
 
-func (s *Scanner) ordinal(id plan.ColumnID) int {
-	if at := slices.IndexFunc(s.node.Columns, func(column plan.Column) bool { return column.ID == id }); at >= 0 {
-		return s.node.Ordinals[at]
+func (s *Scanner) ordinal(id plan.ColumnID) int { return ordinalOf(s.node, id) }
+
+func ordinalOf(n *plan.Scan, id plan.ColumnID) int {
+	if at := slices.IndexFunc(n.Columns, func(column plan.Column) bool { return column.ID == id }); at >= 0 {
+		return n.Ordinals[at]
 	}
 	return -1
 }
 
 // Skips reports whether the group's statistics show that none of its rows pass.
 func (s *Scanner) Skips(group safets.RowGroup) bool {
+	if s.cutoff != nil {
+		stats := group.Stats(s.ordinal(s.cutoff.Column.ID))
+		if b := s.cutoff.bounds(stats); b != nil && b.excludes(stats) {
+			return true
+		}
+	}
 	return slices.ContainsFunc(s.conditions, func(c *condition) bool { return c.excludes(group) }) ||
 		slices.ContainsFunc(s.keys, func(k *keyTest) bool { return k.excludes(group) })
 }
@@ -117,6 +129,16 @@ func (s *Scanner) Read(group safets.RowGroup, out func(*vector.Batch) error) err
 
 // narrowMask applies the tests that work on stored values, and counts the rows left.
 func (s *Scanner) narrowMask() (left int, err error) {
+	if s.cutoff != nil {
+		ordinal := s.ordinal(s.cutoff.Column.ID)
+		if b := s.cutoff.bounds(s.group.Stats(ordinal)); b != nil {
+			block, err := s.block(ordinal)
+			if err != nil {
+				return 0, err
+			}
+			b.narrow(block, s.mask)
+		}
+	}
 	s.pending = s.pending[:0]
 	left = kernel.CountMask(s.mask)
 	for _, c := range s.conditions {

@@ -1,9 +1,11 @@
 package aggregate
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 
+	"pilaster/internal/kernel"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
@@ -15,7 +17,7 @@ func init() {
 		"stddev": {sample: true, root: true}, "stddev_samp": {sample: true, root: true}, "stddev_pop": {root: true},
 	} {
 		for _, oid := range []types.OID{types.Int2OID, types.Int4OID, types.Int8OID, types.NumericOID} {
-			register(name, types.NumericOID, folding(kind.exact), oid)
+			register(name, types.NumericOID, func(*function.Call) (function.Accumulator, error) { return &exactMoments{spread: kind}, nil }, oid)
 		}
 		register(name, types.Float8OID, folding(kind.float), types.Float4OID)
 		register(name, types.Float8OID, folding(kind.float), types.Float8OID)
@@ -33,34 +35,63 @@ func (s spread) divisor(count int64) int64 {
 }
 
 type exactMoments struct {
-	count        int64
-	sum, squares types.Decimal
+	spread
+	count        counter
+	sum, squares exactSum
+	squared      vector.Vector
 }
 
-func (m *exactMoments) add(_ *function.Call, args []*vector.Vector, row int) (int, error) {
-	x := args[0].Decimal(row)
-	return m.merge(&exactMoments{1, x, x.Mul(x)})
+func (m *exactMoments) Resize(n int) {
+	m.count.Resize(n)
+	m.sum.Resize(n)
+	m.squares.Resize(n)
 }
 
-func (m *exactMoments) merge(other *exactMoments) (int, error) {
-	*m = exactMoments{m.count + other.count, m.sum.Add(other.sum), m.squares.Add(other.squares)}
-	return 0, nil
+func (m *exactMoments) Size() int64 { return m.count.Size() + m.sum.Size() + m.squares.Size() }
+
+func (m *exactMoments) Update(groups []int32, args []*vector.Vector) error {
+	v := args[0]
+	if lo, hi := v.Bounds(); v.Layout == vector.Plain && lo > math.MinInt32 && hi < math.MaxInt32 {
+		kernel.Mul(m.squared.Alloc(types.DecimalClass, v.Len()), v.Words, v.Words)
+		m.squared.Scale = 2 * v.Scale
+		m.squared.SetBounds(0, max(lo*lo, hi*hi))
+	} else {
+		m.squared.Reset(types.DecimalClass)
+		for row := range v.Words {
+			m.squared.AppendDecimal(v.Decimal(row).Mul(v.Decimal(row)))
+		}
+	}
+	return cmp.Or(m.count.Update(groups, args), m.sum.Update(groups, args), m.squares.Update(groups, []*vector.Vector{&m.squared}))
 }
 
-func (s spread) exact(m *exactMoments, out *vector.Vector) error {
-	if s.divisor(m.count) <= 0 {
+func (m *exactMoments) Merge(other function.Accumulator, from, to []int32) error {
+	source := other.(*exactMoments)
+	return cmp.Or(m.count.Merge(&source.count, from, to), m.sum.Merge(&source.sum, from, to), m.squares.Merge(&source.squares, from, to))
+}
+
+func (m *exactMoments) Result(from, to int, out *vector.Vector) error {
+	sums, squares := vector.New(types.DecimalClass), vector.New(types.DecimalClass)
+	err := cmp.Or(m.sum.Result(from, to, sums), m.squares.Result(from, to, squares))
+	for i := 0; i < to-from && err == nil; i++ {
+		err = m.exact(m.count.counts[from+i], sums.Decimal(i), squares.Decimal(i), out)
+	}
+	return err
+}
+
+func (s spread) exact(rows int64, sum, squares types.Decimal, out *vector.Vector) error {
+	if s.divisor(rows) <= 0 {
 		out.AppendNull()
 		return nil
 	}
-	count := types.ScaledDecimal(m.count, 0)
-	numerator := count.Mul(m.squares).Sub(m.sum.Mul(m.sum))
+	count := types.ScaledDecimal(rows, 0)
+	numerator := count.Mul(squares).Sub(sum.Mul(sum))
 	switch {
-	case !m.sum.IsFinite():
+	case !sum.IsFinite():
 		out.AppendDecimal(types.NaN())
 	case numerator.Sign() <= 0:
 		out.AppendDecimal(types.Decimal{})
 	default:
-		variance, err := numerator.Div(count.Mul(types.ScaledDecimal(s.divisor(m.count), 0)))
+		variance, err := numerator.Div(count.Mul(types.ScaledDecimal(s.divisor(rows), 0)))
 		if err != nil {
 			return err
 		}

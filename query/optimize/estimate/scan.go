@@ -40,7 +40,7 @@ func (e *Estimator) scan(n *plan.Scan) float64 {
 
 // sample returns the share of the rows that pass the scan's conditions.
 func (e *Estimator) sample(n *plan.Scan, groups []safets.RowGroup) float64 {
-	scanner, err := scan.New(n, nil, nil, e.c.Session)
+	scanner, err := scan.New(n, nil, nil, nil, e.c.Session)
 	if err != nil {
 		return unknownSelectivity
 	}

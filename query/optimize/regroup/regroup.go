@@ -64,16 +64,23 @@ func shareCalls(c *tree.Context, n *plan.Aggregate) plan.Node {
 	s := &sharing{Context: c, input: n.Input}
 	var items []plan.Item
 	for _, call := range n.Calls {
-		var result plan.Expr
-		if call.Fn.Name == "avg" && call.Column.Type.OID == types.NumericOID && !call.Distinct {
-			args := []plan.Expr{asNumeric(s.derive(call, "sum")), asNumeric(s.derive(call, "count"))}
-			result = &plan.Call{Fn: function.Operator("/", types.Numeric, types.Numeric), Args: args, T: call.Column.Type}
-		} else if result = s.add(call); plan.Equal(result, tree.Ref(call.Column)) {
-			continue
+		if result := s.rewrite(call); !plan.Equal(result, tree.Ref(call.Column)) {
+			items = append(items, plan.Item{Column: call.Column, Expr: result})
 		}
-		items = append(items, plan.Item{Column: call.Column, Expr: result})
 	}
 	return tree.Project(tree.Edit(n, func(n *plan.Aggregate) { n.Calls = s.calls }), items...)
+}
+
+// rewrite adds what call needs, and returns its result.
+func (s *sharing) rewrite(call plan.AggregateCall) plan.Expr {
+	if call.Fn.Name == "avg" && call.Column.Type.OID == types.NumericOID && !call.Distinct {
+		args := []plan.Expr{asNumeric(s.derive(call, "sum")), asNumeric(s.derive(call, "count"))}
+		return &plan.Call{Fn: function.Operator("/", types.Numeric, types.Numeric), Args: args, T: call.Column.Type}
+	}
+	if result := s.conditionalSum(call); result != nil {
+		return result
+	}
+	return s.add(call)
 }
 
 // derive adds a call of another function on the same rows.
