@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"encoding/binary"
 	"strconv"
 
 	"pilaster/internal/types"
@@ -65,6 +66,15 @@ func (v *Vector) appendBinaryDecimal(data []byte) error {
 	return nil
 }
 
+var bigEndian = binary.BigEndian
+
+func (v *Vector) word(row int) int64 {
+	if v.Layout == Codes {
+		return v.Dict.Words[v.Words[row]]
+	}
+	return v.Words[row]
+}
+
 // Encoder appends a non-NULL row of a vector in any layout, as it goes to a client.
 type Encoder func(dst []byte, v *Vector, row int) []byte
 
@@ -78,10 +88,20 @@ func NewEncoder(t types.Type, binary bool, f *types.Format) (Encoder, error) {
 		return func(dst []byte, v *Vector, row int) []byte { return v.Decimal(row).AppendBinary(dst) }, nil
 	case t.OID == types.NumericOID:
 		return func(dst []byte, v *Vector, row int) []byte { return v.Decimal(row).AppendText(dst) }, nil
-	case !binary && (t.OID == types.Int4OID || t.OID == types.Int8OID):
-		return func(dst []byte, v *Vector, row int) []byte { return strconv.AppendInt(dst, v.Value(row).Word, 10) }, nil
+	case !binary && t.Class() == types.IntClass && t.Category() == 'N':
+		return func(dst []byte, v *Vector, row int) []byte { return strconv.AppendInt(dst, v.word(row), 10) }, nil
+	case !binary && t.Class() != types.BytesClass:
+		return func(dst []byte, v *Vector, row int) []byte {
+			return types.AppendText(dst, t, types.Value{Word: v.word(row)}, f)
+		}, nil
 	case !binary:
-		return func(dst []byte, v *Vector, row int) []byte { return types.AppendText(dst, t, v.Value(row), f) }, nil
+		return func(dst []byte, v *Vector, row int) []byte {
+			return types.AppendText(dst, t, types.Value{Bytes: v.Bytes(row)}, f)
+		}, nil
+	case t.Class() != types.BytesClass && t.Length() == 8:
+		return func(dst []byte, v *Vector, row int) []byte { return bigEndian.AppendUint64(dst, uint64(v.word(row))) }, nil
+	case t.Class() == types.IntClass && t.Length() == 4:
+		return func(dst []byte, v *Vector, row int) []byte { return bigEndian.AppendUint32(dst, uint32(v.word(row))) }, nil
 	}
 	if err := types.CheckBinaryOutput(t); err != nil {
 		return nil, err

@@ -225,6 +225,7 @@ func BenchmarkQueries(b *testing.B) {
 			_, err := rows.Close()
 			check(b, err)
 		}
+		drain(b, conn.ExecParams(b.Context(), "select", nil, nil, nil, nil)) // waits for the parser
 		for _, c := range []struct {
 			name, sql string
 			formats   []int16
