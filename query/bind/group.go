@@ -14,6 +14,7 @@ import (
 const (
 	maxCubeElements = 12
 	maxGroupingArgs = 31
+	maxSetKeys      = 1 << 17 // grouping sets times keys
 )
 
 func (b *binder) groupClause(sel *selection, s *pg.SelectStmt) {
@@ -25,6 +26,9 @@ func (b *binder) groupClause(sel *selection, s *pg.SelectStmt) {
 		var product [][]int
 		factor := b.groupingSets(sel, n)
 		b.checkSetCount(len(sel.sets) * len(factor))
+		if len(sel.sets)*len(factor)*len(sel.groupBy) > maxSetKeys {
+			b.fail(nowhere, sqlerr.StatementTooComplex, "GROUP BY has too many keys for so many grouping sets")
+		}
 		for _, left := range sel.sets {
 			for _, right := range factor {
 				set := slices.Concat(left, right)

@@ -76,6 +76,9 @@ func (b *binder) windowClause(sel *selection, definitions []*pg.Node) {
 		if def.Refname != "" {
 			base = find(def.Refname, def.Location)
 		}
+		if len(sel.windows) == maxTargets {
+			b.fail(def.Location, sqlerr.StatementTooComplex, "a query can have at most %d windows", maxTargets)
+		}
 		w := b.window(def, base)
 		sel.windows = append(sel.windows, w)
 		return w
