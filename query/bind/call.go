@@ -27,8 +27,11 @@ type invocation struct {
 func (b *binder) funcCall(f *pg.FuncCall) operand {
 	at, parts := f.Location, names(f.Funcname)
 	c := &invocation{syntax: f, name: strings.Join(parts, "."), mark: len(b.refs)}
-	schema, name := b.splitName(parts, at)
 	args, argNames := b.callArguments(f)
+	schema, name := b.splitName(parts, at)
+	if !isBuiltinSchema(schema) {
+		b.unsupported(at, "functions that the source defines, such as %s", c.name)
+	}
 	if f.AggFilter != nil {
 		outer := b.level.clause
 		c.filter = and(b.conditions(f.AggFilter, inFilter, "FILTER")...)
@@ -37,11 +40,9 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 	if f.FuncVariadic {
 		b.unsupported(at, "VARIADIC array arguments")
 	}
-	err := resolve.ErrNoMatch
-	if isBuiltinSchema(schema) {
-		c.match, err = resolve.Function(name, typesOf(args), argNames)
-	}
-	if t, isType := b.castTarget(f, schema, name, args); isType && (err != nil || !c.match.Exact) {
+	var err error
+	c.match, err = resolve.Function(name, typesOf(args), argNames)
+	if t, isType := castTarget(f, name, args); isType && (err != nil || !c.match.Exact) {
 		if isPlainCast(args[0], t) {
 			return b.cast(args[0], t, at)
 		}
@@ -67,7 +68,7 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 	case signature.ReturnsSet:
 		return b.setCall(c)
 	}
-	if t, isType := b.castTarget(f, schema, name, c.args); isType && t.OID == c.match.Result.OID {
+	if t, isType := castTarget(f, name, c.args); isType && t.OID == c.match.Result.OID {
 		return b.cast(c.args[0], t, at)
 	}
 	return b.call(b.implementation(c.match, at), c.match.Result, c.args, at)
@@ -97,8 +98,8 @@ func (b *binder) callArguments(f *pg.FuncCall) (args []operand, argNames []strin
 }
 
 // castTarget returns the type that a call such as date(x) may be a cast to.
-func (b *binder) castTarget(f *pg.FuncCall, schema, name string, args []operand) (types.Type, bool) {
-	if len(args) != 1 || decoration(f) != "" || f.Over != nil || !isBuiltinSchema(schema) {
+func castTarget(f *pg.FuncCall, name string, args []operand) (types.Type, bool) {
+	if len(args) != 1 || decoration(f) != "" || f.Over != nil {
 		return types.Type{}, false
 	}
 	return resolve.Named(name)
@@ -130,7 +131,8 @@ func (b *binder) noSuchFunction(name string, args []operand, argNames []string, 
 		b.unsupported(at, "the function %s", text)
 	case errors.Is(err, resolve.ErrNoMatch):
 		b.raise(at, sqlerr.New(sqlerr.UndefinedFunction, "function %s does not exist", text).
-			WithHint("No function matches the given name and argument types. You might need to add explicit type casts."))
+			WithHint("No built-in function matches the given name and argument types. You might need to add explicit type casts. "+
+				"Functions that the source defines are not replicated."))
 	case errors.Is(err, resolve.ErrAmbiguous):
 		b.raise(at, sqlerr.New(sqlerr.AmbiguousFunction, "function %s is not unique", text).
 			WithHint("Could not choose a best candidate function. You might need to add explicit type casts."))

@@ -70,6 +70,8 @@ func (b *binder) checkAllowed(c *computation, in clause) {
 	switch {
 	case c.kind == windowKind:
 		b.fail(c.at, sqlerr.WindowingError, "window functions are not allowed in %s", in)
+	case c.kind == setKind && in == inWindowDefinition:
+		b.unsupported(c.at, "set-returning functions in %s", in)
 	case c.kind == setKind:
 		b.fail(c.at, sqlerr.FeatureNotSupported, "set-returning functions are not allowed in %s", in)
 	case c.fn == nil:

@@ -153,6 +153,9 @@ func (b *binder) setCall(c *invocation) operand {
 
 // setCallsIn returns the set-returning calls in e, each before those in its arguments.
 func (b *binder) setCallsIn(e plan.Expr) (calls []*computation) {
+	if len(b.level.computations) == 0 {
+		return nil
+	}
 	plan.EachRef(e, func(column plan.Column) {
 		if c := b.columns[column.ID].computed; c != nil && c.kind == setKind {
 			calls = append(append(calls, c), b.setCallsIn(c.call)...)
@@ -161,10 +164,16 @@ func (b *binder) setCallsIn(e plan.Expr) (calls []*computation) {
 	return calls
 }
 
-func (b *binder) refuseSets(e plan.Expr, construct string) {
-	if len(b.level.computations) == 0 {
-		return
+// single checks the argument of a construct that takes no set.
+func (b *binder) single(e plan.Expr, construct string) plan.Expr {
+	if calls := b.setCallsIn(e); len(calls) > 0 {
+		b.fail(calls[0].at, sqlerr.DatatypeMismatch, "argument of %s must not return a set", construct)
 	}
+	return e
+}
+
+// refuseSets checks a construct that may leave some of its arguments unevaluated.
+func (b *binder) refuseSets(e plan.Expr, construct string) {
 	if calls := b.setCallsIn(e); len(calls) > 0 {
 		b.raise(calls[0].at, sqlerr.New(sqlerr.FeatureNotSupported, "set-returning functions are not allowed in %s", construct).WithHint(lateralHint))
 	}

@@ -130,6 +130,7 @@ func (b *binder) require(o operand, t types.Type, construct string) operand {
 	if resolve.Conversion(o.typ(), t, resolve.Assignment) == resolve.Impossible {
 		b.fail(o.at, sqlerr.DatatypeMismatch, "argument of %s must be type %s, not type %s", construct, t, resolve.Name(o.typ()))
 	}
+	b.single(o.expr, construct)
 	return b.convert(o, t)
 }
 

@@ -63,14 +63,15 @@ func (b *binder) groupingSets(sel *selection, n *pg.Node) (sets [][]int) {
 		}
 		return sets
 	}
+	elements := mapped(set.Content, func(item *pg.Node) []int { return b.groupKeys(sel, item) })
 	cube := set.Kind == pg.GroupingSetKind_GROUPING_SET_CUBE
 	if cube && len(set.Content) > maxCubeElements {
 		b.fail(set.Location, sqlerr.TooManyColumns, "CUBE is limited to %d elements", maxCubeElements)
 	}
 	b.checkSetCount(len(set.Content) + 1)
 	sets = [][]int{nil}
-	for _, item := range set.Content {
-		keys, extended := b.groupKeys(sel, item), sets[len(sets)-1:]
+	for _, keys := range elements {
+		extended := sets[len(sets)-1:]
 		if cube {
 			extended = sets
 		}

@@ -46,13 +46,13 @@ func (b *binder) operatorExpr(e *pg.A_Expr) operand {
 		o.expr = b.in(e, name, left)
 	case pg.A_Expr_Kind_AEXPR_BETWEEN, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN,
 		pg.A_Expr_Kind_AEXPR_BETWEEN_SYM, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN_SYM:
-		o.expr = b.between(e, left)
+		o.expr = b.single(b.between(e, left), "BETWEEN")
 	default:
 		right := b.rowLike(e.Lexpr, e.Rexpr)
 		if e.Lexpr.GetRowExpr() == nil {
 			return b.operator(name, at, left[0], right[0])
 		}
-		o.expr = b.compareRows(name, at, left, right)
+		o.expr = b.single(b.compareRows(name, at, left, right), "a row comparison")
 	}
 	return o
 }
@@ -233,7 +233,7 @@ func (b *binder) in(e *pg.A_Expr, name string, subject []operand) plan.Expr {
 	var constants []operand
 	var others [][]operand
 	for _, item := range items {
-		if len(subject) == 1 && len(item) == 1 && !readsColumns(item[0].expr) {
+		if len(subject) == 1 && len(item) == 1 && !b.readsOwnRow(item[0].expr) {
 			constants = append(constants, item[0])
 		} else {
 			others = append(others, item)
@@ -247,7 +247,7 @@ func (b *binder) in(e *pg.A_Expr, name string, subject []operand) plan.Expr {
 	if len(others) == 0 {
 		return b.compareWithEach(name, name == "<>", e.Location, subject[0], constants)
 	}
-	return b.sharing(subject, func(subject []operand) plan.Expr {
+	return b.single(b.sharing(subject, func(subject []operand) plan.Expr {
 		var tests []plan.Expr
 		if len(constants) > 0 {
 			tests = append(tests, b.compareWithEach(name, name == "<>", e.Location, subject[0], constants))
@@ -259,7 +259,19 @@ func (b *binder) in(e *pg.A_Expr, name string, subject []operand) plan.Expr {
 			return and(tests...)
 		}
 		return or(tests...)
+	}), "IN")
+}
+
+// readsOwnRow reports whether e reads a column of the query that is being bound.
+func (b *binder) readsOwnRow(e plan.Expr) (reads bool) {
+	b.eachColumn(e, func(r *plan.Ref) {
+		if c := b.computationOf(r); c != nil {
+			reads = reads || slices.ContainsFunc(c.args, b.readsOwnRow)
+		} else {
+			reads = reads || b.ownerOf(r) == b.level
+		}
 	})
+	return reads
 }
 
 // quantified binds op ANY or ALL over an ARRAY constructor.

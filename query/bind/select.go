@@ -143,6 +143,10 @@ func (b *binder) selectFrom(node plan.Node, targets []field, s *pg.SelectStmt, k
 	b.groupClause(sel, s)
 	distinct := b.distinctClause(sel, s.DistinctClause)
 	limit := &plan.Limit{Offset: b.rowCount(s.LimitOffset, inOffset), Count: b.rowCount(s.LimitCount, inLimit)}
+	withTies := s.LimitOption == pg.LimitOption_LIMIT_OPTION_WITH_TIES
+	if withTies && s.LimitCount.GetAConst().GetIsnull() {
+		b.fail(nowhere, sqlerr.InvalidRowCountInLimit, "row count cannot be null in FETCH FIRST ... WITH TIES clause")
+	}
 	b.windowClause(sel, s.WindowClause)
 	for i := range sel.targets {
 		if !keepUntyped {
@@ -170,10 +174,7 @@ func (b *binder) selectFrom(node plan.Node, targets []field, s *pg.SelectStmt, k
 	if len(order) > 0 {
 		node = &plan.Sort{Input: node, Keys: order}
 	}
-	if s.LimitOption == pg.LimitOption_LIMIT_OPTION_WITH_TIES {
-		if s.LimitCount.GetAConst().GetIsnull() {
-			b.fail(nowhere, sqlerr.InvalidRowCountInLimit, "row count cannot be null in FETCH FIRST ... WITH TIES clause")
-		}
+	if withTies {
 		limit.Ties = keyExprs(order)
 	}
 	if limit.Count != nil || limit.Offset != nil {

@@ -57,7 +57,7 @@ func (b *binder) compareWithSubquery(subject *pg.Node, name string, query *pg.No
 		b.fail(at, sqlerr.SyntaxError, "subquery has too few columns")
 	}
 	compare := func(left []operand) plan.Expr {
-		test := b.compareRows(name, at, left, right)
+		test := b.single(b.compareRows(name, at, left, right), "a row comparison")
 		if all {
 			return not(&plan.Subquery{Kind: kind, Query: r.node, Value: not(test)})
 		}
@@ -65,7 +65,7 @@ func (b *binder) compareWithSubquery(subject *pg.Node, name string, query *pg.No
 	}
 	// The comparison is evaluated for each row of the query, and its subject only once.
 	if slices.ContainsFunc(exprs(left), plan.IsVolatile) {
-		return operand{expr: b.sharing(left, compare), at: start(at, left...)}
+		return operand{expr: b.single(b.sharing(left, compare), "a row comparison"), at: start(at, left...)}
 	}
 	return operand{expr: compare(left), at: start(at, left...)}
 }

@@ -166,6 +166,9 @@ func (b *binder) frame(w *window, def *pg.WindowDef) {
 		} else {
 			bound.Offset = b.rowCount(offset, in)
 		}
+		if readsColumns(bound.Offset) {
+			b.unsupported(location(offset), "frame offsets that are not constants or parameters")
+		}
 		return bound
 	}
 	w.frame.Start, w.frame.End = bound(options, def.StartOffset), bound(options>>1, def.EndOffset)

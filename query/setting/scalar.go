@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
 )
 
 func invalid(name, value string) *sqlerr.Error {
@@ -43,12 +44,8 @@ func (assign assignFunc) only(supported string) assignFunc {
 func anything(_ *Values, _, value string) (string, error) { return value, nil }
 
 var boolean assignFunc = func(_ *Values, name, value string) (string, error) {
-	switch word := strings.ToLower(value); {
-	case word == "":
-	case word == "1" || word == "on" || strings.HasPrefix("true", word) || strings.HasPrefix("yes", word):
-		return "on", nil
-	case word == "0" || word == "of" || word == "off" || strings.HasPrefix("false", word) || strings.HasPrefix("no", word):
-		return "off", nil
+	if truth, err := types.ParseText(types.Bool, []byte(value), types.DefaultFormat); err == nil && value == strings.TrimSpace(value) {
+		return [...]string{"off", "on"}[truth.Word], nil
 	}
 	return "", sqlerr.New(sqlerr.InvalidParameterValue, `parameter "%s" requires a Boolean value`, name)
 }

@@ -90,7 +90,7 @@ func TestCancelNeedsTheSecret(t *testing.T) {
 	conn := hijack(t, server)
 	conn.Frontend.Send(message(t, "call pilaster.block()"))
 	check(t, conn.Frontend.Flush())
-	<-events
+	check(t, <-events)
 	cancel := func(secret string) { lastWords(t, dial(t, server), packet(word(80877102)+word(conn.PID)+secret)) }
 	cancel(word(^binary.BigEndian.Uint32(conn.SecretKey)))
 	cancel("")

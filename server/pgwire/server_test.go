@@ -170,7 +170,7 @@ func TestLeavingStopsTheStatement(t *testing.T) {
 	conn := hijack(t, twin.Serve(t, db, pgwire.Options{}))
 	conn.Frontend.Send(message(t, "call pilaster.block()"))
 	check(t, conn.Frontend.Flush())
-	<-events
+	check(t, <-events)
 	check(t, conn.Conn.Close())
 	eventually(t, "the statement stops", func() bool { return len(events) > 0 })
 }

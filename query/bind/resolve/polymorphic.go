@@ -39,7 +39,7 @@ func accept(actual []types.Type, declared []types.OID) (v variables, ok bool) {
 			continue
 		}
 		element, isArray := Element(t)
-		fits := true
+		var fits bool
 		switch want {
 		case anyElement, anyEnum, anyNonArray:
 			fits = (want != anyNonArray || !isArray) && v.bindElement(t)

@@ -15,7 +15,7 @@ select current_date = now()::date, current_timestamp = now(), localtimestamp = n
 select current_date, current_timestamp(2), localtime, localtime(1), localtimestamp, current_user, user, session_user, current_role, current_catalog, current_schema where false
 select current_schema, current_catalog, pg_catalog.length('abc'), 1 operator(pg_catalog.+) 2, 'x'::pg_catalog.text
 select make_interval(days => 2, hours => 3), make_interval(1, secs => 1.5), make_date(year => 2020, day => 2, month => 3), make_interval()
-select concat('a', 1, null, 2.5), 'a' || 1, 1 || 'a', true || 'x', ch || '|', ch || ch, da || tx from kinds
+select concat('a', 1, null, 2.5), format('%s-%s', 'a', 2), 'a' || 1, 1 || 'a', true || 'x', ch || '|', ch || ch, da || tx from kinds
 select * from kinds
 select vc::varchar, vc::varchar(10), n2::numeric, n2 + 0, coalesce(vc, vc), coalesce(vc, 'x'), nullif(n2, 0), case when bo then ch else ch end, greatest(n2, n2), (select n2) from kinds
 select en, en = 'glad', en < 'fine', en in ('sad', 'fine'), 'sad'::mood, en::text, 'fine'::text::mood, coalesce(en, 'fine') from kinds order by 1

@@ -43,7 +43,6 @@ select a + c from t
 select '1' + '2'
 select - c from t
 select nope(1, 'a')
-select other.abs(1)
 select length(1)
 select date_trunc('day', '2020-01-01')
 select sum('1')
@@ -165,6 +164,7 @@ select sum(a) over (rows unbounded following) from t
 select 1 where generate_series(1, 2) = 1
 select case when true then generate_series(1, 2) end
 select coalesce(generate_series(1, 2), 1)
+select not generate_series(1, 2) = 1
 select 1 limit generate_series(1, 2)
 select * from abs(generate_series(1, 2))
 select * from generate_series(1, generate_series(1, 2))
