@@ -119,44 +119,6 @@ func BenchmarkPgbenchLag(b *testing.B) {
 	b.ReportMetric(float64(lags[b.N*99/100].Nanoseconds()), "p99-ns")
 }
 
-func uuidOf(i int) types.Value {
-	r := rand.NewPCG(uint64(i), 7)
-	return types.Value{Bytes: binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, r.Uint64()), r.Uint64())}
-}
-
-func BenchmarkRandomUpdates(b *testing.B) {
-	const changes = 1 << 15
-	for _, kind := range []struct {
-		name  string
-		table *catalog.Table
-		key   func(int) types.Value
-	}{
-		{"integer", newTable(1, []int{0}, types.Int8, types.Int4, types.Text), integer[int]},
-		{"uuid", newTable(1, []int{0}, types.UUID, types.Int4, types.Text), uuidOf},
-		{"keyless", newTable(1, nil, types.Int8, types.Int4, types.Text), integer[int]},
-	} {
-		for _, millions := range []int{1, 4, 20} {
-			b.Run(fmt.Sprintf("%s/%dM", kind.name, millions), func(b *testing.B) {
-				s, r, label := openOnDisk(b), rand.New(rand.NewPCG(1, 2)), text("some label")
-				rowAt := func(i int) row { return row{kind.key(i), integer(i % 1000), label} }
-				loadTable(b, s, kind.table, millions*1e6, rowAt)
-				must(b, s.Compact(b.Context()))
-				var builder batcher
-				batches := make([]*capture.Batch, min(b.N, 128))
-				for i := range batches {
-					for range changes {
-						same := rowAt(r.IntN(millions * 1e6))
-						builder.add(kind.table, capture.Update, same, same)
-						builder.commit()
-					}
-					batches[i] = builder.take()
-				}
-				drain(b, s, changes, batches)
-			})
-		}
-	}
-}
-
 // An operation is a copy, by two writers, of a million rows like those of TPC-H's lineitem.
 func BenchmarkCopy(b *testing.B) {
 	const rows, distinct = 1 << 20, 1 << 15

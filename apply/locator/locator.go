@@ -37,7 +37,6 @@ type Locator struct {
 	columns    columnstore.Keys
 
 	stored  storedRows
-	cursor  columnstore.Cursor
 	scratch vector.Vector
 }
 

@@ -168,7 +168,8 @@ func (v *Vector) copyStrings(words []int64, nulls []bool, src *Vector) {
 		}
 		words[i], end = Span(len(heap)+offset-start, length), offset+length
 	}
-	v.Heap = append(heap, from[start:end]...)
+	heap = append(heap, from[start:end]...)
+	v.Heap = heap
 }
 
 func (v *Vector) takesWordsOf(src *Vector) bool {
