@@ -17,7 +17,7 @@ import (
 const (
 	// Newest is the major version that is downloaded, and whose answers Pilaster gives.
 	Newest = 18
-	// Oldest is the oldest major version that Pilaster follows.
+	// Oldest is the oldest major version that the demo runs on.
 	Oldest = 15
 	// BinVariable names an environment variable: the bin directory to use, in place of any search.
 	BinVariable = "PILASTER_POSTGRES_BIN"
