@@ -13,6 +13,7 @@ import (
 
 	"pilaster/internal/memory"
 	"pilaster/query/bind"
+	"pilaster/query/exec/gate"
 	"pilaster/query/parse"
 	"pilaster/safets"
 )
@@ -32,13 +33,15 @@ type Database struct {
 type Options struct {
 	Databases []*Database
 	Budget    *memory.Budget
-	Workers   int          // the most that one query uses; 0 means one for each processor
+	Workers   int          // the most that run at once, in all queries; 0 means one for each processor
+	TempDir   string       // for what exceeds the budget; empty means the system's
 	Logger    *slog.Logger // hears of internal errors; nil means the default
 }
 
 // Engine is what all sessions share. It is safe for concurrent use.
 type Engine struct {
 	options Options
+	gate    *gate.Gate
 	parsed  *cache[string, []parse.Statement]
 	bound   *cache[boundKey, *boundQuery]
 }
@@ -50,6 +53,7 @@ func NewEngine(options Options) *Engine {
 	go parse.Warm()
 	return &Engine{
 		options: options,
+		gate:    gate.New(options.Workers),
 		parsed:  newCache[string, []parse.Statement](cacheBytes),
 		bound:   newCache[boundKey, *boundQuery](cacheBytes),
 	}

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -112,7 +113,12 @@ func (s *service) run(ctx context.Context, stderr *console, options replica.Opti
 	if err != nil {
 		return err
 	}
-	wire.Engine = query.NewEngine(query.Options{Databases: s.replica.Databases(), Budget: memory.NewBudget(s.memory.queries), Logger: log})
+	// Queries never fill the scheduler's last processor, so it is free to hear of a change at once.
+	workers := runtime.GOMAXPROCS(0)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(workers + 1))
+	wire.Engine = query.NewEngine(query.Options{
+		Databases: s.replica.Databases(), Budget: memory.NewBudget(s.memory.queries), Workers: workers, TempDir: options.Dir, Logger: log,
+	})
 	log.Info("serving", "listen", s.sql.Addr(), "http", s.http.Addr(), "user", auth.User)
 
 	group, ctx := errgroup.WithContext(ctx)

@@ -13,6 +13,7 @@ import (
 
 	"pilaster/internal/memory"
 	"pilaster/internal/vector"
+	"pilaster/query/exec/gate"
 	"pilaster/query/function"
 	"pilaster/query/plan"
 	"pilaster/safets"
@@ -24,6 +25,7 @@ type Env struct {
 	Session  *function.Session
 	Budget   *memory.Budget
 	Workers  int
+	Gate     *gate.Gate    // shared by all queries
 	TempDir  string        // for what exceeds the budget; empty for the system's
 	Profile  *plan.Profile // filled if set
 }
@@ -46,10 +48,14 @@ func Start(ctx context.Context, q *plan.Query, env *Env) (*Result, error) {
 	result := &Result{cancel: cancel, batches: make(chan *vector.Batch), release: make(chan struct{})}
 	go func() {
 		defer close(result.batches)
+		env.Gate.Enter(true)
+		defer env.Gate.Leave()
 		r := newRun(ctx, env)
 		defer r.close()
 		result.err = guard(func() error {
 			return r.produce(q.Root, request{columns: q.Result}, func(_ int, batch *vector.Batch) error {
+				env.Gate.Leave() // a client may take any time
+				defer env.Gate.Enter(false)
 				return result.send(ctx, batch)
 			})
 		})

@@ -104,8 +104,9 @@ func (r *run) produce(n plan.Node, req request, out consumer) error {
 	}
 }
 
-// check returns the reason to stop, if there is one.
+// check returns the reason to stop, if there is one. It is also where workers take turns.
 func (r *run) check() error {
+	r.Gate.Yield()
 	select {
 	case <-r.ctx.Done():
 		return context.Cause(r.ctx)
@@ -122,12 +123,28 @@ func (r *run) parallel(n int, task func(worker, index int) error) error {
 		failure atomic.Pointer[error]
 		others  sync.WaitGroup
 	)
-	work := func(worker int) {
+	hired := 1
+	var work func(worker int)
+	// hire starts more workers while there are tasks for them and no other query wants their turns.
+	hire := func() {
+		for ; hired < r.workers && int(next.Load()) < n && r.Gate.TryEnter(); hired++ {
+			worker, stop := hired, r.timer.fork(hired)
+			others.Go(func() {
+				defer r.Gate.Leave()
+				defer stop()
+				work(worker)
+			})
+		}
+	}
+	work = func(worker int) {
 		err := guard(func() error {
 			for failure.Load() == nil {
 				index := int(next.Add(1) - 1)
 				if index >= n {
 					break
+				}
+				if worker == 0 {
+					hire()
 				}
 				if err := r.check(); err != nil {
 					return err
@@ -142,15 +159,11 @@ func (r *run) parallel(n int, task func(worker, index int) error) error {
 			failure.CompareAndSwap(nil, &err)
 		}
 	}
-	for worker := 1; worker < min(n, r.workers); worker++ {
-		stop := r.timer.fork(worker)
-		others.Go(func() {
-			defer stop()
-			work(worker)
-		})
+	if work(0); hired > 1 {
+		r.Gate.Leave()
+		others.Wait()
+		r.Gate.Enter(true)
 	}
-	work(0)
-	others.Wait()
 	if err := failure.Load(); err != nil {
 		return *err
 	}
