@@ -28,29 +28,38 @@ import (
 // Password is that of the built-in login.
 const Password = "twin-secret"
 
+const defaultMemory = 256 << 20
+
 // Twin is one database on both servers.
 type Twin struct{ PostgresURL, PilasterURL string }
 
 // New makes a database by running sql, and serves a copy of it.
-func New(t testing.TB, sql string) *Twin {
+func New(t testing.TB, sql string) *Twin { return WithMemory(t, sql, defaultMemory) }
+
+// WithMemory is New with so many bytes for queries.
+func WithMemory(t testing.TB, sql string, bytes int64) *Twin {
 	t.Helper()
 	url := pgtest.Shared(t).NewDatabase(t)
 	conn := pgtest.Connect(t, url)
 	pgtest.Exec(t, conn, sql)
-	return &Twin{url, Serve(t, &query.Database{Name: conn.Config().Database, Clock: Copy(t, conn)}, pgwire.Options{})}
+	return &Twin{url, serve(t, &query.Database{Name: conn.Config().Database, Clock: Copy(t, conn)}, pgwire.Options{}, bytes)}
 }
 
 // Serve serves a database until the test ends, and returns its URL, which has no query part.
 // The test fails if queries still hold memory by then.
 func Serve(t testing.TB, db *query.Database, options pgwire.Options) string {
+	return serve(t, db, options, defaultMemory)
+}
+
+func serve(t testing.TB, db *query.Database, options pgwire.Options, bytes int64) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	options.Auth, err = auth.NewLogin(Password)
 	check(t, err)
-	budget := memory.NewBudget(256 << 20)
+	budget := memory.NewBudget(bytes)
 	options.Logger = slog.New(slog.NewTextHandler(t.Output(), nil))
-	options.Engine = query.NewEngine(query.Options{Databases: []*query.Database{db}, Budget: budget, Logger: options.Logger})
+	options.Engine = query.NewEngine(query.Options{Databases: []*query.Database{db}, Budget: budget, Workers: 3, Logger: options.Logger})
 	ctx, stop := context.WithCancel(context.Background())
 	served := make(chan error)
 	go func() { served <- pgwire.Serve(ctx, listener, options) }()
