@@ -10,7 +10,7 @@ import (
 var bigEndian = binary.BigEndian
 
 func invalidBinary(t Type) error {
-	return sqlerr.New(sqlerr.InvalidBinaryRepresentation, "incorrect binary data format for type %s", Of(t.OID))
+	return sqlerr.New(sqlerr.InvalidBinaryRepresentation, "incorrect binary data format for type %s", Type{OID: t.OID, Mod: -1, Opaque: t.Opaque})
 }
 
 // ParseBinary is t's receive function. The result shares no memory with data.
@@ -25,7 +25,11 @@ func ParseBinary(t Type, data []byte) (Value, error) {
 		d, err = ParseBinaryDecimal(data)
 		v.Bytes = d.Encode(nil)
 	case BytesClass:
-		data, err = ParseBinaryBytes(t, data)
+		if receive := t.codec().Receive; receive != nil {
+			data, err = receive(nil, t, data)
+		} else {
+			data, err = ParseBinaryBytes(t, data)
+		}
 		if err == nil && t.OID != ByteaOID && t.OID != UUIDOID && t.OID != IntervalOID {
 			err = CheckEncoding(data)
 		}
@@ -128,10 +132,14 @@ func AppendBinary(dst []byte, t Type, v Value) ([]byte, error) {
 }
 
 // CheckBinaryOutput fails if AppendBinary knows no binary form for t.
-func CheckBinaryOutput(t Type) error {
-	if t.IsComputed() {
-		return nil
-	}
-	_, err := opaqueEncoder(t)
+func CheckBinaryOutput(t Type) (err error) {
+	t.Contains(func(t Type) bool {
+		if t.IsRow() && t.Fields() == nil {
+			err = ErrUnknownFields
+		} else if !t.IsComputed() {
+			_, err = opaqueEncoder(t)
+		}
+		return err != nil
+	})
 	return err
 }

@@ -33,25 +33,24 @@ var rangeElements = map[OID]Type{
 }
 
 func opaqueEncoder(t Type) (textEncoder, error) {
+	if send := t.codec().Send; send != nil {
+		return func(dst, text []byte) ([]byte, error) { return send(dst, t, text) }, nil
+	}
 	switch t.OID {
 	case jsonOID, xmlOID, voidOID:
 		return appendVerbatim, nil
 	case jsonbOID:
 		return func(dst, text []byte) ([]byte, error) { return append(append(dst, jsonbVersion), text...), nil }, nil
 	case pgtype.InetOID, pgtype.CIDROID, pgtype.MacaddrOID, pgtype.Macaddr8OID, pgtype.BitOID, pgtype.VarbitOID,
-		pgtype.OIDOID, pgtype.XIDOID, pgtype.CIDOID, pgtype.XID8OID, pgtype.TIDOID, pgtype.PointOID,
+		pgtype.XIDOID, pgtype.CIDOID, pgtype.XID8OID, pgtype.TIDOID, pgtype.PointOID,
 		pgtype.LineOID, pgtype.LsegOID, pgtype.BoxOID, pgtype.PathOID, pgtype.PolygonOID, pgtype.CircleOID:
 		return func(dst, text []byte) ([]byte, error) { return transcode(dst, t, text) }, nil
 	}
 	if element, ok := rangeElements[t.OID]; ok {
 		return func(dst, text []byte) ([]byte, error) { return appendRange(dst, t, element, text) }, nil
 	}
-	switch {
-	case t.IsEnum():
+	if t.IsEnum() {
 		return appendVerbatim, nil
-	case t.Category() == 'A' && t.Opaque.Element != nil && t.Opaque.Element.OID != pgtype.BoxOID &&
-		CheckBinaryOutput(*t.Opaque.Element) == nil:
-		return func(dst, text []byte) ([]byte, error) { return appendArray(dst, t, text) }, nil
 	}
 	return nil, sqlerr.Unsupported("binary output of type %s", t).WithHint("Cast the column to text, or ask for text results.")
 }
@@ -91,47 +90,6 @@ func transcode(dst []byte, t Type, text []byte) ([]byte, error) {
 	return encoded, nil
 }
 
-// appendElement appends a value within another, after its length.
-func appendElement(dst []byte, t Type, text pgtype.Text) ([]byte, error) {
-	start := len(dst)
-	dst = append(dst, 0xff, 0xff, 0xff, 0xff)
-	if !text.Valid {
-		return dst, nil
-	}
-	v, err := ParseText(t, []byte(text.String), DefaultFormat)
-	if err == nil {
-		dst, err = AppendBinary(dst, t, v)
-	}
-	if err != nil {
-		return nil, err
-	}
-	bigEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
-	return dst, nil
-}
-
-func appendArray(dst []byte, t Type, text []byte) ([]byte, error) {
-	var array pgtype.Array[pgtype.Text]
-	err := scanText(t, pgtype.TextArrayOID, text, &array)
-	if err != nil {
-		return nil, err
-	}
-	hasNullsAt := len(dst) + 7
-	dst = bigEndian.AppendUint64(dst, uint64(len(array.Dims))<<32)
-	dst = bigEndian.AppendUint32(dst, uint32(t.Opaque.Element.OID))
-	for _, dimension := range array.Dims {
-		dst = bigEndian.AppendUint32(bigEndian.AppendUint32(dst, uint32(dimension.Length)), uint32(dimension.LowerBound))
-	}
-	for _, element := range array.Elements {
-		if dst, err = appendElement(dst, *t.Opaque.Element, element); err != nil {
-			return nil, err
-		}
-		if !element.Valid {
-			dst[hasNullsAt] = 1
-		}
-	}
-	return dst, nil
-}
-
 func appendRange(dst []byte, t, element Type, text []byte) ([]byte, error) {
 	var bounds pgtype.Range[pgtype.Text]
 	err := scanText(t, uint32(t.OID), text, &bounds)
@@ -146,7 +104,7 @@ func appendRange(dst []byte, t, element Type, text []byte) ([]byte, error) {
 	dst = append(dst, flags[bounds.LowerType]|flags[bounds.UpperType]<<1)
 	for _, bound := range []pgtype.Text{bounds.Lower, bounds.Upper} {
 		if bound.Valid && err == nil {
-			dst, err = appendElement(dst, element, bound)
+			dst, err = sendItem(dst, element, []byte(bound.String))
 		}
 	}
 	return dst, err

@@ -16,7 +16,7 @@ func invalidText(t Type, text string) error {
 }
 
 // ParseText is t's input function, and enforces t's modifier as storing a value does.
-// An opaque type keeps the text. The result shares no memory with text.
+// An opaque type without a codec keeps the text. The result shares no memory with text.
 func ParseText(t Type, text []byte, f *Format) (Value, error) {
 	var v Value
 	var err error
@@ -28,7 +28,12 @@ func ParseText(t Type, text []byte, f *Format) (Value, error) {
 		d, err = ParseDecimal(text)
 		v.Bytes = d.Encode(nil)
 	case BytesClass:
-		if err = CheckEncoding(text); err == nil {
+		if err = CheckEncoding(text); err != nil {
+			break
+		}
+		if parse := t.codec().Parse; parse != nil {
+			v.Bytes, err = parse([]byte{}, t, text, f)
+		} else {
 			v.Bytes, err = AppendParsed([]byte{}, t, text)
 		}
 	}
@@ -136,6 +141,9 @@ func AppendText(dst []byte, t Type, v Value, f *Format) []byte {
 			dst = hex.AppendEncode(dst, v.Bytes[i:i+1])
 		}
 		return dst
+	}
+	if output := t.codec().Print; output != nil {
+		return output(dst, t, v.Bytes, f)
 	}
 	return append(dst, v.Bytes...)
 }

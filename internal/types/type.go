@@ -48,6 +48,10 @@ type Definition struct {
 	Length   int16    // typlen
 	Labels   []string `json:",omitempty"` // an enum's labels, in order
 	Element  *Type    `json:",omitempty"` // an array's element type
+	// ElementDomain is the domain that an array's elements are declared as.
+	ElementDomain OID     `json:",omitempty"`
+	Fields        []Field `json:",omitzero"`  // a row type's
+	Array         OID     `json:",omitempty"` // typarray, of a type that the source defined
 }
 
 // The computed types, without modifier or collation.

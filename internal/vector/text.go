@@ -31,6 +31,33 @@ func (v *Vector) AppendText(t types.Type, text []byte, f *types.Format) error {
 	return err
 }
 
+// AppendItem adds an array's element or a row's field.
+func (v *Vector) AppendItem(t types.Type, item []byte) error {
+	if item == nil {
+		v.AppendNull()
+		return nil
+	}
+	return v.AppendText(t, item, types.DefaultFormat)
+}
+
+// Item undoes AppendItem. The result lies in v, or in scratch until that is next used.
+func (v *Vector) Item(t types.Type, row int, scratch *[]byte) []byte {
+	switch {
+	case v.IsNull(row):
+		return nil
+	case t.HeldAsText():
+		if item := v.Bytes(row); item != nil {
+			return item
+		}
+		return []byte{}
+	case v.Class == types.DecimalClass:
+		*scratch = v.Decimal(row).AppendText((*scratch)[:0])
+	default:
+		*scratch = types.AppendText((*scratch)[:0], t, v.Value(row), types.DefaultFormat)
+	}
+	return *scratch
+}
+
 // AppendBinary is AppendText for the binary form.
 func (v *Vector) AppendBinary(t types.Type, data []byte) error {
 	switch v.Class {
@@ -82,7 +109,7 @@ type Encoder func(dst []byte, v *Vector, row int) []byte
 // a *sqlerr.Error on an opaque value that is not text as Postgres prints it.
 func NewEncoder(t types.Type, binary bool, f *types.Format) (Encoder, error) {
 	switch {
-	case t.IsText(), !binary && !t.IsComputed():
+	case t.IsText(), !binary && !t.IsComputed() && t.PrintsAsDefault(f):
 		return func(dst []byte, v *Vector, row int) []byte { return append(dst, v.Bytes(row)...) }, nil
 	case t.OID == types.NumericOID && binary:
 		return func(dst []byte, v *Vector, row int) []byte { return v.Decimal(row).AppendBinary(dst) }, nil

@@ -197,7 +197,7 @@ func TestBuiltinsMatchPostgres(t *testing.T) {
 	rows, _ := conn.Query(t.Context(), readFile(t, "resolve/testdata/builtins.sql"))
 	want, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	check(t, err)
-	if strings.Join(want, "\n")+"\n" != readFile(t, "resolve/builtins.tsv") {
+	if strings.Join(want, "\n")+"\n" != readFile(t, "../../internal/types/builtins.tsv")+readFile(t, "resolve/builtins.tsv") {
 		t.Error("resolve/builtins.tsv is not what resolve/testdata/builtins.sql prints")
 	}
 }

@@ -79,17 +79,15 @@ func (b *binder) readLiteral(text types.Value, t types.Type, at int32) plan.Expr
 	switch {
 	case text.Null:
 		return null(t)
-	case t.IsEnum():
-		if !slices.Contains(t.Opaque.Labels, string(text.Bytes)) {
-			b.fail(at, sqlerr.InvalidTextRepresentation, `invalid input value for enum %s: "%s"`, t, text.Bytes)
-		}
-		return &plan.Const{Value: text, T: t}
-	case !t.IsComputed():
+	case !t.HasInput():
 		b.unsupported(at, "literals of type %s", t)
 	}
 	value, err := types.ParseText(t, text.Bytes, b.env.Format)
 	b.check(at, err)
-	if t.OID == types.TimestamptzOID || t.Category() == 'D' && bytes.ContainsFunc(text.Bytes, unicode.IsLetter) {
+	hasLetters := bytes.ContainsFunc(text.Bytes, unicode.IsLetter)
+	if t.Contains(func(t types.Type) bool {
+		return t.OID == types.TimestamptzOID || hasLetters && t.Category() == 'D' || t.Category() == 'R'
+	}) {
 		return b.castCall(&plan.Const{Value: text, T: types.Text}, t, at)
 	}
 	return &plan.Const{Value: value, T: t}

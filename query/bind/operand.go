@@ -173,7 +173,7 @@ func (b *binder) checkParams() {
 		if t.OID == types.UnknownOID {
 			b.fail(nowhere, sqlerr.IndeterminateDatatype, message, i+1)
 		}
-		if !t.IsComputed() && !t.IsEnum() {
+		if !t.HasInput() {
 			b.unsupported(nowhere, "parameters of type %s", t)
 		}
 	}

@@ -74,11 +74,10 @@ func (b *binder) typeName(n *pg.TypeName) types.Type {
 	if len(n.ArrayBounds) == 0 {
 		return t
 	}
-	array, ok := resolve.ArrayOf(t)
-	if !ok {
-		b.unsupported(n.Location, "arrays of type %s", t)
+	if t.IsArray() && !t.IsVector() {
+		b.fail(n.Location, sqlerr.UndefinedObject, `type "%s[]" does not exist`, strings.Join(parts, "."))
 	}
-	return array
+	return b.arrayOf(t, n.Location)
 }
 
 func (b *binder) modifierValue(n *pg.Node, at int32) int32 {
@@ -142,4 +141,10 @@ func (b *binder) modifier(t types.Type, values []int32, at int32) int32 {
 	}
 	b.fail(at, sqlerr.SyntaxError, `type modifier is not allowed for type "%s"`, t.TypeName())
 	return 0
+}
+
+func (b *binder) arrayOf(element types.Type, at int32) types.Type {
+	t, err := resolve.ArrayOf(element)
+	b.check(at, err)
+	return t
 }

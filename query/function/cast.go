@@ -33,7 +33,7 @@ func Cast(from, to types.Type) (fn *Function, context CastContext, ok bool) {
 	if c, listed := casts[[2]types.OID{from.OID, to.OID}]; listed || from.OID == to.OID {
 		return c.fn, c.context, true
 	}
-	parses := to.IsComputed() || to.IsEnum()
+	parses := to.HasInput()
 	switch {
 	case from.OID == types.UnknownOID && parses:
 		return fromText, Implicit, true

@@ -66,16 +66,9 @@ func define(signature string, template Function, traits []Trait) {
 	register()
 }
 
-var pseudoTypes = map[string]types.OID{
-	"any": Any, "anyelement": AnyElement, "anynonarray": AnyNonArray, "anyenum": AnyEnum, "void": types.Void.OID,
-}
-
 func oidNamed(name string) types.OID {
-	if t, ok := types.Lookup(name); ok {
+	if t, ok := types.Builtin(name); ok {
 		return t.OID
-	}
-	if oid, ok := pseudoTypes[name]; ok {
-		return oid
 	}
 	panic("function: a signature names the unknown type " + name)
 }

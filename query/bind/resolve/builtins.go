@@ -5,32 +5,21 @@ package resolve
 
 import (
 	_ "embed"
-	"strconv"
 	"strings"
 	"sync"
 
 	"pilaster/internal/types"
 )
 
-// The types, casts, operators, functions and system relations of PostgreSQL 18, as
+// The casts, operators, functions and system relations of PostgreSQL 18, as
 // testdata/builtins.sql prints them.
 //
 //go:embed builtins.tsv
 var builtinsText string
 
-type typeInfo struct {
-	name, display  string
-	kind, category byte // typtype and typcategory
-	preferred      bool
-	length         int16
-	element, array types.OID
-}
-
 type castInfo struct{ context, method byte }
 
 type builtinSet struct {
-	oids      map[string]types.OID
-	types     map[types.OID]typeInfo
 	casts     map[[2]types.OID]castInfo
 	operators map[string][]*Signature
 	functions map[string][]*Signature
@@ -39,7 +28,7 @@ type builtinSet struct {
 
 var builtins = sync.OnceValue(func() *builtinSet {
 	set := &builtinSet{
-		oids: map[string]types.OID{}, types: map[types.OID]typeInfo{}, casts: map[[2]types.OID]castInfo{},
+		casts:     map[[2]types.OID]castInfo{},
 		operators: map[string][]*Signature{}, functions: map[string][]*Signature{}, relations: map[[2]string]bool{},
 	}
 	for line := range strings.Lines(builtinsText) {
@@ -51,20 +40,9 @@ var builtins = sync.OnceValue(func() *builtinSet {
 })
 
 func (s *builtinSet) add(f [10]string) {
-	number := func(text string) int {
-		n, _ := strconv.Atoi(text)
-		return n
-	}
 	switch f[0] {
-	case "type":
-		oid := types.OID(number(f[2]))
-		s.oids[f[1]] = oid
-		s.types[oid] = typeInfo{
-			name: f[1], display: f[3], kind: f[4][0], category: f[5][0], preferred: f[6] == "true",
-			length: int16(number(f[7])), element: types.OID(number(f[8])), array: types.OID(number(f[9])),
-		}
 	case "cast":
-		s.casts[[2]types.OID{s.oids[f[1]], s.oids[f[2]]}] = castInfo{context: f[3][0], method: f[4][0]}
+		s.casts[[2]types.OID{oidOf(f[1]), oidOf(f[2])}] = castInfo{context: f[3][0], method: f[4][0]}
 	case "operator":
 		s.operators[f[1]] = append(s.operators[f[1]], s.signature(f))
 	case "function":
@@ -76,7 +54,7 @@ func (s *builtinSet) add(f [10]string) {
 
 func (s *builtinSet) signature(f [10]string) *Signature {
 	signature := &Signature{
-		Name: f[1], Result: s.oids[f[2]], Kind: Plain,
+		Name: f[1], Result: oidOf(f[2]), Kind: Plain,
 		ReturnsSet: strings.Contains(f[4], "s"), variadic: strings.Contains(f[4], "v"),
 		names: strings.Fields(f[5]), defaults: strings.Fields(f[6]),
 	}
@@ -84,7 +62,7 @@ func (s *builtinSet) signature(f [10]string) *Signature {
 		signature.Kind = Kind(f[4][0])
 	}
 	for name := range strings.FieldsSeq(f[3]) {
-		signature.Args = append(signature.Args, s.oids[name])
+		signature.Args = append(signature.Args, oidOf(name))
 	}
 	return signature
 }
@@ -93,58 +71,45 @@ func (s *builtinSet) signature(f [10]string) *Signature {
 // information_schema.
 func IsSystemRelation(schema, name string) bool { return builtins().relations[[2]string{schema, name}] }
 
+func oidOf(name string) types.OID {
+	t, _ := types.Builtin(name)
+	return t.OID
+}
+
 // Named returns the built-in type with the given pg_type.typname.
-func Named(name string) (types.Type, bool) { return ByOID(builtins().oids[name]) }
+func Named(name string) (types.Type, bool) { return types.Builtin(name) }
 
-// ByOID returns a built-in type. Those that Pilaster does not compute with are opaque.
-func ByOID(oid types.OID) (types.Type, bool) {
-	info, ok := builtins().types[oid]
-	if !ok {
-		return types.Type{}, false
-	}
-	t := types.Of(oid)
-	if _, computed := types.Lookup(info.name); !computed && oid != types.UnknownOID {
-		t.Opaque = &types.Definition{Name: info.display, Category: info.category, Length: info.length}
-		if element, ok := ByOID(info.element); ok {
-			t.Opaque.Element = &element
-		}
-	}
-	return t, true
-}
-
-// ArrayOf returns the array type of a built-in type.
-func ArrayOf(element types.Type) (types.Type, bool) {
-	return ByOID(builtins().types[element.OID].array)
-}
+// ByOID returns a built-in type.
+func ByOID(oid types.OID) (types.Type, bool) { return types.ByOID(oid) }
 
 // Name returns a type's name as messages give it, without a modifier.
-func Name(t types.Type) string { return infoOf(t).display }
+func Name(t types.Type) string { return infoOf(t).Display }
 
 // IsForeign reports whether the source defined t, and so perhaps operators, functions and
-// casts for it that are not known here. Enums are not foreign: they use Postgres's own.
+// casts for it that are not known here. Enums, rows and arrays use Postgres's own.
 func IsForeign(t types.Type) bool {
-	_, builtin := builtins().types[t.OID]
-	return !builtin && !IsEnum(t)
+	if t.IsArray() {
+		return IsForeign(t.Element())
+	}
+	_, builtin := types.InfoOf(t.OID)
+	return !builtin && !t.IsEnum() && !t.IsRow()
 }
-
-// IsEnum reports whether t is an enum.
-func IsEnum(t types.Type) bool { return t.Opaque != nil && t.Opaque.Category == 'E' }
 
 // IsPseudo reports whether t is a pseudo-type, such as record or anyelement.
-func IsPseudo(t types.Type) bool { return infoOf(t).category == 'P' }
+func IsPseudo(t types.Type) bool { return infoOf(t).Category == 'P' }
 
-// Element returns the element type of an array.
-func Element(t types.Type) (types.Type, bool) {
-	if t.Opaque == nil || t.Opaque.Element == nil {
-		return ByOID(builtins().types[t.OID].element)
+// elementOf returns the element type of an array. t may be a bare OID from a signature.
+func elementOf(t types.Type) (types.Type, bool) {
+	if t.IsArray() {
+		return t.Element(), true
 	}
-	return *t.Opaque.Element, true
+	return types.ByOID(infoOf(t).Element)
 }
 
-func infoOf(t types.Type) typeInfo {
-	info, builtin := builtins().types[t.OID]
+func infoOf(t types.Type) types.Info {
+	info, builtin := types.InfoOf(t.OID)
 	if !builtin && t.Opaque != nil {
-		info = typeInfo{display: t.Opaque.Name, category: t.Opaque.Category}
+		info = types.Info{Display: t.Opaque.Name, Category: t.Opaque.Category}
 	}
 	return info
 }

@@ -25,12 +25,6 @@ const (
 
 const stringCategory = 'S'
 
-// These two have elements, but are too restricted for an array to convert to them.
-const (
-	int2Vector types.OID = 22
-	oidVector  types.OID = 30
-)
-
 // Conversion returns how a value of one type becomes another in the given context.
 func Conversion(from, to types.Type, context Context) Method {
 	if from.OID == to.OID {
@@ -48,14 +42,16 @@ func Conversion(from, to types.Type, context Context) Method {
 			return ByFunction
 		}
 	}
-	fromElement, fromArray := Element(from)
-	toElement, toArray := Element(to)
+	fromElement, fromArray := elementOf(from)
+	toElement, toArray := elementOf(to)
 	switch {
-	case fromArray && toArray && to.OID != int2Vector && to.OID != oidVector && Conversion(fromElement, toElement, context) != Impossible:
+	case fromArray && toArray && !to.IsVector() && Conversion(fromElement, toElement, context) != Impossible:
 		return ByFunction
+	case from.IsRow() && to.OID == types.RecordOID, fromArray && fromElement.IsRow() && to.OID == types.RecordArrayOID:
+		return Relabeling
 	case from.OID == types.UnknownOID,
-		context >= Assignment && infoOf(to).category == stringCategory,
-		context == Explicit && infoOf(from).category == stringCategory:
+		context >= Assignment && infoOf(to).Category == stringCategory,
+		context == Explicit && infoOf(from).Category == stringCategory:
 		return ThroughText
 	default:
 		return Impossible
@@ -70,15 +66,18 @@ func converts(from, to types.Type) bool { return Conversion(from, to, Implicit) 
 func Common(list []types.Type) (common types.Type, misfit int) {
 	common = types.Unknown
 	for i, t := range list {
+		if t.OID == common.OID && !types.SameShape(t, common) {
+			common, _ = types.ByOID(t.OID)
+		}
 		if t.OID == types.UnknownOID || t.OID == common.OID {
 			continue
 		}
 		switch chosen := infoOf(common); {
 		case common.OID == types.UnknownOID:
 			common = t
-		case infoOf(t).category != chosen.category:
+		case infoOf(t).Category != chosen.Category:
 			return common, i
-		case !chosen.preferred && converts(common, t) && !converts(t, common):
+		case !chosen.Preferred && converts(common, t) && !converts(t, common):
 			common = t
 		}
 	}

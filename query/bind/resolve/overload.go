@@ -145,7 +145,7 @@ func (s *Signature) layOver(count int, names []string) (candidate, bool) {
 	case s.variadic && count >= len(s.Args):
 		last := len(s.Args) - 1
 		repeated := s.Args[last]
-		if element := builtins().types[repeated].element; element != 0 {
+		if element := infoOf(types.Of(repeated)).Element; element != 0 {
 			repeated = element
 		}
 		c.declared = slices.Concat(s.Args[:last], slices.Repeat([]types.OID{repeated}, count-last))
@@ -189,8 +189,8 @@ func choose(candidates []candidate, args []types.Type) (*Match, error) {
 	}
 	candidates = keepBest(candidates, args, func(actual types.Type, declared types.OID) bool { return actual.OID == declared })
 	candidates = keepBest(candidates, args, func(actual types.Type, declared types.OID) bool {
-		info := builtins().types[declared]
-		return actual.OID == declared || info.preferred && info.category == infoOf(actual).category
+		info := infoOf(types.Of(declared))
+		return actual.OID == declared || info.Preferred && info.Category == infoOf(actual).Category
 	})
 	if len(candidates) > 1 {
 		candidates = byUnknownCategories(candidates, args)
@@ -239,15 +239,15 @@ func byUnknownCategories(candidates []candidate, args []types.Type) []candidate 
 		if actual.OID != types.UnknownOID {
 			continue
 		}
-		info := func(c candidate) typeInfo { return builtins().types[c.declared[i]] }
-		category := info(candidates[0]).category
-		if slices.ContainsFunc(candidates, func(c candidate) bool { return info(c).category == stringCategory }) {
+		info := func(c candidate) types.Info { return infoOf(types.Of(c.declared[i])) }
+		category := info(candidates[0]).Category
+		if slices.ContainsFunc(candidates, func(c candidate) bool { return info(c).Category == stringCategory }) {
 			category = stringCategory
-		} else if slices.ContainsFunc(candidates, func(c candidate) bool { return info(c).category != category }) {
+		} else if slices.ContainsFunc(candidates, func(c candidate) bool { return info(c).Category != category }) {
 			return candidates
 		}
-		preferred := slices.ContainsFunc(candidates, func(c candidate) bool { return info(c).category == category && info(c).preferred })
-		kept = slices.DeleteFunc(kept, func(c candidate) bool { return info(c).category != category || preferred && !info(c).preferred })
+		preferred := slices.ContainsFunc(candidates, func(c candidate) bool { return info(c).Category == category && info(c).Preferred })
+		kept = slices.DeleteFunc(kept, func(c candidate) bool { return info(c).Category != category || preferred && !info(c).Preferred })
 	}
 	if len(kept) == 0 {
 		return candidates

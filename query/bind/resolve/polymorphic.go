@@ -18,7 +18,6 @@ const (
 	anyCompatibleArray      types.OID = 5078
 	anyCompatibleNonArray   types.OID = 5079
 	anyCompatibleRange      types.OID = 5080
-	record                  types.OID = 2249
 )
 
 // variables are what the two families of polymorphic types stand for in one call. A zero
@@ -38,7 +37,7 @@ func accept(actual []types.Type, declared []types.OID) (v variables, ok bool) {
 		if t.OID == types.UnknownOID || t.OID == want || want == anyType {
 			continue
 		}
-		element, isArray := Element(t)
+		element, isArray := elementOf(t)
 		var fits bool
 		switch want {
 		case anyElement, anyEnum, anyNonArray:
@@ -50,11 +49,9 @@ func accept(actual []types.Type, declared []types.OID) (v variables, ok bool) {
 		case anyCompatibleArray:
 			fits, compatible = isArray, append(compatible, element)
 		case anyRange, anyCompatibleRange:
-			fits, v.ranged = infoOf(t).kind == 'r', true
+			fits, v.ranged = infoOf(t).Kind == 'r', true
 		case anyMultirange, anyCompatibleMultirange:
-			fits, v.ranged = infoOf(t).kind == 'm', true
-		case record:
-			fits = infoOf(t).category == 'C'
+			fits, v.ranged = infoOf(t).Kind == 'm', true
 		default:
 			fits = converts(t, types.Of(want))
 		}
@@ -63,7 +60,7 @@ func accept(actual []types.Type, declared []types.OID) (v variables, ok bool) {
 		}
 	}
 	v.compatible, ok = Unify(compatible)
-	return v, ok && (!needsEnum || IsEnum(v.element))
+	return v, ok && (!needsEnum || v.element.IsEnum())
 }
 
 func (v *variables) bindElement(t types.Type) bool {
@@ -91,6 +88,18 @@ func (v *variables) substitute(declared types.OID, given types.Type) (types.Type
 		if v.element.OID != 0 {
 			return v.element, nil
 		}
+	case anyArray:
+		if given.IsArray() {
+			return given, nil
+		}
+		if v.element.OID != 0 {
+			return ArrayOf(v.element)
+		}
+	case anyCompatibleArray:
+		if given.IsArray() && !given.IsVector() && types.SameShape(given.Element(), v.compatible) {
+			return given, nil
+		}
+		return ArrayOf(v.compatible)
 	case anyType:
 		return given, nil
 	}
@@ -98,4 +107,16 @@ func (v *variables) substitute(declared types.OID, given types.Type) (types.Type
 		return given, nil
 	}
 	return t, nil
+}
+
+// ArrayOf returns the type of an array of t.
+func ArrayOf(t types.Type) (types.Type, error) {
+	array, ok := types.ArrayOf(t)
+	switch _, builtin := types.InfoOf(t.OID); {
+	case ok:
+		return array, nil
+	case builtin || t.IsArray():
+		return t, sqlerr.New(sqlerr.UndefinedObject, "could not find array type for data type %s", Name(t))
+	}
+	return t, sqlerr.Unsupported("arrays of type %s", t)
 }

@@ -1,10 +1,10 @@
--- Prints builtins.tsv. See TestBuiltinsMatchPostgres.
+-- Prints builtins.tsv of internal/types, then of this package. See TestBuiltinsMatchPostgres.
 with type as (
     select t.* from pg_type t left join pg_type e on e.oid = t.typelem
     where t.oid < 10000 and t.typtype <> 'c' and e.typtype is distinct from 'c'
 ), line (section, fields) as (
     select 1, array['type', typname, oid::text, format_type(oid, null), typtype::text, typcategory::text,
-        typispreferred::text, typlen::text, (case typcategory when 'A' then typelem else 0 end)::text, typarray::text]
+        typispreferred::text, typlen::text, (case when typcategory in ('A', 'P') then typelem else 0 end)::text, typarray::text]
     from type
     union all
     select 2, array['cast', s.typname::text, t.typname, castcontext::text, castmethod::text]
