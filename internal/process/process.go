@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"sync"
 	"syscall"
 )
 
@@ -41,6 +42,9 @@ func Start(cmd *exec.Cmd, orphaned syscall.Signal) (*Child, error) {
 	return c, nil
 }
 
+// watching keeps each watcher's pipe from being closed by the garbage collector.
+var watching sync.Map
+
 // OnDeath has a shell run script with args if this process ends before dismiss is called. The shell waits on a
 // pipe that only this process holds open, which works on every Unix and even after SIGKILL.
 func OnDeath(script string, args ...string) (dismiss func(), err error) {
@@ -53,7 +57,9 @@ func OnDeath(script string, args ...string) (dismiss func(), err error) {
 	if err != nil {
 		return nil, fmt.Errorf("start a watchdog shell: %w", err)
 	}
+	watching.Store(watcher, nil)
 	return func() {
+		watching.Delete(watcher)
 		// Both fail only if the watcher is gone already, which is the aim.
 		_, _ = io.WriteString(pipe, "\n")
 		_ = watcher.Wait()

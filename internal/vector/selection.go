@@ -1,9 +1,9 @@
 package vector
 
 import (
-"slices"
+	"slices"
 
-"pilaster/internal/memory"
+	"pilaster/internal/memory"
 )
 
 // Resize returns a slice of n elements of any content, in s's memory if they fit.

@@ -70,7 +70,7 @@ func cheapFirst(n plan.Node) plan.Node {
 	}
 	risky, safe := tree.Partition(scan.Filter, tree.Risky)
 	slices.SortStableFunc(safe, func(a, b plan.Expr) int { return cmp.Compare(cost(a), cost(b)) })
-	return tree.Edit(scan, func(scan *plan.Scan) { scan.Filter = append(safe, risky...) })
+	return tree.Edit(scan, func(scan *plan.Scan) { scan.Filter = slices.Concat(safe, risky) })
 }
 
 func cost(e plan.Expr) int {

@@ -49,15 +49,12 @@ var build = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if removeBinary, err = process.OnDeath(`rm -rf "$1"`, dir); err != nil {
+	if _, err = process.OnDeath(`rm -rf "$1"`, dir); err != nil {
 		return "", err
 	}
 	path, err := launch.Build(context.Background(), dir)
 	return path, errors.Join(err, dependOnSources())
 })
-
-// removeBinary is never called. Holding it keeps the watchdog's pipe open until the tests exit.
-var removeBinary func()
 
 // dependOnSources looks at every source file, which makes `go test` drop its cached result when one changes.
 func dependOnSources() error {

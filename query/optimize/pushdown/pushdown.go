@@ -70,7 +70,7 @@ func (p *pusher) movable(conditions []plan.Expr, columns tree.Set) (moving, stay
 func split(conditions []plan.Expr, moves func(plan.Expr) bool) (moving, staying []plan.Expr) {
 	blocked := false
 	return tree.Partition(conditions, func(e plan.Expr) bool {
-		ok := moves(e) && !(blocked && tree.Risky(e))
+		ok := moves(e) && (!blocked || !tree.Risky(e))
 		blocked = blocked || !ok
 		return ok
 	})

@@ -27,7 +27,7 @@ func IsRiskyCall(e plan.Expr) bool {
 	case "extract", "date_part", "date_trunc":
 		return !IsConst(call.Args[0])
 	}
-	return Comparison(call) == nil && !(IsCast(call) && widens(call.Args[0].Type(), call.T))
+	return Comparison(call) == nil && (!IsCast(call) || !widens(call.Args[0].Type(), call.T))
 }
 
 func isNonzero(e plan.Expr) bool {
