@@ -62,6 +62,9 @@ func (f *Follower) logEdit(edit catalog.Edit) {
 
 func reconcile(known *catalog.Catalog, schema Schema, stops map[catalog.TableID]string) (edit catalog.Edit) {
 	current := schema.Catalog()
+	if !known.Database.Collations.Equal(current.Database.Collations) {
+		edit.Database = &current.Database
+	}
 	for _, table := range known.Tables() {
 		if current.Table(table.ID) == nil {
 			edit.Drop = append(edit.Drop, table.ID)

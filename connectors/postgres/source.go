@@ -73,6 +73,7 @@ func (s *Server) Open(a Attachment, options Options) (*Source, error) {
 	}
 	var err error
 	source.control, err = source.newPool(controlConnections)
+	source.reading.Prober = &schema.Prober{Source: source.control}
 	return source, err
 }
 

@@ -79,8 +79,9 @@ func (t *Table) QualifiedName() string { return t.Schema + "." + t.Name }
 
 // Database describes the source database as a whole.
 type Database struct {
-	Name      string
-	Collation types.Collation
+	Name       string
+	Collation  types.Collation // with its verdict
+	Collations Collations
 	// Settings are the source's defaults for sessions, such as TimeZone and search_path.
 	Settings map[string]string
 }

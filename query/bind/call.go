@@ -218,6 +218,7 @@ func (b *binder) call(fn *function.Function, result types.Type, args []operand, 
 	if strength == conflicting && (result.OID == types.BoolOID || slices.Contains(collationSensitive, fn.Name)) {
 		b.raise(nowhere, sqlerr.New(sqlerr.IndeterminateCollation, "could not determine which collation to use for %s", fn.Name).WithHint(collateHint))
 	}
+	b.checkSearch(fn.Name, collation)
 	result, strength = b.derived(result, args)
 	return operand{expr: &plan.Call{Fn: fn, Args: exprs(args), T: result, Collation: collation}, at: start(at, args...), hold: strength}
 }

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -9,6 +10,7 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/bind/resolve"
+	"pilaster/query/function/collation"
 )
 
 // hold is how firmly an expression has its collation. The stronger one wins.
@@ -76,8 +78,17 @@ func (b *binder) needCollation(o operand) {
 	}
 }
 
+// searches lists the functions that look for one string in another by the collation's equality.
+var searches = []string{"position", "strpos", "replace", "split_part", "starts_with", "^@", "string_to_array", "string_to_table"}
+
+func (b *binder) checkSearch(function string, c types.Collation) {
+	if slices.Contains(searches, function) {
+		b.check(nowhere, collation.CheckDeterministic(c))
+	}
+}
+
 func collationName(c types.Collation) string {
-	switch provider, locale, _ := strings.Cut(string(c), ":"); provider {
+	switch provider, locale, _ := strings.Cut(string(c.Unchecked()), ":"); provider {
 	case "":
 		return "C"
 	case "icu":
@@ -108,6 +119,8 @@ func (b *binder) collate(c *pg.CollateClause) operand {
 	_, name := b.splitName(names(c.Collname), c.Location)
 	if fixed, ok := fixedCollations[name]; ok {
 		t.Collation = fixed
+	} else if custom, ok := b.env.Catalog.Database.Collations.Named[name]; ok {
+		t.Collation = custom
 	} else if name == "default" {
 		t.Collation = b.env.Catalog.Database.Collation
 	} else if match := libcCollation.FindStringSubmatch(name); match != nil {
@@ -117,6 +130,7 @@ func (b *binder) collate(c *pg.CollateClause) operand {
 	} else {
 		b.fail(c.Location, sqlerr.UndefinedObject, `collation "%s" for encoding "UTF8" does not exist`, name)
 	}
+	t.Collation = b.env.Catalog.Database.Collations.Checked(t.Collation)
 	o.expr, o.hold = relabel(o.expr, t), explicitly
 	return o
 }

@@ -21,10 +21,10 @@ type KeyFunc func(in, out *vector.Vector) error
 // EqualityKey returns keys that are equal exactly when values of t are.
 func EqualityKey(t types.Type) (KeyFunc, error) {
 	switch {
-	case t.OID == types.BpcharOID:
-		return trimPadding, nil
+	case t.IsText() && !collation.IsDeterministic(t.Collation):
+		return textKey(t)
 	case t.IsText():
-		return nil, collation.CheckDeterministic(t.Collation)
+		return byteOrderKey(t), nil
 	case t.IsComputed():
 		return OrderKey(t)
 	case t.OID == pgtype.JSONBOID:
@@ -188,13 +188,20 @@ func trimPadding(in, out *vector.Vector) error {
 	return nil
 }
 
+func byteOrderKey(t types.Type) KeyFunc {
+	if t.OID == types.BpcharOID {
+		return trimPadding
+	}
+	return nil
+}
+
 func textKey(t types.Type) (KeyFunc, error) {
 	newKeyer, err := collation.Order(t.Collation)
 	switch {
 	case err != nil:
 		return nil, err
 	case newKeyer == nil:
-		return EqualityKey(t)
+		return byteOrderKey(t), nil
 	}
 	return func(in, out *vector.Vector) error {
 		appendKey := newKeyer()

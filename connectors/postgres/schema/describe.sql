@@ -71,9 +71,14 @@ SELECT json_build_object(
     'Collations', (SELECT json_object_agg(oid, json_build_object(
         'Provider', coalesce(f->>'collprovider', f->>'datlocprovider', 'c'),
         'Locale', coalesce(f->>'colllocale', f->>'colliculocale', f->>'collcollate', f->>'datlocale', f->>'daticulocale', f->>'datcollate'),
-        'Tailored', coalesce(f->>'collicurules', f->>'daticurules') IS NOT NULL OR f->>'collisdeterministic' = 'false'
+        'Tailored', coalesce(f->>'collicurules', f->>'daticurules') IS NOT NULL, 'Nondeterministic', f->>'collisdeterministic' = 'false',
+        'Name', f->>'collname', 'SQL', oid::regcollation::text, 'Custom', oid >= 16384, 'Standard', standard,
+        'Version', CASE WHEN oid = 100 OR f->>'collprovider' = 'i' THEN (
+            SELECT pg_collation_actual_version(oid) FROM pg_collation WHERE collname = 'und-x-icu' AND oid < 16384) END
     )) FROM (
-        SELECT oid, to_jsonb(c) FROM pg_collation c WHERE oid <> 100 AND oid IN (SELECT attcollation FROM columns)
-        UNION ALL SELECT 100, to_jsonb(d) FROM pg_database d WHERE datname = current_database()
-    ) AS collations (oid, f))
+        SELECT oid, to_jsonb(c), standard FROM pg_collation c, LATERAL (SELECT collname IN ('und-x-icu', 'en_US') AND oid < 16384) AS s (standard)
+        WHERE oid <> 100 AND collencoding IN (-1, pg_char_to_encoding(getdatabaseencoding()))
+            AND (standard OR oid >= 16384 OR oid IN (SELECT attcollation FROM columns))
+        UNION ALL SELECT 100, to_jsonb(d), false FROM pg_database d WHERE datname = current_database()
+    ) AS collations (oid, f, standard))
 )

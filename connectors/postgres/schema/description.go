@@ -39,6 +39,8 @@ type Options struct {
 	Database catalog.Database
 	// SendsGenerated is set if the server can publish stored generated columns.
 	SendsGenerated bool
+	// Prober, if set, checks the order of the collations.
+	Prober *Prober
 }
 
 // Read returns the schema that q sees.
@@ -46,6 +48,10 @@ func Read(ctx context.Context, q Querier, options Options) (*Schema, error) {
 	var d description
 	if err := q.QueryRow(ctx, describeSQL, options.Publication).Scan(&d); err != nil {
 		return nil, fmt.Errorf("read the source's catalog: %w", err)
+	}
+	var err error
+	if options.Database.Collations, err = options.Prober.checkAll(ctx, d.Collations); err != nil {
+		return nil, err
 	}
 	return newSchema(&d, options), nil
 }

@@ -14,6 +14,7 @@ FROM (
     UNION ALL SELECT xmin FROM pg_constraint WHERE conrelid >= 16384 AND contype = 'n' AND NOT convalidated
     UNION ALL SELECT xmin FROM pg_type WHERE oid >= 16384 AND typtype IN ('e', 'd', 'r')
     UNION ALL SELECT xmin FROM pg_enum
+    UNION ALL SELECT xmin FROM pg_collation WHERE oid >= 16384
     UNION ALL SELECT xmin FROM pg_inherits
     UNION ALL SELECT xmin FROM pg_namespace
     UNION ALL SELECT xmin FROM pg_auth_members

@@ -25,7 +25,7 @@ func newSchema(d *description, options Options) *Schema {
 		}
 	}
 	database := options.Database
-	database.Collation = d.Collations[defaultCollation].name()
+	database.Collation = database.Collations.Checked(d.Collations[defaultCollation].name())
 	edit := catalog.Edit{Database: &database}
 	for _, r := range d.Relations {
 		s.describe(r)

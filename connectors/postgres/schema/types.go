@@ -7,9 +7,6 @@ import (
 	"pilaster/internal/types"
 )
 
-// defaultCollation is the OID that stands for the database's collation.
-const defaultCollation = 100
-
 type typeEntry struct {
 	Name     string
 	Category string
@@ -23,26 +20,6 @@ type typeEntry struct {
 		Text string
 	}
 	Parts []types.OID // a range's bound, or a composite's fields, in which a dropped one is 0
-}
-
-type collation struct {
-	Provider string
-	Locale   string
-	Tailored bool // it has rules of its own, or finds different strings equal
-}
-
-var providers = map[string]string{"c": "libc", "i": "icu", "b": "builtin"}
-
-// name gives a tailored collation a provider of its own, so that it is not taken for its locale's.
-func (c collation) name() types.Collation {
-	provider := providers[c.Provider]
-	switch {
-	case c.Tailored:
-		provider += "-tailored"
-	case c.Locale == "" && c.Provider != "i", c.Locale == "C", c.Locale == "POSIX":
-		return ""
-	}
-	return types.Collation(provider + ":" + c.Locale)
 }
 
 func (d *description) columnType(c column) types.Type {

@@ -3,7 +3,10 @@
 package collation
 
 import (
-	"fmt"
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"iter"
 	"regexp"
 	"strings"
 
@@ -16,28 +19,35 @@ type Keyer func(dst, text []byte) ([]byte, error)
 
 // locale is a collation's name taken apart.
 type locale struct {
-	provider string
-	name     string // without the encoding
-	unicode  bool   // whether letters beyond ASCII have case
-	tailored bool   // it has rules of its own, or is nondeterministic
+	provider         string
+	name             string // without the encoding
+	unicode          bool   // whether letters beyond ASCII have case
+	tailored         bool   // it has rules of its own
+	nondeterministic bool   // it may find different strings equal
+	verdict          Verdict
 }
 
-func parse(c types.Collation) locale {
-	provider, name, _ := strings.Cut(string(c), ":")
-	unicode := name != "" && name != "C" && name != "POSIX"
-	name, _, _ = strings.Cut(name, ".")
-	provider, tailored := strings.CutSuffix(provider, "-tailored")
-	return locale{provider, name, unicode, tailored}
+func parse(c types.Collation) (l locale) {
+	l.verdict = Verdict(c.Verdict())
+	l.provider, l.name, _ = strings.Cut(string(c.Unchecked()), ":")
+	l.unicode = l.name != "" && l.name != "C" && l.name != "POSIX"
+	l.name, _, _ = strings.Cut(l.name, ".")
+	l.provider, l.nondeterministic = strings.CutSuffix(l.provider, "-nondeterministic")
+	l.provider, l.tailored = strings.CutSuffix(l.provider, "-tailored")
+	return l
 }
 
-func unsupported(c types.Collation, what string) error {
-	return sqlerr.Unsupported("%s in collation %s", what, c).WithHint(`Add COLLATE "C" to the expression.`)
+func unsupported(c types.Collation, what string) *sqlerr.Error {
+	return sqlerr.Unsupported("%s in collation %s", what, c.Unchecked()).WithHint(`Add COLLATE "C" to the expression.`)
 }
+
+// IsDeterministic reports whether only identical strings are equal in c.
+func IsDeterministic(c types.Collation) bool { return !parse(c).nondeterministic }
 
 // CheckDeterministic fails if c may count different strings as equal.
 func CheckDeterministic(c types.Collation) error {
-	if l := parse(c); l.tailored || l.provider == "icu" && (strings.Contains(l.name, "-ks-") || strings.Contains(strings.ToLower(l.name), "colstrength")) {
-		return unsupported(c, "comparing text")
+	if !IsDeterministic(c) {
+		return unsupported(c, "searching text")
 	}
 	return nil
 }
@@ -45,18 +55,54 @@ func CheckDeterministic(c types.Collation) error {
 // Order returns a maker of c's Keyers, each for one goroutine, or nil if c orders by bytes.
 func Order(c types.Collation) (func() Keyer, error) {
 	l := parse(c)
-	listed := func(list, name string) bool { return strings.Contains(list, " "+name+" ") }
-	unknown := func(char rune) error { return unsupported(c, fmt.Sprintf("ordering text that holds %U", char)) }
+	newKeyer, known := l.order()
 	switch {
-	case !l.unicode || l.provider == "builtin" || l.name == "C":
+	case l.verdict == byBytes:
 		return nil, nil
-	case l.provider == "libc" && (listed(glibcLocales, l.name) || listed(glibcLocales, l.language())):
-		return newGlibcKeyer, nil
-	case l.provider == "icu" && !l.tailored && listed(icuLanguages, l.language()) && plainLocale.MatchString(l.name) && l.name != "fr-CA" && l.name != "fr_CA":
-		return func() Keyer { return newICUKeyer(unknown) }, nil
+	case !known:
+		return nil, unsupported(c, "comparing text")
+	case l.verdict == Differs:
+		return nil, unsupported(c, "comparing text").WithDetail("The source does not sort a probe list as this locale usually does.")
+	case l.verdict == agrees:
+		return newKeyer, nil
 	}
-	return nil, unsupported(c, "ordering text")
+	doubted := l.verdict.doubted()
+	return func() Keyer { return doubting(c, doubted, newKeyer()) }, nil
 }
 
-// plainLocale matches a language and perhaps a country, with no options.
-var plainLocale = regexp.MustCompile(`^[a-z]+([-_][A-Z]{2})?$`)
+// order returns the order that the locale's name promises.
+func (l locale) order() (newKeyer func() Keyer, known bool) {
+	listed := func(list, name string) bool { return strings.Contains(list, " "+name+" ") }
+	switch {
+	case l.tailored:
+	case l.provider == "icu":
+		parts := icuLocale.FindStringSubmatch(l.name)
+		if parts == nil || l.name != "" && !listed(icuLanguages, l.language()) || l.language() == "fr" && parts[1] == "CA" {
+			break
+		}
+		levels := icuStrengths[strings.ToLower(parts[2]+parts[3])]
+		return func() Keyer { return newICUKeyer(levels, !l.nondeterministic) }, true
+	case !l.unicode || l.provider == "builtin" || l.name == "C":
+		return nil, true
+	case l.provider == "libc" && (listed(glibcLocales, l.name) || listed(glibcLocales, l.language())):
+		return newGlibcKeyer, true
+	}
+	return nil, false
+}
+
+// icuLocale matches a language, perhaps a country, and no option but the strength.
+var icuLocale = regexp.MustCompile(`^[a-z]*(?:[-_]([A-Z]{2}|\d{3}))?(?:-u-ks-(level[123])|(?i:@colStrength=(primary|secondary|tertiary)))?$`)
+
+var icuStrengths = map[string]int{"level1": 1, "primary": 1, "level2": 2, "secondary": 2, "level3": 3, "tertiary": 3, "": icuLevels}
+
+// unzippedLines reads an embedded table.
+func unzippedLines(zipped []byte) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		text, err := gzip.NewReader(bytes.NewReader(zipped))
+		if err != nil {
+			panic(err)
+		}
+		for lines := bufio.NewScanner(text); lines.Scan() && yield(lines.Text()); {
+		}
+	}
+}

@@ -2,11 +2,12 @@ package collation
 
 import (
 	"bytes"
+	"maps"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
-	"unicode"
 
 	"pilaster/internal/pgtest"
 	"pilaster/internal/sqlerr"
@@ -43,15 +44,17 @@ func TestGlibcOrder(t *testing.T) {
 }
 
 func TestICUOrder(t *testing.T) {
-	var texts, alphabet []string
-	for c := range rune(unicode.MaxRune) {
-		if unicode.Is(settled, c) {
-			texts, alphabet = append(texts, string(c), string(c)+"a", string(c)+"z"), append(alphabet, string(c))
-		}
+	var texts, alphabet, groups []string
+	for _, c := range append(loadICU().repertoire(), 0x378, 0xe000, 0xe080, 0x10ffff) {
+		texts, alphabet = append(texts, string(c)+"a", string(c)+"z"), append(alphabet, string(c))
+	}
+	for _, group := range slices.Sorted(maps.Keys(loadICU().groups)) {
+		texts, groups = append(texts, group, group+"a"), append(groups, group, "\u0323", string([]rune(group)[1]))
 	}
 	r := rand.New(rand.NewPCG(1, 2))
-	for range 10_000 {
-		letters, text := [][]string{alphabet, strings.Split("aAáÁe -1ßsl·", "")}[r.IntN(2)], ""
+	for range 40_000 {
+		letters := [][]string{alphabet, groups, strings.Split("aAáÁe -1ßsl·’'“😀👍🏽\u200d\ufe0f中ｶかガー한", ""), strings.Split("иИй\u0306\u0323\u0301\u0334кا\u0653\u064eเก", "")}[r.IntN(4)]
+		text := ""
 		for range 2 + r.IntN(4) {
 			text += letters[r.IntN(len(letters))]
 		}
@@ -59,6 +62,24 @@ func TestICUOrder(t *testing.T) {
 	}
 	conn := pgtest.Connect(t, pgtest.Shared(t).NewDatabase(t))
 	checkAscending(t, "icu:en-US", pgtest.Value[[]string](t, conn, `select array(select distinct s collate "en-US-x-icu" from unnest($1::text[]) s order by 1)`, texts))
+}
+
+// This source stands for another version of ICU: it has the snowman among the letters.
+func TestOnlyMovedCharactersAreRefused(t *testing.T) {
+	conn := pgtest.Connect(t, pgtest.Shared(t).NewDatabase(t))
+	pgtest.Exec(t, conn, `create collation other (provider = icu, locale = 'und', rules = '&m < ☃')`)
+	verdict, err := Check("icu:und", "153.14", func(texts []string) ([]int32, error) {
+		return pgtest.Value[[]int32](t, conn, `select array(select dense_rank() over (order by t collate other) from unnest($1::text[]) with ordinality p(t, n) order by n)`, texts), nil
+	})
+	if err != nil || verdict != "2603 1 " {
+		t.Fatalf("the verdict is %.80q, %v", verdict, err)
+	}
+	c := types.Collation("icu:und").Checked(string(verdict))
+	checkAscending(t, c, []string{"“a”", "☂", "😀", "a", "中"})
+	newKeyer, _ := Order(c)
+	if _, err := newKeyer()(nil, []byte("a☃")); err == nil {
+		t.Error("the snowman has a place")
+	}
 }
 
 func TestOtherOrdersAreRefused(t *testing.T) {

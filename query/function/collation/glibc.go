@@ -1,9 +1,6 @@
 package collation
 
 import (
-	"bufio"
-	"bytes"
-	"compress/gzip"
 	_ "embed" // the weights
 	"encoding/binary"
 	"strconv"
@@ -43,12 +40,8 @@ type glibcTable struct {
 
 var loadGlibc = sync.OnceValue(func() *glibcTable {
 	t := &glibcTable{others: map[string]*element{}}
-	text, err := gzip.NewReader(bytes.NewReader(glibcWeights))
-	if err != nil {
-		panic(err)
-	}
-	for lines := bufio.NewScanner(text); lines.Scan(); {
-		fields := strings.Split(lines.Text(), ";")
+	for line := range unzippedLines(glibcWeights) {
+		fields := strings.Split(line, ";")
 		e := &element{backward: fields[levels+1] == "true"}
 		for level := range levels {
 			e.weights[level] = decodeHex(fields[level+1], func(dst []byte, n rune) []byte { return binary.BigEndian.AppendUint16(dst, uint16(n)) })

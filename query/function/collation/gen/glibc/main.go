@@ -1,7 +1,7 @@
-// Command gen condenses the GNU C Library's ISO 14651 table, which its authors place under
+// Command glibc condenses the GNU C Library's ISO 14651 table, which its authors place under
 // no copyright, into the list of weights that package collation embeds.
 //
-//	go run ./gen < /usr/share/i18n/locales/iso14651_t1_common > glibc.txt.gz
+//	go run ./gen/glibc < /usr/share/i18n/locales/iso14651_t1_common > glibc.txt.gz
 //
 // Each line is one character, or several that sort as one, then its weights at four
 // levels, then whether its accents compare backward. Numbers are hexadecimal.
