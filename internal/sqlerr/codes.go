@@ -34,6 +34,8 @@ const (
 	CharacterNotInRepertoire        Code = "22021"
 	InvalidParameterValue           Code = "22023"
 	InvalidEscapeSequence           Code = "22025"
+	InvalidTablesampleRepeat        Code = "2202G"
+	InvalidTablesampleArgument      Code = "2202H"
 	ArraySubscriptError             Code = "2202E"
 	UntranslatableCharacter         Code = "22P05"
 	DuplicateJSONKey                Code = "22030"

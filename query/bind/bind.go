@@ -62,9 +62,10 @@ const (
 // binder holds the state of one statement. Like Postgres's analyzer, it leaves its deep
 // recursion by a non-local exit: fail panics, and Select recovers.
 type binder struct {
-	env   *Env
-	stmt  parse.Statement
-	level *level
+	env     *Env
+	stmt    parse.Statement
+	level   *level
+	binding *cte // the innermost WITH query that is being bound
 
 	columns       []columnInfo // by ColumnID
 	refs          []*plan.Ref  // in the order made, less those that a finished subquery or an aggregate accounts for

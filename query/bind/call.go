@@ -59,8 +59,12 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 	case "current_schema":
 		return operand{expr: b.currentSchema(), at: at}
 	}
-	c.args = b.arguments(c.match, args)
+	if c.args = args; c.match.Signature.Kind != resolve.Hypothetical { // whose arguments take their types from one another
+		c.args = b.arguments(c.match, args)
+	}
 	switch signature := c.match.Signature; {
+	case f.AggWithinGroup:
+		return b.orderedSetCall(c)
 	case f.Over != nil:
 		return b.windowCall(c)
 	case signature.Kind != resolve.Plain:
@@ -173,9 +177,7 @@ func (b *binder) checkDecorations(c *invocation) {
 		refuse("window function %s cannot have WITHIN GROUP")
 	case orderedSet && !f.AggWithinGroup:
 		refuse("WITHIN GROUP is required for ordered-set aggregate %s")
-	case orderedSet:
-		b.unsupported(f.Location, "the ordered-set aggregate %s", c.name)
-	case f.AggWithinGroup:
+	case f.AggWithinGroup && !orderedSet:
 		refuse("%s is not an ordered-set aggregate, so it cannot have WITHIN GROUP")
 	case kind == resolve.Aggregate && len(f.Args) == 0 && !f.AggStar:
 		refuse("%s(*) must be used to call a parameterless aggregate function")

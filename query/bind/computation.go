@@ -23,6 +23,7 @@ type computation struct {
 
 	distinct bool           // of an aggregate
 	orderBy  []plan.SortKey // of an aggregate
+	direct   []plan.Expr    // of an ordered-set aggregate: the arguments that a group must determine
 	over     *pg.WindowDef  // of a window call
 	call     *plan.Call     // of a set-returning call, whose arguments args replace
 	depth    int            // of a set-returning call: 1 more than those in its arguments

@@ -83,7 +83,7 @@ func (b *binder) fromItem(item *pg.Node) source {
 	case *pg.Node_RangeFunction:
 		return b.functionRelation(n.RangeFunction)
 	case *pg.Node_RangeTableSample:
-		b.unsupported(n.RangeTableSample.Location, "TABLESAMPLE")
+		return b.tableSample(n.RangeTableSample)
 	case *pg.Node_RangeTableFunc:
 		b.unsupported(n.RangeTableFunc.Location, "XMLTABLE")
 	}

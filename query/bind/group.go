@@ -150,6 +150,7 @@ func (b *binder) aggregate(node plan.Node, sel *selection) plan.Node {
 		case c.fn == nil:
 			groupingCalls = append(groupingCalls, c)
 		default:
+			mapped(c.direct, g.rewrite) // for its errors
 			g.node.Calls = append(g.node.Calls, plan.AggregateCall{
 				Column: c.column, Fn: c.fn, Args: c.args, Distinct: c.distinct, Filter: c.filter, OrderBy: c.orderBy,
 			})

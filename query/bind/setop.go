@@ -14,7 +14,11 @@ import (
 func (b *binder) setOperation(s *pg.SelectStmt) result {
 	construct := strings.TrimPrefix(s.Op.String(), "SETOP_")
 	isUnion := s.Op == pg.SetOperation_SETOP_UNION
-	sides := [2]result{b.query(s.Larg, true), b.query(s.Rarg, true)}
+	sides := [2]result{b.query(s.Larg, true)}
+	self := b.startRecursion(s, sides[0])
+	if sides[1] = b.query(s.Rarg, true); self.isRecursive() {
+		sides[0].union, sides[1].union = nil, nil // each stays one term
+	}
 	if len(sides[0].fields) != len(sides[1].fields) {
 		at := nowhere
 		if len(sides[1].fields) > 0 {
@@ -53,6 +57,8 @@ func (b *binder) setOperation(s *pg.SelectStmt) result {
 		b.addBranch(union, side.node, converted[i])
 	}
 	switch {
+	case self.isRecursive():
+		return result{node: b.finishRecursion(self, union, s), fields: fields}
 	case !isUnion:
 		return result{node: b.compareCounts(union, fields, s), fields: fields}
 	case s.All:

@@ -11,9 +11,10 @@ import (
 
 // cte is one query of a WITH clause.
 type cte struct {
-	syntax  *pg.CommonTableExpr
-	level   *level
-	started bool
+	syntax    *pg.CommonTableExpr
+	level     *level
+	started   bool
+	recursion *recursion
 
 	shared   *plan.Shared // set once it is bound
 	fields   []field
@@ -55,17 +56,22 @@ func (b *binder) bindCTE(c *cte) {
 	}
 	c.started = true
 	// Under RECURSIVE, a query may be wanted by an earlier one.
-	reader, calls := b.level, b.volatileCalls
-	b.level = c.level
+	reader, outer, calls := b.level, b.binding, b.volatileCalls
+	b.level, b.binding = c.level, c
 	result := b.subquery(c.syntax.Ctequery)
-	b.level = reader
+	b.level, b.binding = reader, outer
 	if c.syntax.SearchClause != nil || c.syntax.CycleClause != nil {
+		if c.isRecursive() {
+			b.unsupported(c.syntax.Location, "SEARCH and CYCLE clauses")
+		}
 		b.fail(c.syntax.Location, sqlerr.SyntaxError, "WITH query is not recursive")
 	}
 	b.rename(result.fields, c.syntax.Aliascolnames, "WITH query", c.syntax.Ctename, c.syntax.Location)
 	c.fields, c.volatile = result.fields, b.volatileCalls > calls
 	c.shared = &plan.Shared{Name: c.syntax.Ctename, Input: result.node, Columns: result.columns()}
 }
+
+func (c *cte) isRecursive() bool { return c != nil && c.recursion != nil && c.recursion.reader != nil }
 
 func (b *binder) findCTE(name string) *cte {
 	for l := b.level; l != nil; l = l.parent {
@@ -78,7 +84,7 @@ func (b *binder) findCTE(name string) *cte {
 
 func (b *binder) readCTE(c *cte, at int32) result {
 	if b.bindCTE(c); c.shared == nil {
-		b.unsupported(at, "recursive WITH queries")
+		return b.readItself(c, at)
 	}
 	scan := b.sharedScan(c.shared)
 	reader := &plan.Project{Input: scan}

@@ -25,6 +25,7 @@ type run struct {
 	shared  map[*plan.Shared]*stored
 	timer   *timer // nil without a profile
 
+	work       map[*plan.Work]*stored
 	overflowed map[plan.Node]bool // the nodes that have not fitted memory
 	files      []*spill.File
 	lastColumn plan.ColumnID // the executor's own columns count down from 0
@@ -32,7 +33,7 @@ type run struct {
 
 func newRun(ctx context.Context, env *Env) *run {
 	r := &run{Env: env, ctx: ctx, workers: max(env.Workers, 1), account: env.Budget.Open()}
-	r.shared, r.overflowed = map[*plan.Shared]*stored{}, map[plan.Node]bool{}
+	r.shared, r.work, r.overflowed = map[*plan.Shared]*stored{}, map[*plan.Work]*stored{}, map[plan.Node]bool{}
 	if env.Profile != nil {
 		r.timer = newTimer(r.workers)
 	}
@@ -81,6 +82,10 @@ func (r *run) produce(n plan.Node, req request, out consumer) error {
 		return r.values(n, req, out)
 	case *plan.SharedScan:
 		return r.sharedScan(n, req, out)
+	case *plan.Recursion:
+		return r.recursion(n, req, out)
+	case *plan.WorkScan:
+		return r.read(r.work[n.Work], n.Columns, req, out)
 	case *plan.Union:
 		return r.union(n, req, out)
 	case *plan.Filter:

@@ -13,6 +13,7 @@ import (
 // stored is rows that a SharedScan reads: in memory, or else in extents of a file.
 type stored struct {
 	rows    *buffer.Buffer
+	bytes   int64 // that they take of the account
 	file    *spill.File
 	extents []spill.Extent
 	ordered bool
@@ -36,11 +37,15 @@ func (r *run) sharedScan(n *plan.SharedScan, req request, out consumer) error {
 		}
 		r.shared[n.Source] = s
 	}
-	positions := columnList(n.Columns).positions(req.columns)
+	return r.read(s, n.Columns, req, out)
+}
+
+func (r *run) read(s *stored, all columnList, req request, out consumer) error {
+	positions := all.positions(req.columns)
 	if s.rows == nil {
 		codecs := make([]spill.Codec, r.workers)
 		return r.parallelIf(!s.ordered, len(s.extents), func(worker, index int) error {
-			batch, err := s.file.Read(&codecs[worker], s.extents[index], len(n.Columns))
+			batch, err := s.file.Read(&codecs[worker], s.extents[index], len(all))
 			if err != nil {
 				return err
 			}
@@ -61,7 +66,7 @@ func (r *run) store(n plan.Node, columns columnList) (*stored, error) {
 	s := &stored{ordered: ordered(n)}
 	return s, r.attempt(&plan.Filter{}, func(held *reservation) (err error) {
 		if s.rows, err = r.collect(n, columns.refs(), nil, held); err == nil {
-			held.held.Store(0) // the account returns them when it closes
+			s.bytes = held.held.Swap(0) // the account returns them when it closes
 		}
 		return err
 	}, func() (err error) {

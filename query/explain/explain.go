@@ -16,19 +16,22 @@ type printer struct {
 	profile *plan.Profile // or nil
 	format  *types.Format
 	shown   map[*plan.Shared]bool
+	costs   map[plan.Node]float64
+	read    map[plan.ColumnID]bool
 	lines   []string
 }
 
 // Lines returns the plan as indented text. The profile may be nil.
 func Lines(p *optimize.Plan, profile *plan.Profile, format *types.Format) []string {
-	out := printer{plan: p, profile: profile, format: format, shown: map[*plan.Shared]bool{}}
+	out := printer{plan: p, profile: profile, format: format, shown: map[*plan.Shared]bool{}, costs: map[plan.Node]float64{}}
+	out.read = tree.Carried(p.Query.Root, p.Query.Result)
 	out.node(p.Query.Root, "", "")
 	return out.lines
 }
 
 func (p *printer) node(n plan.Node, indent, arrow string) {
 	title, details := p.describe(n)
-	title += fmt.Sprintf("  (rows=%.0f)", p.plan.Rows(n))
+	title += fmt.Sprintf("  (cost=0.00..%.2f rows=%.0f width=%d)", p.cost(n), p.plan.Rows(n), p.width(n))
 	if p.profile != nil {
 		measured := p.profile.Of(n)
 		title += fmt.Sprintf(" (actual rows=%d time=%.3f ms)", measured.Rows.Load(), float64(measured.Nanos.Load())/1e6)
@@ -46,6 +49,34 @@ func (p *printer) node(n plan.Node, indent, arrow string) {
 	for _, input := range p.inputs(n) {
 		p.node(input, indent, "->  ")
 	}
+}
+
+// rowCost is what Postgres charges for handling a row.
+const rowCost = 0.01
+
+// cost counts the rows that n and the nodes beneath it put out. Some clients parse it.
+func (p *printer) cost(n plan.Node) float64 {
+	if _, known := p.costs[n]; !known {
+		total := p.plan.Rows(n) * rowCost
+		for _, input := range plan.Inputs(n) {
+			total += p.cost(input)
+		}
+		p.costs[n] = total
+	}
+	return p.costs[n]
+}
+
+// width guesses the bytes in a row of n, leaving out the columns that nothing reads.
+func (p *printer) width(n plan.Node) (bytes int) {
+	const variable = 32
+	for _, column := range plan.Outputs(n) {
+		if length := int(column.Type.Length()); p.read[column.ID] && length > 0 {
+			bytes += length
+		} else if p.read[column.ID] {
+			bytes += variable
+		}
+	}
+	return bytes
 }
 
 // inputs lists the built side of a join last, as Postgres does, and a shared plan only once.
@@ -90,6 +121,10 @@ func (p *printer) describe(n plan.Node) (title string, details []string) {
 		return "Limit", nil
 	case *plan.Union:
 		return "Append", nil
+	case *plan.Recursion:
+		return "Recursive Union", nil
+	case *plan.WorkScan:
+		return "WorkTable Scan on " + n.Work.Name, nil
 	case *plan.SharedScan:
 		return "Shared Scan on " + n.Source.Name, nil
 	case *plan.Window:

@@ -74,6 +74,8 @@ func (p *pruner) trim(n plan.Node) plan.Node {
 		}
 	case *plan.Union:
 		return p.trimUnion(n)
+	case *plan.Recursion:
+		p.use(slices.Concat(n.Sources...)...)
 	case *plan.SharedScan:
 		p.use(n.Source.Columns...)
 	}

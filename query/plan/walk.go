@@ -144,6 +144,8 @@ func Inputs(n Node) []Node {
 		return []Node{n.Input}
 	case *Limit:
 		return []Node{n.Input}
+	case *Recursion:
+		return n.Inputs
 	case *Union:
 		return n.Inputs
 	case *Window:
@@ -167,6 +169,10 @@ func Defined(n Node) []Column {
 	case *SystemScan:
 		return n.Columns
 	case *Values:
+		return n.Columns
+	case *Recursion:
+		return n.Columns
+	case *WorkScan:
 		return n.Columns
 	case *Union:
 		return n.Columns
@@ -200,7 +206,7 @@ func Defined(n Node) []Column {
 // PassedInputs returns the inputs whose columns n puts out as well.
 func PassedInputs(n Node) []Node {
 	switch n := n.(type) {
-	case *Aggregate, *Union:
+	case *Aggregate, *Union, *Recursion:
 		return nil
 	case *Join:
 		if n.Kind >= SemiJoin {

@@ -291,6 +291,9 @@ func (m *Match) implementedBy(fn *function.Function) (fits, exact bool) {
 	} else if fn.Window != nil {
 		kind = Window
 	}
+	if kind == Aggregate && m.Signature.Kind == OrderedSet {
+		kind = OrderedSet
+	}
 	if kind != m.Signature.Kind || len(m.Args) < len(fn.Args) || len(m.Args) > len(fn.Args) && !fn.Variadic {
 		return false, false
 	}

@@ -14,10 +14,7 @@ select current_time
 select json_object('a': 1)
 select xmlelement(name a)
 select to_tsvector('a')
-select percentile_cont(0.5) within group (order by a) from t
 select concat(variadic ar) from kinds
 select ctid from t
-select * from t tablesample system (10)
 select * from pg_class
 select * from information_schema.tables
-with recursive r (n) as (select 1 union all select n + 1 from r where n < 3) table r

@@ -113,20 +113,32 @@ func rootAtSameScale(d types.Decimal) types.Decimal {
 // a sum of squares would cancel.
 type floatMoments struct{ count, sum, distances float64 }
 
-func (m *floatMoments) add(_ *function.Call, args []*vector.Vector, row int) (int, error) {
-	x := args[0].Floats()[row]
-	one := floatMoments{count: 1, sum: x}
+func momentsOf(x float64) floatMoments {
 	if math.IsInf(x, 0) || math.IsNaN(x) {
-		one.distances = math.NaN()
+		return floatMoments{1, x, math.NaN()}
 	}
+	return floatMoments{1, x, 0}
+}
+
+func (m *floatMoments) add(_ *function.Call, args []*vector.Vector, row int) (int, error) {
+	one := momentsOf(args[0].Floats()[row])
 	return m.merge(&one)
+}
+
+// apart is the distance between two means, times both counts. Its square over weight is what
+// a merge adds to the distances.
+func (m *floatMoments) apart(other *floatMoments) float64 {
+	return float64(other.sum*m.count) - float64(m.sum*other.count)
+}
+
+func (m *floatMoments) weight(other *floatMoments) float64 {
+	return m.count * other.count * (m.count + other.count)
 }
 
 func (m *floatMoments) merge(other *floatMoments) (int, error) {
 	next := floatMoments{m.count + other.count, m.sum + other.sum, m.distances + other.distances}
 	if m.count > 0 && other.count > 0 {
-		apart := m.sum/m.count - other.sum/other.count
-		next.distances += m.count * other.count * apart * apart / next.count
+		next.distances += m.apart(other) * m.apart(other) / m.weight(other)
 	}
 	if overflowed(next.sum, m.sum, other.sum) || overflowed(next.distances, m.sum, other.sum) {
 		return 0, errFloatOverflow

@@ -31,6 +31,8 @@ type Domain struct {
 const (
 	unknownDistinct = 200
 	systemRows      = 100
+	recursionSteps  = 10
+	workRows        = 10
 	valuesPerSet    = 100
 )
 
@@ -81,6 +83,10 @@ func (e *Estimator) compute(n plan.Node) float64 {
 		return e.Rows(n.Input)
 	case *plan.Union:
 		return e.union(n)
+	case *plan.Recursion:
+		return e.union(&n.Union) * recursionSteps
+	case *plan.WorkScan:
+		return e.distinctRows(n.Columns, workRows)
 	case *plan.SharedScan:
 		rows := e.Rows(n.Source.Input)
 		e.define(tree.Aliases(n.Columns, n.Source.Columns))

@@ -17,21 +17,12 @@ type planner struct {
 	*tree.Context
 	estimator *estimate.Estimator
 	sources   tree.Sources
-	carried   map[plan.ColumnID]bool // the columns read anywhere but in their own scan
+	carried   map[plan.ColumnID]bool
 }
 
 // Plan returns q's root with every join ready to run.
 func Plan(c *tree.Context, estimator *estimate.Estimator, root plan.Node, result []plan.Column) plan.Node {
-	p := &planner{Context: c, estimator: estimator, carried: map[plan.ColumnID]bool{}}
-	carry := func(column plan.Column) { p.carried[column.ID] = true }
-	for _, column := range result {
-		carry(column)
-	}
-	tree.Walk(root, func(n plan.Node) {
-		if _, ok := n.(*plan.Scan); !ok {
-			tree.EachExpr(n, func(e plan.Expr) { plan.EachRef(e, carry) })
-		}
-	})
+	p := &planner{Context: c, estimator: estimator, carried: tree.Carried(root, result)}
 	return p.plan(root)
 }
 

@@ -30,6 +30,8 @@ func WithInputs(n plan.Node, inputs ...plan.Node) plan.Node {
 		return Edit(n, func(n *plan.Aggregate) { n.Input = inputs[0] })
 	case *plan.Limit:
 		return Edit(n, func(n *plan.Limit) { n.Input = inputs[0] })
+	case *plan.Recursion:
+		return Edit(n, func(n *plan.Recursion) { n.Inputs = inputs })
 	case *plan.Union:
 		return Edit(n, func(n *plan.Union) { n.Inputs = inputs })
 	case *plan.Window:
@@ -179,4 +181,25 @@ func MapSubqueries(n plan.Node, f func(plan.Node) plan.Node) plan.Node {
 		return e
 	}
 	return MapExprs(n, visit)
+}
+
+// Carried returns the columns of a query that are read anywhere but in their own scan.
+func Carried(root plan.Node, result []plan.Column) map[plan.ColumnID]bool {
+	carried := map[plan.ColumnID]bool{}
+	carry := func(columns ...plan.Column) {
+		for _, column := range columns {
+			carried[column.ID] = true
+		}
+	}
+	carry(result...)
+	Walk(root, func(n plan.Node) {
+		switch n := n.(type) {
+		case *plan.Scan:
+		case *plan.Union:
+			carry(slices.Concat(n.Sources...)...)
+		default:
+			EachExpr(n, func(e plan.Expr) { plan.EachRef(e, func(column plan.Column) { carry(column) }) })
+		}
+	})
+	return carried
 }

@@ -69,10 +69,14 @@ func (r Renaming) Expr(e plan.Expr) plan.Expr {
 
 // Reads returns n reading the renamed columns of its inputs.
 func (r Renaming) Reads(n plan.Node) plan.Node {
-	if union, ok := n.(*plan.Union); ok {
-		return Edit(union, func(n *plan.Union) { n.Sources = Map(n.Sources, r.Columns) })
+	switch n := n.(type) {
+	case *plan.Union:
+		return Edit(n, func(n *plan.Union) { n.Sources = Map(n.Sources, r.Columns) })
+	case *plan.Recursion:
+		return Edit(n, func(n *plan.Recursion) { n.Sources = Map(n.Sources, r.Columns) })
+	default:
+		return MapExprs(n, r.Expr)
 	}
-	return MapExprs(n, r.Expr)
 }
 
 // Clone returns a copy of n, which holds no subquery, that defines new columns, and adds
@@ -95,6 +99,10 @@ func (r Renaming) defines(n plan.Node) plan.Node {
 		return Edit(n, func(n *plan.Values) { n.Columns = r.Columns(n.Columns) })
 	case *plan.Union:
 		return Edit(n, func(n *plan.Union) { n.Columns = r.Columns(n.Columns) })
+	case *plan.Recursion:
+		return Edit(n, func(n *plan.Recursion) { n.Columns = r.Columns(n.Columns) })
+	case *plan.WorkScan:
+		return Edit(n, func(n *plan.WorkScan) { n.Columns = r.Columns(n.Columns) })
 	case *plan.SharedScan:
 		return Edit(n, func(n *plan.SharedScan) { n.Columns = r.Columns(n.Columns) })
 	case *plan.Project:

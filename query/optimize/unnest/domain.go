@@ -15,6 +15,11 @@ type domain struct {
 	columns []plan.Column // the outer columns
 	values  *plan.Shared  // their images
 	sources tree.Sources
+	works   []*plan.Work // of the recursions whose rows have the domain's columns
+}
+
+func (d *domain) dependent(n plan.Node) bool {
+	return d.dependence.dependent(n) || slices.ContainsFunc(d.works, func(work *plan.Work) bool { return plan.ReadsWork(n, work) })
 }
 
 // joinThroughDomain removes any dependent join.
@@ -92,6 +97,13 @@ func (d *domain) push(n plan.Node) (plan.Node, []plan.Column) {
 		return d.aggregate(n)
 	case *plan.Union:
 		return d.union(n)
+	case *plan.Recursion:
+		d.works = append(d.works, n.Work)
+		union, columns := d.union(&n.Union)
+		return &plan.Recursion{Union: *union, Work: n.Work, Distinct: n.Distinct}, columns
+	case *plan.WorkScan:
+		columns := d.NewColumns(d.values.Columns)
+		return &plan.WorkScan{Work: n.Work, Columns: slices.Concat(n.Columns, columns)}, columns
 	case *plan.Values:
 		return d.rows(n)
 	case *plan.SharedScan:
@@ -147,7 +159,7 @@ func (d *domain) aggregate(n *plan.Aggregate) (plan.Node, []plan.Column) {
 	return tree.Project(all, counts...), columns
 }
 
-func (d *domain) union(n *plan.Union) (plan.Node, []plan.Column) {
+func (d *domain) union(n *plan.Union) (*plan.Union, []plan.Column) {
 	columns := d.NewColumns(d.values.Columns)
 	result := &plan.Union{Columns: slices.Concat(n.Columns, columns)}
 	for i, input := range n.Inputs {
