@@ -34,8 +34,9 @@ import (
 const (
 	defaultMemory = 256 << 20
 	defaultCache  = 1 << 30
-	// syncInterval spaces the background syncs. Only acknowledgement waits for them.
-	syncInterval = 20 * time.Millisecond
+	// syncInterval spaces the background syncs, which may share a disk with the source. Only
+	// acknowledgement waits for them.
+	syncInterval = 100 * time.Millisecond
 )
 
 // ErrLocked is wrapped by Open's error when the directory is open already.

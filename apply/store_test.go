@@ -366,3 +366,16 @@ func TestAbortedCopyLeavesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestPositionBecomesDurableByItself(t *testing.T) {
+	fs := vfs.NewSimulated()
+	s := openStore(t, Options{FS: fs})
+	s.start()
+	must(t, s.Apply(t.Context(), &capture.Batch{Resume: []byte("here")}))
+	for s.Durable() == nil {
+		time.Sleep(time.Millisecond)
+	}
+	if got := openStore(t, Options{FS: fs.Crash(0, 0)}).Applied(); string(got) != "here" {
+		t.Fatalf("recovered position %q", got)
+	}
+}
