@@ -13,11 +13,11 @@ import (
 )
 
 type options struct {
-	Suites []string `arg:"" optional:"" enum:"tpch,drain,lag,updates" default:"tpch,drain,lag,updates" help:"Suites to run: ${enum}. The default is all."`
+	Suites []string `arg:"" optional:"" enum:"tpch,tpcds,drain,lag,updates" default:"tpch,drain,lag,updates" help:"Suites to run: ${enum}. The default is ${default}."`
 	Dir    string   `type:"path" help:"Work directory, kept so that later runs reuse generated data. The default is a temporary one."`
 	Binary string   `type:"existingfile" help:"A pilaster binary to measure. The default is to build one."`
 
-	TPCH    tpchSuite    `embed:"" group:"tpch"`
+	Queries querySuite   `embed:"" group:"tpch and tpcds"`
 	Drain   drainSuite   `embed:"" group:"drain"`
 	Lag     lagSuite     `embed:"" group:"lag"`
 	Updates updatesSuite `embed:"" group:"updates"`
@@ -34,7 +34,7 @@ func main() {
 
 func run(ctx context.Context, o *options) (err error) {
 	suites := map[string]func(context.Context, *lab) error{
-		"tpch": o.TPCH.run, "drain": o.Drain.run, "lag": o.Lag.run, "updates": o.Updates.run,
+		"tpch": o.Queries.of(tpch), "tpcds": o.Queries.of(tpcds), "drain": o.Drain.run, "lag": o.Lag.run, "updates": o.Updates.run,
 	}
 	dir := o.Dir
 	if dir == "" {

@@ -1,255 +1,34 @@
 package main
 
-import (
-	"context"
-	"errors"
-	"fmt"
-	"time"
-
-	"github.com/jackc/pgx/v5"
-
-	"pilaster/tests/answer"
-)
-
-type tpchSuite struct {
-	Scale      float64 `default:"1" help:"TPC-H scale factor."`
-	Runs       int     `default:"5" help:"Timed runs of each query on Pilaster and DuckDB, after one to warm up. The median counts."`
-	Queries    []int   `help:"Query numbers. The default is all 22."`
-	NativeCopy bool    `default:"true" negatable:"" help:"Also time the first copy by a native subscription."`
+var tpch = workload{
+	title: "TPC-H", name: "tpch", generator: "dbgen", scale: 1, queries: 22,
+	keys: tpchKeys, indexes: tpchIndexes, changes: tpchChanges,
 }
 
-const tpchQueries = 22
-
-func (s *tpchSuite) Validate() error {
-	if s.Scale <= 0 || s.Runs < 1 {
-		return errors.New("--scale and --runs must be positive")
-	}
-	for _, number := range s.Queries {
-		if number < 1 || number > tpchQueries {
-			return fmt.Errorf("--queries: there is no query %d", number)
-		}
-	}
-	return nil
+var tpchKeys = map[string]string{
+	"region": "r_regionkey", "nation": "n_nationkey", "supplier": "s_suppkey", "customer": "c_custkey",
+	"part": "p_partkey", "partsupp": "ps_partkey, ps_suppkey", "orders": "o_orderkey", "lineitem": "l_orderkey, l_linenumber",
 }
 
-// tpchRun is the three engines, holding the same data.
-type tpchRun struct {
-	*tpchSuite
-	postgres, replica *pgx.Conn
-	duck              *duckDB
-	queries           []tpchQuery
-	wrong             []error
+// tpchIndexes are for Postgres alone, which needs hours for some queries without them.
+var tpchIndexes = []string{
+	"lineitem (l_partkey, l_suppkey)", "lineitem (l_shipdate)", "orders (o_custkey)", "orders (o_orderdate)",
+	"partsupp (ps_suppkey)", "customer (c_nationkey)", "supplier (s_nationkey)",
 }
 
-// tpchQuery is a query, with what the peers made of it on the present data.
-type tpchQuery struct {
-	name, sql string
-	want      *answer.Answer
-	postgres  time.Duration
-}
-
-func (s *tpchSuite) run(ctx context.Context, l *lab) (err error) {
-	r := &tpchRun{tpchSuite: s}
-	if r.postgres, r.duck, err = l.openTPCH(ctx, s.Scale); err != nil {
-		return err
-	}
-	replica, err := l.newPilaster(ctx)
-	if err != nil {
-		return err
-	}
-	for _, step := range []func() error{
-		func() error { return r.readQueries(ctx) },
-		func() error { return r.askPostgres(ctx) },
-		func() error { return r.firstCopy(ctx, replica) },
-		func() error { return r.measure(ctx, "after the copy") },
-		func() error { return r.change(ctx) },
-		func() error { return r.measure(ctx, "with changes in the delta trees") },
-		func() error { return execute(ctx, r.replica, "CALL pilaster.mergeout()") },
-		func() error { return r.measure(ctx, "after mergeout") },
-	} {
-		if err := step(); err != nil {
-			return err
-		}
-	}
-	return errors.Join(r.wrong...)
-}
-
-func (r *tpchRun) readQueries(ctx context.Context) error {
-	numbers := r.Queries
-	if len(numbers) == 0 {
-		for i := range tpchQueries {
-			numbers = append(numbers, i+1)
-		}
-	}
-	for _, number := range numbers {
-		sql, err := r.duck.tpchQuery(ctx, number)
-		if err != nil {
-			return err
-		}
-		r.queries = append(r.queries, tpchQuery{name: fmt.Sprintf("Q%d", number), sql: sql})
-	}
-	return nil
-}
-
-// askPostgres gets the right answers. Postgres is slow enough that it gets only one timed run.
-func (r *tpchRun) askPostgres(ctx context.Context) error {
-	progress("querying Postgres")
-	for i := range r.queries {
-		q := &r.queries[i]
-		var err error
-		q.postgres, err = warmTime(1, func() (err error) {
-			q.want, err = fetchRows(ctx, r.postgres, q.sql)
-			return err
-		})
-		if err != nil {
-			return fmt.Errorf("%s on Postgres: %w", q.name, err)
-		}
-	}
-	return nil
-}
-
-func (r *tpchRun) firstCopy(ctx context.Context, replica *pilaster) error {
-	progress("copying to Pilaster")
-	ours, err := timed(func() (err error) {
-		r.replica, err = replica.start(ctx)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	if err := r.printSizes(ctx, replica); err != nil {
-		return err
-	}
-	rows := [][]string{{"", "seconds", "Pilaster's speed / theirs"}, {"Pilaster", seconds(ours), ""}}
-	if r.NativeCopy {
-		theirs, err := r.nativeCopy(ctx, &lab{dir: replica.dir, source: replica.source})
-		if err != nil {
-			return err
-		}
-		rows = append(rows, []string{"Native subscription", seconds(theirs), ratio(theirs, ours)})
-	}
-	printTable(fmt.Sprintf("TPC-H SF%g: first copy", r.Scale), rows...)
-	return nil
-}
-
-func (r *tpchRun) nativeCopy(ctx context.Context, l *lab) (_ time.Duration, err error) {
-	progress("copying by a native subscription")
-	defer func() { err = errors.Join(err, l.close()) }()
-	subscriber, err := l.newNative(ctx, r.postgres)
-	if err != nil {
-		return 0, err
-	}
-	return timed(func() error {
-		_, err := subscriber.start(ctx)
-		return err
-	})
-}
-
-func (r *tpchRun) printSizes(ctx context.Context, replica *pilaster) error {
-	var heap int64
-	heapErr := r.postgres.QueryRow(ctx, "SELECT sum(pg_table_size(relid))::bigint FROM pg_stat_user_tables").Scan(&heap)
-	ours, ourErr := diskUsage(replica.data)
-	duck, duckErr := diskUsage(r.duck.path)
-	if err := errors.Join(heapErr, ourErr, duckErr); err != nil {
-		return err
-	}
-	printTable(fmt.Sprintf("TPC-H SF%g: size on disk", r.Scale),
-		[]string{"", "MB", "Pilaster's size / theirs"},
-		[]string{"Pilaster", megabytes(ours), ""},
-		[]string{"DuckDB", megabytes(duck), ratio(ours, duck)},
-		[]string{"Postgres, without indexes", megabytes(heap), ratio(ours, heap)})
-	return nil
-}
-
-// change writes to all three engines, and lets the peers settle.
-func (r *tpchRun) change(ctx context.Context) error {
-	progress("inserting, updating and deleting")
-	if err := r.duck.execute(ctx, append(tpchChanges, "CHECKPOINT")...); err != nil {
-		return err
-	}
-	if err := execute(ctx, r.postgres, append(tpchChanges, "VACUUM ANALYZE", "CHECKPOINT")...); err != nil {
-		return err
-	}
-	if err := r.askPostgres(ctx); err != nil {
-		return err
-	}
-	return catchUp(ctx, r.replica)
-}
-
-// measure times each query on Pilaster and DuckDB in turn, so that both meet the same noise.
-func (r *tpchRun) measure(ctx context.Context, state string) error {
-	progress("querying Pilaster and DuckDB %s", state)
-	rows := [][]string{{"Query", "Pilaster ms", "DuckDB ms", "Postgres ms", "Pilaster / DuckDB", "Pilaster / Postgres", "Answer"}}
-	row := func(name string, ours, duck, postgres time.Duration, verdict string) []string {
-		return []string{name, milliseconds(ours), milliseconds(duck), milliseconds(postgres), ratio(ours, duck), ratio(ours, postgres), verdict}
-	}
-	var allOurs, allDuck, allPostgres []time.Duration
-	for _, q := range r.queries {
-		duck, err := r.timeDuckDB(ctx, q)
-		if err != nil {
-			return fmt.Errorf("%s on DuckDB: %w", q.name, err)
-		}
-		ours, err := r.timePilaster(ctx, q)
-		if err != nil {
-			r.wrong = append(r.wrong, fmt.Errorf("%s %s: %w", q.name, state, err))
-			rows = append(rows, []string{q.name, "", milliseconds(duck), milliseconds(q.postgres), "", "", "WRONG"})
-			continue
-		}
-		rows = append(rows, row(q.name, ours, duck, q.postgres, "equal"))
-		allOurs, allDuck, allPostgres = append(allOurs, ours), append(allDuck, duck), append(allPostgres, q.postgres)
-	}
-	if len(allOurs) > 0 {
-		rows = append(rows, row("Geometric mean", geometricMean(allOurs), geometricMean(allDuck), geometricMean(allPostgres),
-			fmt.Sprintf("%d of %d", len(allOurs), len(r.queries))))
-	}
-	printTable(fmt.Sprintf("TPC-H SF%g: %s", r.Scale, state), rows...)
-	return nil
-}
-
-// timeDuckDB checks only the number of rows, as DuckDB's result types are not Postgres's.
-func (r *tpchRun) timeDuckDB(ctx context.Context, q tpchQuery) (time.Duration, error) {
-	return warmTime(r.Runs, func() error {
-		n, err := r.duck.countRows(ctx, q.sql)
-		if err == nil && n != len(q.want.Rows) {
-			return fmt.Errorf("got %d rows, want %d", n, len(q.want.Rows))
-		}
-		return err
-	})
-}
-
-// timePilaster checks the answer of every run, once the clock has stopped.
-func (r *tpchRun) timePilaster(ctx context.Context, q tpchQuery) (time.Duration, error) {
-	var answers []*answer.Answer
-	elapsed, err := warmTime(r.Runs, func() error {
-		got, err := fetchRows(ctx, r.replica, q.sql)
-		answers = append(answers, got)
-		return err
-	})
-	for _, got := range answers {
-		if err == nil {
-			err = answer.Compare(q.sql, q.want, got)
-		}
-	}
-	return elapsed, err
-}
-
-// warmTime is the median time of some runs that follow an untimed one.
-func warmTime(runs int, work func() error) (time.Duration, error) {
-	times := make([]time.Duration, 1+runs)
-	for i := range times {
-		var err error
-		if times[i], err = timed(work); err != nil {
-			return 0, err
-		}
-	}
-	return percentile(times[1:], 0.5), nil
-}
-
-// fetchRows is answer.Fetch for a query that must succeed.
-func fetchRows(ctx context.Context, conn *pgx.Conn, sql string) (*answer.Answer, error) {
-	a, err := answer.Fetch(ctx, conn, sql)
-	if err == nil && a.Error != nil {
-		return nil, a.Error
-	}
-	return a, err
+// tpchChanges insert, update and delete about half a percent each of the large tables. Both engines accept them.
+var tpchChanges = []string{
+	`INSERT INTO orders SELECT o_orderkey + 1000000000, o_custkey, o_orderstatus, o_totalprice, o_orderdate,
+		o_orderpriority, o_clerk, o_shippriority, o_comment FROM orders WHERE o_orderkey % 199 = 1`,
+	`INSERT INTO lineitem SELECT l_orderkey + 1000000000, l_partkey, l_suppkey, l_linenumber, l_quantity,
+		l_extendedprice, l_discount, l_tax, l_returnflag, l_linestatus, l_shipdate, l_commitdate, l_receiptdate,
+		l_shipinstruct, l_shipmode, l_comment FROM lineitem WHERE l_orderkey % 199 = 1 AND l_linenumber < 6`,
+	`UPDATE lineitem SET l_discount = 0.10 - l_discount, l_shipdate = l_shipdate + 3 WHERE l_partkey % 199 = 2`,
+	`UPDATE orders SET o_orderpriority = '1-URGENT', o_totalprice = o_totalprice + 1 WHERE o_orderkey % 199 = 3`,
+	`UPDATE customer SET c_acctbal = c_acctbal + 100 WHERE c_custkey % 199 = 4`,
+	`UPDATE partsupp SET ps_availqty = ps_availqty + 7 WHERE ps_partkey % 199 = 5`,
+	`UPDATE part SET p_size = 51 - p_size WHERE p_partkey % 199 = 6`,
+	`UPDATE supplier SET s_acctbal = -s_acctbal WHERE s_suppkey % 199 = 7`,
+	`DELETE FROM lineitem WHERE l_orderkey % 199 = 8`,
+	`DELETE FROM orders WHERE o_orderkey % 199 = 8`,
 }
