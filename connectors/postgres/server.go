@@ -82,7 +82,7 @@ func Probe(ctx context.Context, rawURL string) (*Server, error) {
 			c.wal_block_size, c.bytes_per_wal_segment,
 			(SELECT pg_catalog.json_object_agg(name, pg_catalog.current_setting(name)) FROM pg_catalog.unnest($1::text[]) name)
 		FROM (`+identitySQL+`) i, pg_catalog.pg_control_init() c`,
-		[]string{"TimeZone", "DateStyle", "IntervalStyle", "search_path", "extra_float_digits", "bytea_output", "lc_monetary"},
+		[]string{"TimeZone", "DateStyle", "IntervalStyle", "search_path", "extra_float_digits", "bytea_output", "lc_monetary", "lc_numeric", "lc_time"},
 	).Scan(&s.origin.Database, &s.origin.System, &s.origin.DatabaseOID, &s.version, &s.walPageBytes, &s.walSegmentBytes, &s.settings)
 	if err != nil {
 		return nil, fmt.Errorf("identify the source at %s: %w", s.origin.Address, err)

@@ -190,14 +190,7 @@ func appendTimestamp(dst []byte, timestamp int64, zone *time.Location) []byte {
 	dst, era := appendCivil(dst, date)
 	dst = appendClock(append(dst, ' '), uint64(clock))
 	if zone != nil {
-		seconds := magnitude(offset) / MicrosPerSecond
-		dst = appendPadded(append(dst, "+-"[uint64(offset)>>63]), seconds/3600, 2)
-		if seconds%3600 != 0 {
-			dst = appendPair(dst, ':', seconds/60%60)
-		}
-		if seconds%60 != 0 {
-			dst = appendPair(dst, ':', seconds%60)
-		}
+		dst = appendOffset(dst, offset, false)
 	}
 	return append(dst, era...)
 }

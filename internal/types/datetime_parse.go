@@ -45,9 +45,9 @@ type dateParser struct {
 	abbreviation, unknownZone string
 }
 
-func parseDateTime(oid OID, text string, f *Format) (int64, error) {
+func readDateTime(oid OID, text string, f *Format) (dateParser, error) {
 	tokens, fault := tokenize(text)
-	p := dateParser{inputFault: fault, format: f, timeOnly: oid == TimeOID}
+	p := dateParser{inputFault: fault, format: f, timeOnly: oid == TimeOID || oid == TimetzOID}
 	for i := 0; i < len(tokens) && p.inputFault == noFault; i++ {
 		parts := p.readToken(tokens, i)
 		p.require(parts&p.seen == 0, badFormat)
@@ -56,9 +56,18 @@ func parseDateTime(oid OID, text string, f *Format) (int64, error) {
 	p.validate()
 	switch {
 	case p.unknownZone != "":
-		return 0, sqlerr.New(sqlerr.InvalidParameterValue, `time zone "%s" not recognized`, p.unknownZone)
+		return p, sqlerr.New(sqlerr.InvalidParameterValue, `time zone "%s" not recognized`, p.unknownZone)
 	case p.inputFault != noFault:
-		return 0, p.describe(strings.TrimSuffix(Of(oid).String(), " without time zone"), text)
+		return p, p.describe(strings.TrimSuffix(infos[oid].Display, " without time zone"), text)
+	}
+	return p, nil
+}
+
+func parseDateTime(oid OID, text string, f *Format) (int64, error) {
+	p, err := readDateTime(oid, text, f)
+	switch {
+	case err != nil:
+		return 0, err
 	case p.timeOnly:
 		return p.micros(), nil
 	case p.seen&specialPart != 0:
@@ -86,6 +95,10 @@ func (p *dateParser) timestamp(zoned bool) (int64, error) {
 	if !zoned {
 		return CheckTimestamp(local)
 	}
+	return CheckTimestamp(p.instant(local))
+}
+
+func (p *dateParser) instant(local int64) int64 {
 	if p.abbreviation != "" {
 		p.zone, _ = resolveAbbreviation(p.abbreviation, p.format.Zone, local)
 	} else if p.zone == nil {
@@ -94,7 +107,7 @@ func (p *dateParser) timestamp(zoned bool) (int64, error) {
 	if p.daylight {
 		local -= MicrosPerHour
 	}
-	return CheckTimestamp(Zone{Location: p.zone}.Instant(local))
+	return Zone{Location: p.zone}.Instant(local)
 }
 
 func (p *dateParser) readToken(tokens []token, i int) dateParts {

@@ -185,8 +185,7 @@ func TestFormatting(t *testing.T) {
 	} {
 		o.compare(t, named(t, "to_char", from, types.Text), combinations(2000, values[from.TypeName()], templates))
 	}
-	readable := slices.DeleteFunc(lists["number templates"], func(s string) bool { return strings.ContainsAny(s, "VENnHh") })
-	o.compare(t, named(t, "to_number", types.Text, types.Text), combinations(2000, lists["number texts"], readable))
+	o.compare(t, named(t, "to_number", types.Text, types.Text), combinations(4000, lists["number texts"], lists["number templates"]))
 	var pairs [][]string
 	for _, pair := range lists["time texts"] {
 		pairs = append(pairs, strings.Split(pair, " => "))
@@ -256,6 +255,28 @@ func TestRandomRegularExpressions(t *testing.T) {
 		rows = append(rows, []string{randomText(r, 8, "a", "a", "b", "c", " ", "é"), randomRegex(r, 2), `<\&:\1,\2,\3>`, "g"})
 	}
 	o.compare(t, named(t, "regexp_replace", types.Text, types.Text, types.Text, types.Text), rows)
+}
+
+func TestBackReferences(t *testing.T) {
+	o, r := newOracle(t), rand.New(rand.NewPCG(9, 10))
+	var texts []string
+	for range 100 {
+		texts = append(texts, randomText(r, 9, "a", "a", "b", "A", " ", "é"))
+	}
+	patterns := strings.Fields(`(.)\1 (.)\1+ (a+)b\1 ^(.*)\1$ (\w+)\s+\1\y (.)(.)\2\1 (a)?b\1 (a)?b\1* (a|b)\1{2} (?i)(a)\1 (.+?)\1 ((.)\2)+
+		(^a)\1 (a*)\1b (a)|b\1 (.)(?:\1|b)\1? \1(a) (a\1) (a)(?=\1) (a)[\1] (a)\2 (.)\1*? (a*)*\1`)
+	o.compare(t, named(t, "regexp_replace", types.Text, types.Text, types.Text, types.Text), combinations(3000, texts, patterns, []string{`<\&:\1>`}, []string{"g"}))
+}
+
+// An expression that lasts for many rows runs as an automaton.
+func TestRandomExpressionsOverManyRows(t *testing.T) {
+	o, r := newOracle(t), rand.New(rand.NewPCG(11, 12))
+	var texts, patterns []string
+	for range 60 {
+		texts = append(texts, randomText(r, 8, "a", "a", "b", "c", "\n", "é"))
+		patterns = append(patterns, randomText(r, 1, "(?n)", "(?i)")+randomText(r, 1, "^")+randomRegex(r, 2)+randomText(r, 1, "$", "é"))
+	}
+	o.compare(t, named(t, "~", types.Text, types.Text), combinations(3600, texts, patterns))
 }
 
 func TestRandomNumerics(t *testing.T) {

@@ -27,6 +27,7 @@ type picture struct {
 	shift               int // digits after V
 	firstZero, lastZero int // cells written as 0, or -1
 	point, signLeads    bool
+	currency            string
 }
 
 func isCell(t token) bool {
@@ -49,8 +50,6 @@ func newPicture(template string) (*picture, error) {
 			}
 		}
 		switch p.has[t.keyword] = true; t.keyword {
-		case "L", "B", "C", "SP":
-			return nil, sqlerr.Unsupported("%s in the template of a number", t.keyword)
 		case ".", "D":
 			p.point = true
 		case "S":
@@ -72,7 +71,13 @@ func newPicture(template string) (*picture, error) {
 }
 
 func pictureOf(r *function.Row) (*picture, error) {
-	return function.StateOf[function.Memo[*picture]](r.Call).Get(r.Bytes(1), newPicture)
+	return function.StateOf[function.Memo[*picture]](r.Call).Get(r.Bytes(1), func(template string) (*picture, error) {
+		p, err := newPicture(template)
+		if err != nil {
+			return nil, err
+		}
+		return p, p.localize(r.Call)
+	})
 }
 
 // plainNumber prints the argument with some digits after the point, or as many as a float
@@ -178,6 +183,8 @@ func (p *picture) appendDigits(dst []byte, digits string, fraction int, negative
 		switch {
 		case t.keyword == "":
 			dst = append(dst, t.text...)
+		case t.keyword == "L":
+			dst = append(dst, p.currency...)
 		case isCell(t):
 			if cell == first {
 				dst = append(dst, before...)

@@ -1,7 +1,9 @@
 package formatting
 
 import (
+	"slices"
 	"strings"
+	"sync"
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
@@ -23,8 +25,10 @@ func parseByPicture(r *function.Row) (types.Decimal, error) {
 		return types.Decimal{}, err
 	case len(p.tokens) == 0:
 		return types.Decimal{}, function.ErrNull
-	case p.has["EEEE"] || p.has["RN"] || p.has["V"] || p.has["TH"]:
-		return types.Decimal{}, sqlerr.Unsupported("EEEE, RN, V and TH in the template of to_number")
+	case p.has["EEEE"]:
+		return types.Decimal{}, sqlerr.New(sqlerr.FeatureNotSupported, `"EEEE" not supported for input`)
+	case p.has["RN"]:
+		return p.readRoman(string(r.Bytes(0)))
 	}
 	n := numberReader{picture: p, rest: string(r.Bytes(0))}
 	for _, t := range p.tokens {
@@ -36,7 +40,43 @@ func parseByPicture(r *function.Row) (types.Decimal, error) {
 	if err != nil {
 		return d, err
 	}
-	return d.Constrain(int32(p.whole+n.fractionRead)<<16 | int32(n.fractionRead) + 4)
+	if d, err = d.Constrain(int32(p.whole+n.fractionRead)<<16 | int32(n.fractionRead) + 4); err != nil || !p.has["V"] {
+		return d, err
+	}
+	// Postgres multiplies by a power of ten that has 16 significant digits.
+	const digits = 16
+	return d.Mul(types.ScaledDecimal(1, int32(p.shift)).Round(int32(digits + p.shift))), nil
+}
+
+var romanNumerals = sync.OnceValue(func() map[string]int64 {
+	values := map[string]int64{}
+	for n := range int64(3999) {
+		values[roman(n+1)] = n + 1
+	}
+	return values
+})
+
+func (p *picture) readRoman(text string) (types.Decimal, error) {
+	if _, err := p.appendRoman(nil, ""); err != nil {
+		return types.Decimal{}, err
+	}
+	for _, t := range p.tokens[:slices.IndexFunc(p.tokens, func(t token) bool { return t.keyword == "RN" })] {
+		if t.keyword == "" {
+			_, text = cutChar(text)
+		}
+	}
+	text = strings.ToUpper(strings.TrimLeft(text, " \t\n\v\f\r"))
+	if n, ok := romanNumerals()[strings.TrimSuffix(text, strings.TrimLeft(text, "IVXLCDM"))]; ok {
+		return types.ScaledDecimal(n, 0), nil
+	}
+	return types.Decimal{}, sqlerr.New(sqlerr.InvalidTextRepresentation, "invalid Roman numeral")
+}
+
+// skip passes up to count characters that cannot be part of a number.
+func (n *numberReader) skip(count int) {
+	for ; count > 0 && n.rest != "" && !strings.ContainsAny(n.rest[:1], "0123456789.,+-"); count-- {
+		_, n.rest = cutChar(n.rest)
+	}
 }
 
 func (n *numberReader) read(t token) {
@@ -49,8 +89,12 @@ func (n *numberReader) read(t token) {
 		}
 	case strings.Contains(signs, n.rest[:1]):
 		n.sign, n.rest = n.rest[:1], n.rest[1:]
-	case t.keyword == "", signs != "" && !strings.ContainsAny(n.rest[:1], "0123456789.,+-"):
+	case t.keyword == "":
 		_, n.rest = cutChar(n.rest)
+	case signs != "", t.keyword == "L":
+		n.skip(1)
+	case t.keyword == "TH" && !n.point:
+		n.skip(2)
 	}
 }
 

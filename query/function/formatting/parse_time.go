@@ -1,7 +1,6 @@
 package formatting
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -22,10 +21,12 @@ type slot uint8
 const (
 	ignored slot = iota
 	year
+	century
 	month
 	day
 	dayOfYear
 	week
+	weekOfMonth
 	weekday
 	julianDay
 	beforeChrist
@@ -47,6 +48,7 @@ var numericFields = map[string]struct {
 	digits int
 }{
 	"YYYY": {year, 4}, "YYY": {year, 3}, "YY": {year, 2}, "Y": {year, 1}, "IYYY": {year, 4}, "IYY": {year, 3}, "IY": {year, 2}, "I": {year, 1},
+	"CC": {century, 2}, "W": {weekOfMonth, 1},
 	"MM": {month, 2}, "DD": {day, 2}, "DDD": {dayOfYear, 3}, "IDDD": {dayOfYear, 3}, "WW": {week, 2}, "IW": {week, 2},
 	"D": {weekday, 1}, "ID": {weekday, 1}, "J": {julianDay, 1}, "Q": {ignored, 1},
 	"HH": {hour, 2}, "HH12": {hour, 2}, "HH24": {hour, 2}, "MI": {minute, 2}, "SS": {second, 2}, "SSSS": {secondOfDay, 4}, "SSSSS": {secondOfDay, 5},
@@ -65,6 +67,9 @@ type reader struct {
 	iso, gregorian, twelveHour bool
 	offsetSign                 int64
 	precision                  int32
+	yearDigits                 int
+	session                    *time.Location
+	abbreviation               string // of the zone
 }
 
 func (p *reader) stop(err error) {
@@ -99,17 +104,20 @@ func (p *reader) read(tokens []token) {
 			p.passLiteral(t)
 			continue
 		}
-		// A number ends by its width only if digits follow it at once.
-		packed := !t.fill && t.ordinal == "" && i+1 < len(tokens) && startsWithDigit(tokens[i+1])
-		if p.readField(t, packed); !p.exact {
+		if p.readField(t, isPacked(tokens, i)); !p.exact {
 			p.skipped = p.skipSpaces()
 		}
 	}
 }
 
+// isPacked reports whether a number ends by its width, as it does only if digits follow it at once.
+func isPacked(tokens []token, i int) bool {
+	return !tokens[i].fill && tokens[i].ordinal == "" && i+1 < len(tokens) && startsWithDigit(tokens[i+1])
+}
+
 func startsWithDigit(t token) bool {
 	_, numeric := numericFields[t.keyword]
-	return numeric || t.keyword == "" && isDigit(t.text[0])
+	return numeric || t.keyword == "Y,YYY" || t.keyword == "" && isDigit(t.text[0])
 }
 
 func (p *reader) passLiteral(t token) {
@@ -176,7 +184,7 @@ func (p *reader) word(t token, count int, spell func(int) string) int64 {
 
 func (p *reader) noteCalendar(keyword string) {
 	switch keyword {
-	case "YYYY", "YYY", "YY", "Y", "MM", "MON", "MONTH", "RM", "DD", "DDD", "D", "WW":
+	case "YYYY", "YYY", "YY", "Y", "MM", "MON", "MONTH", "RM", "DD", "DDD", "D", "WW", "W", "Y,YYY":
 		p.gregorian = true
 	default:
 		p.iso = p.iso || keyword[0] == 'I'
@@ -211,6 +219,14 @@ func (p *reader) readField(t token, packed bool) {
 		p.set(month, 1+p.word(t, 12, func(i int) string { return roman(int64(i + 1)) }), t)
 	case "DAY", "DY":
 		p.set(weekday, 1+p.word(t, 7, func(i int) string { return name(time.Weekday(i).String()) }), t)
+	case "Y,YYY":
+		p.readThousands(t)
+	case "TZ":
+		if p.abbreviation = types.AbbreviationAt(p.rest, p.session); p.abbreviation != "" {
+			p.rest = p.rest[len(p.abbreviation):]
+		} else {
+			p.readOffset(t, packed)
+		}
 	case "TZH", "OF":
 		p.readOffset(t, packed)
 	default:
@@ -225,7 +241,7 @@ func (p *reader) readOffset(t token, packed bool) {
 	taken := sign == "" && p.skipped > 0 && strings.HasSuffix(p.text[:len(p.text)-len(p.rest)], "-")
 	p.offsetSign = 1 - 2*function.Truth(sign == "-" || taken)
 	hours, _ := p.number(t, 2, packed)
-	if p.set(offsetHours, hours, t); t.keyword == "OF" && strings.HasPrefix(p.rest, ":") {
+	if p.set(offsetHours, hours, t); t.keyword != "TZH" && strings.HasPrefix(p.rest, ":") {
 		p.rest = p.rest[1:]
 		minutes, _ := p.number(t, 2, packed)
 		p.set(offsetMinutes, minutes, t)
@@ -233,12 +249,11 @@ func (p *reader) readOffset(t token, packed bool) {
 }
 
 func (p *reader) readNumber(t token, packed bool) {
-	field, ok := numericFields[t.keyword]
-	if !ok {
-		p.stop(sqlerr.Unsupported("%s in the template of to_date or to_timestamp", t.keyword))
-		return
-	}
+	field := numericFields[t.keyword]
 	value, length := p.number(t, field.digits, packed)
+	if field.slot == year {
+		p.yearDigits = field.digits
+	}
 	switch {
 	case field.slot == year && field.digits < 4 && length < 4:
 		value = yearNear2020(value)
@@ -262,97 +277,17 @@ func (p *reader) readNumber(t token, packed bool) {
 	}
 }
 
-func yearNear2020(short int64) int64 {
-	switch {
-	case short < 70, short >= 100 && short < 520:
-		return short + 2000
-	case short < 100:
-		return short + 1900
+func (p *reader) readThousands(t token) {
+	thousands, _ := p.number(t, 1, false)
+	rest, ok := strings.CutPrefix(p.rest, ",")
+	if !ok {
+		p.fail(`invalid value "%s" for "%s"`, p.rest, t.text)
+		return
 	}
-	return short + 1000
-}
-
-func (p *reader) checkRange(inRange bool) {
-	if !inRange {
-		p.stop(sqlerr.New(sqlerr.DatetimeFieldOverflow, `date/time field value out of range: "%s"`, p.text))
+	p.rest = rest[:min(3, len(rest))]
+	units, length := p.number(t, 3, false)
+	if p.err == nil {
+		p.rest, p.yearDigits = rest[min(length+len(t.ordinal), len(rest)):], 4
+		p.set(year, 1000*thousands+units, t)
 	}
-}
-
-func (p *reader) clock() int64 {
-	f := &p.fields
-	hours, minutes, seconds := cmp.Or(f[hour], f[secondOfDay]/3600), cmp.Or(f[minute], f[secondOfDay]/60%60), cmp.Or(f[second], f[secondOfDay]%60)
-	if p.twelveHour {
-		if hours < 1 || hours > 12 {
-			p.fail(`hour "%d" is invalid for the 12-hour clock`, hours)
-		}
-		hours = hours%12 + 12*f[afternoon]
-	}
-	micros := 1000*f[milliseconds] + f[microseconds]
-	p.checkRange(hours|minutes|seconds|micros >= 0 && hours < 24 && minutes < 60 && seconds < 60 && micros < types.MicrosPerSecond)
-	return (hours*3600+minutes*60+seconds)*types.MicrosPerSecond + micros
-}
-
-func (p *reader) date() int64 {
-	f := &p.fields
-	y, m, d := f[year]*(1-2*f[beforeChrist]), f[month], f[day]
-	y += function.Truth(y < 0)
-	const farthestYear = 6_000_000
-	p.checkRange(max(y, -y) < farthestYear)
-	if f[dayOfYear] != 0 && f[year] == 0 {
-		p.fail("cannot calculate day of year without year information")
-	}
-	if p.err != nil {
-		return 0
-	}
-	fourth := types.DateOf(y, 1, 4)
-	isoStart := fourth - types.Weekday(fourth-1)
-	switch {
-	case f[julianDay] != 0:
-		return f[julianDay] - types.EpochJulianDay
-	case p.iso && f[week] != 0 && f[weekday] != 0:
-		return isoStart + 7*(f[week]-1) + (f[weekday]+5)%7
-	case p.iso && f[week] != 0:
-		return isoStart + 7*(f[week]-1)
-	case p.iso && f[dayOfYear] != 0:
-		return isoStart + f[dayOfYear] - 1
-	case f[week] != 0:
-		f[dayOfYear] = 7*(f[week]-1) + 1
-	}
-	if f[dayOfYear] != 0 && (m <= 1 || d <= 1) {
-		yearFound, monthFound, dayFound := types.Civil(types.DateOf(y, 1, min(max(f[dayOfYear], 0), 367)))
-		if p.checkRange(yearFound == y); m <= 1 {
-			m = monthFound
-		}
-		if d <= 1 {
-			d = dayFound
-		}
-	}
-	m, d = m+function.Truth(m == 0), d+function.Truth(d == 0)
-	p.checkRange(m >= 1 && m <= 12 && d >= 1 && d <= 31 && (d <= types.DaysInMonth(y, m) || f[year] == 0 || f[month] == 0))
-	return types.DateOf(y, m, d)
-}
-
-func parseMoment(r *function.Row) (int64, error) {
-	p := reader{text: string(r.Bytes(0)), precision: -1}
-	p.rest = p.text
-	p.read(timeTemplate(r))
-	clock, date := p.clock(), p.date()
-	hours, minutes := p.fields[offsetHours], p.fields[offsetMinutes]
-	switch {
-	case p.err != nil:
-		return 0, p.err
-	case hours|minutes < 0 || hours > 15 || minutes > 59:
-		return 0, sqlerr.New(sqlerr.InvalidTimeZoneDisplacement, `time zone displacement out of range: "%s"`, p.text)
-	case r.Result.OID == types.DateOID:
-		return types.CheckDate(date)
-	}
-	local, err := types.JoinTimestamp(date, clock)
-	if err != nil {
-		return 0, err
-	}
-	instant := local - p.offsetSign*(60*hours+minutes)*types.MicrosPerMinute
-	if p.offsetSign == 0 {
-		instant = r.Zone().Instant(local)
-	}
-	return types.CheckTimestamp(types.RoundMicros(instant, p.precision))
 }

@@ -19,13 +19,6 @@ var timeWords = vocabulary{modifiers: true, keywords: strings.Fields(`A.D. A.M. 
 	FF1 FF2 FF3 FF4 FF5 FF6 FX HH24 HH12 HH IDDD ID IW IYYY IYY IY I J MI MM MONTH MON MS OF P.M. PM Q RM
 	SSSSS SSSS SS TZH TZM TZ US WW W Y,YYY YYYY YYY YY Y`)}
 
-func timeTemplate(r *function.Row) []token {
-	tokens, _ := function.StateOf[function.Memo[[]token]](r.Call).Get(r.Bytes(1), func(template string) ([]token, error) {
-		return timeWords.tokenize(template), nil
-	})
-	return tokens
-}
-
 // moment is the fields of a timestamp or an interval.
 type moment struct {
 	year, month, day int64 // 1 BC is -1
@@ -60,7 +53,11 @@ func appendMoment(dst []byte, r *function.Row) (_ []byte, err error) {
 	if len(r.Bytes(1)) == 0 {
 		return nil, function.ErrNull
 	}
-	for _, t := range timeTemplate(r) {
+	tokens, err := timeTemplate(r)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range tokens {
 		if dst, err = m.appendToken(dst, t); err != nil {
 			return nil, err
 		}

@@ -1,5 +1,5 @@
 // Package formatting holds to_char, to_date, to_timestamp and to_number. Names of months
-// and days, and the marks in numbers, are those of the C locale.
+// and days, and the marks in numbers, are English.
 package formatting
 
 import (
@@ -9,11 +9,12 @@ import (
 
 // token is a part of a template: a keyword, or one literal character.
 type token struct {
-	keyword string // in upper case; empty for a literal
-	text    string // as written
-	quoted  bool
-	fill    bool   // FM or TM came before it
-	ordinal string // "TH" or "th", if that came after it
+	keyword    string // in upper case; empty for a literal
+	text       string // as written
+	quoted     bool
+	fill       bool   // FM or TM came before it
+	translated bool   // TM did
+	ordinal    string // "TH" or "th", if that came after it
 }
 
 // vocabulary lists keywords, each before any that it starts with. They may also be
@@ -54,7 +55,7 @@ func (v *vocabulary) tokenize(template string) (tokens []token) {
 		var t token
 		if v.modifiers && !quoted {
 			t.text, template = cutAny(template, "FM", "fm", "TM", "tm")
-			t.fill = t.text != ""
+			t.fill, t.translated = t.text != "", strings.EqualFold(t.text, "TM")
 		}
 		if t.keyword = v.spelled(template); t.keyword != "" && !quoted {
 			if t.text, template = template[:len(t.keyword)], template[len(t.keyword):]; v.modifiers {

@@ -21,11 +21,13 @@ type regex struct {
 
 	fast             *regexp.Regexp // nil if too large for it
 	loose, looksBack bool
-	needle           []byte // text that every match holds
+	needle           []byte     // text that every match holds
+	automaton        *automaton // made once the expression has proved to last
+	uses             int
 }
 
 func compileRegex(pattern string, o options, letters collation.Letters) (*regex, error) {
-	p := &parser{options: o, letters: letters, rest: pattern}
+	p := &parser{options: o, letters: letters, rest: pattern, closed: map[int]*node{}}
 	root := p.parse()
 	if p.err != nil {
 		return nil, p.err
@@ -50,12 +52,14 @@ var nowhere = span{-1, -1}
 // so it never backtracks. A set is a list of byte offsets in ascending order.
 type search struct {
 	*regex
-	call   *function.Call
-	text   []byte
-	within span // the part that a step may cross
-	starts []int
-	work   int
-	err    error
+	call      *function.Call
+	text      []byte
+	within    span // the part that a step may cross
+	starts    []int
+	verified  []span // the groups of the last match, if there are back references
+	referring bool   // within a back reference, where assertions do not count
+	work      int
+	err       error
 }
 
 func (re *regex) search(call *function.Call, text []byte) search {
@@ -63,17 +67,40 @@ func (re *regex) search(call *function.Call, text []byte) search {
 }
 
 func (s *search) matches() bool {
-	if s.fast != nil && !s.loose {
-		return kernel.Index(s.text, s.needle) >= 0 && s.fast.Match(s.text)
+	switch outcome := s.screen(s.text); {
+	case outcome == failed:
+		return false
+	case s.fast == nil || s.loose:
+		return s.find(0) != nowhere
+	case outcome == matched:
+		return true
 	}
-	return s.find(0) != nowhere
+	return s.fast.Match(s.text)
+}
+
+// screen is the quickest look at a text. It returns failed, matched if the translation matches, or exhausted.
+func (re *regex) screen(text []byte) int32 {
+	const usesToRepay = 8
+	if kernel.Index(text, re.needle) < 0 {
+		return failed
+	}
+	if re.automaton == nil {
+		if re.uses++; re.fast == nil || re.uses < usesToRepay {
+			return exhausted
+		}
+		re.automaton = newAutomaton(re.fast.String())
+	}
+	return re.automaton.run(text)
 }
 
 // find returns the first match from a place on. Later calls must not ask for earlier places.
 func (s *search) find(from int) span {
 	s.within = span{from, len(s.text)}
-	if kernel.Index(s.text[from:], s.needle) < 0 {
+	switch {
+	case (from == 0 || !s.looksBack) && s.starts == nil && s.screen(s.text[from:]) == failed:
 		return nowhere
+	case s.root.refers:
+		return s.findVerified(from)
 	}
 	start := -1
 	if s.fast != nil && s.starts == nil && (from == 0 || !s.looksBack) {
@@ -178,9 +205,15 @@ func (s *search) step(n *node, places []int, backward bool) (reached []int) {
 		return reached
 	case repeat:
 		return s.repeat(n.children[0], n.min, n.max, places, backward)
+	case reference:
+		defer func(outer bool) { s.referring = outer }(s.referring)
+		s.referring = true
 	case assertion:
-		return keep(places, func(at int) bool { return s.holds(n.test, at) })
+		return keep(places, func(at int) bool { return s.referring || s.holds(n.test, at) })
 	case lookahead, lookbehind:
+		if s.referring {
+			return places
+		}
 		defer func(outer span) { s.within = outer }(s.within)
 		s.within = span{0, len(s.text)}
 		return keep(places, func(at int) bool { return len(s.step(n.children[0], []int{at}, n.kind == lookbehind)) > 0 != n.negated })
@@ -261,6 +294,9 @@ func (s *search) holds(test byte, at int) bool {
 
 // captures returns where each group lies within a match. Group 0 is the match.
 func (s *search) captures(match span) []span {
+	if s.root.refers {
+		return s.verified
+	}
 	groups := slices.Repeat([]span{nowhere}, s.groups+1)
 	groups[0] = match
 	s.dissect(s.root, match, groups)

@@ -40,7 +40,8 @@ type parser struct {
 	letters       collation.Letters
 	rest          string
 	groups, depth int
-	looking       bool // within a lookahead or lookbehind, where nothing captures
+	closed        map[int]*node // the groups that have ended
+	looking       bool          // within a lookahead or lookbehind, where nothing captures
 	err           error
 }
 
@@ -176,6 +177,9 @@ func (p *parser) atom() *node {
 		if class, ok := p.shorthand(); ok {
 			return &node{set: class}
 		}
+		if n := p.reference(); n != nil {
+			return n
+		}
 		c = p.escape()
 		fallthrough
 	default:
@@ -208,7 +212,7 @@ func (p *parser) group() *node {
 		return newNode(choice, 0, inner)
 	case capture:
 		n := newNode(capture, 0, inner)
-		n.number = number
+		n.number, p.closed[number] = number, n
 		return n
 	}
 	return &node{kind: kind, children: []*node{inner}, negated: negated}
@@ -308,13 +312,9 @@ func (p *parser) escape() rune {
 }
 
 func (p *parser) octalEscape() rune {
-	if ahead := *p; p.rest[0] != '0' {
-		switch group, digits := ahead.number(10, len(p.rest)); {
-		case group <= p.groups && !p.looking:
-			p.stop(sqlerr.Unsupported("back references in regular expressions"))
-		case digits == 1:
-			p.fail("invalid backreference number")
-		}
+	ahead := *p
+	if group, digits := ahead.number(10, len(p.rest)); p.rest[0] != '0' && (digits == 1 || group <= p.groups) {
+		p.fail(badEscape) // a back reference, in brackets
 	}
 	limit := 2
 	if p.startsWithAny("0123") {

@@ -17,6 +17,7 @@ const (
 	choice                    // any one child
 	repeat                    // the child, min to max times
 	capture                   // the child, recorded as group number
+	reference                 // the text of group number, which the child describes
 	assertion                 // no text, where test holds
 	lookahead
 	lookbehind
@@ -44,7 +45,9 @@ type node struct {
 
 	prefers  preference // that of the first part to have any
 	within   preference // those of all parts
-	captures bool
+	captures bool       // or refers
+	refers   bool       // it holds a back reference
+	anyCase  bool       // of a reference
 }
 
 func newNode(kind nodeKind, prefers preference, children ...*node) *node {
@@ -52,7 +55,7 @@ func newNode(kind nodeKind, prefers preference, children ...*node) *node {
 	for _, child := range children {
 		n.prefers = cmp.Or(n.prefers, child.prefers)
 		n.within |= child.within
-		n.captures = n.captures || child.captures
+		n.captures, n.refers = n.captures || child.captures, n.refers || child.refers
 	}
 	return n
 }
@@ -74,7 +77,7 @@ func newRepeat(atom *node, least, most int, prefers preference) *node {
 	switch {
 	case most == 0:
 		return newNode(sequence, 0)
-	case atom.captures && least > 0:
+	case atom.captures && !atom.refers && least > 0:
 		earlier := newNode(repeat, prefers, atom)
 		earlier.min, earlier.max, earlier.captures = least-1, max(most-1, unbounded), false
 		return newNode(sequence, 0, earlier, atom)
@@ -123,6 +126,9 @@ func (t *translation) write(n *node) {
 		text, ok := map[byte]string{'A': `\A`, 'Z': `\z`, '^': `(?m:^)`, '$': `(?m:$)`}[n.test]
 		t.WriteString(text)
 		t.loose, t.looksBack = t.loose || !ok, t.looksBack || n.test == 'A' || n.test == '^'
+	case reference:
+		t.WriteString(`(?s:.*)`)
+		t.loose = true
 	case lookahead, lookbehind:
 		t.loose = true
 	default:

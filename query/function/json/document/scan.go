@@ -1,0 +1,212 @@
+// Package document works on JSON text in place. A json value is the text that was entered, and a
+// jsonb value is canonical text, as Postgres prints it. Only a Parser takes text that may be invalid.
+package document
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+)
+
+// Kind is the type of a JSON value. Kinds are in jsonb's order.
+type Kind uint8
+
+// The kinds.
+const (
+	Null Kind = iota
+	String
+	Number
+	Boolean
+	Array
+	Object
+)
+
+func (k Kind) String() string {
+	return [...]string{"null", "string", "number", "boolean", "array", "object"}[k]
+}
+
+// IsScalar reports whether k is neither array nor object.
+func (k Kind) IsScalar() bool { return k < Array }
+
+var kinds = [256]Kind{
+	'"': String, 't': Boolean, 'f': Boolean, '[': Array, '{': Object, '-': Number,
+	'0': Number, '1': Number, '2': Number, '3': Number, '4': Number, '5': Number, '6': Number, '7': Number, '8': Number, '9': Number,
+}
+
+// KindOf returns the kind of a value that has no space before it.
+func KindOf(value []byte) Kind {
+	if len(value) == 0 {
+		return Null
+	}
+	return kinds[value[0]]
+}
+
+func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
+
+func skipSpace(text []byte, at int) int {
+	for at < len(text) && isSpace(text[at]) {
+		at++
+	}
+	return at
+}
+
+// Trim drops the space around a json value.
+func Trim(text []byte) []byte {
+	for len(text) > 0 && isSpace(text[len(text)-1]) {
+		text = text[:len(text)-1]
+	}
+	return text[skipSpace(text, 0):]
+}
+
+const (
+	lowBits  = 0x0101010101010101
+	highBits = 0x8080808080808080
+)
+
+// marks sets the high bit of the first byte of word that is c, and perhaps of later bytes.
+func marks(word uint64, c byte) uint64 {
+	word ^= lowBits * uint64(c)
+	return (word - lowBits) &^ word & highBits
+}
+
+// skipString returns the end of the string whose opening quote is at the given place.
+func skipString(text []byte, at int) int {
+	for at++; at+8 <= len(text); {
+		word := binary.LittleEndian.Uint64(text[at:])
+		found := marks(word, '"') | marks(word, '\\')
+		if found == 0 {
+			at += 8
+			continue
+		}
+		if at += bits.TrailingZeros64(found) / 8; text[at] == '"' {
+			return at + 1
+		}
+		at += 2
+	}
+	for ; at < len(text) && text[at] != '"'; at++ {
+		if text[at] == '\\' {
+			at++
+		}
+	}
+	return min(at+1, len(text))
+}
+
+var endsScalar = [256]bool{',': true, ']': true, '}': true, ' ': true, '\n': true, '\t': true, '\r': true}
+
+// skipValue returns the end of the value that starts at the given place.
+func skipValue(text []byte, at int) int {
+	if at < len(text) && text[at] == '"' {
+		return skipString(text, at)
+	}
+	if at < len(text) && text[at]|' ' == '{' { // or [
+		return skipContainer(text, at)
+	}
+	for at < len(text) && !endsScalar[text[at]] {
+		at++
+	}
+	return at
+}
+
+func skipContainer(text []byte, at int) int {
+	for depth := 0; at < len(text); {
+		switch c := text[at]; {
+		case c == '"':
+			at = skipString(text, at)
+			continue
+		case c|' ' == '{':
+			depth++
+		case c|' ' == '}':
+			if depth--; depth == 0 {
+				return at + 1
+			}
+		}
+		at++
+	}
+	return at
+}
+
+// Cursor visits the members of an object or the elements of an array.
+type Cursor struct {
+	// Key has its quotes, and is nil in an array.
+	Key, Value []byte
+
+	text []byte
+	at   int
+}
+
+// Walk returns a cursor before the first item of an array or an object.
+func Walk(container []byte) Cursor { return Cursor{text: container} }
+
+// Next moves to the next item, and reports whether there is one.
+func (c *Cursor) Next() bool {
+	text := c.text
+	at := skipSpace(text, c.at+1)
+	if at >= len(text)-1 {
+		return false
+	}
+	if text[0] == '{' {
+		end := skipString(text, at)
+		c.Key, at = text[at:end], skipSpace(text, min(skipSpace(text, end)+1, len(text)))
+	}
+	end := skipValue(text, at)
+	c.Value, c.at = text[at:end], skipSpace(text, end)
+	return true
+}
+
+// Count returns the number of items in an array or an object.
+func Count(container []byte) (n int) {
+	for c := Walk(container); c.Next(); {
+		n++
+	}
+	return n
+}
+
+// Element returns an array's element, counting from the end if index is negative, or nil.
+func Element(array []byte, index int) []byte {
+	if KindOf(array) != Array {
+		return nil
+	}
+	if index < 0 {
+		index += Count(array)
+	}
+	for c := Walk(array); index >= 0 && c.Next(); index-- {
+		if index == 0 {
+			return c.Value
+		}
+	}
+	return nil
+}
+
+// Member returns the value that a jsonb object has for a key as AppendQuoted writes it, or nil.
+func Member(object, key []byte) []byte {
+	if len(object) < len(key) || object[0] != '{' {
+		return nil
+	}
+	for at := 1; at+len(key)+len(": }") < len(object); {
+		end := skipString(object, at)
+		switch found := object[at:end]; {
+		case len(found) == len(key) && found[1] == key[1] && string(found) == string(key):
+			return object[end+len(": ") : skipValue(object, end+len(": "))]
+		case len(found) > len(key) && bytes.IndexByte(found, '\\') < 0:
+			return nil // shorter keys come first
+		}
+		at = skipValue(object, end+len(": ")) + len(", ")
+	}
+	return nil
+}
+
+// LastMember is Member for json, where a key may be spelled in several ways, and may repeat.
+func LastMember(object, key []byte) (value []byte) {
+	if KindOf(object) != Object {
+		return nil
+	}
+	for c := Walk(object); c.Next(); {
+		if len(c.Key) > len(key) && bytes.IndexByte(c.Key, '\\') >= 0 {
+			c.Key = AppendRequoted(nil, c.Key)
+		}
+		if string(c.Key) == string(key) {
+			value = c.Value
+		}
+	}
+	return value
+}
