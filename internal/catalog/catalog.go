@@ -25,6 +25,8 @@ type Column struct {
 	Name    string
 	Type    types.Type
 	NotNull bool
+	// Domain is the domain that the column is declared as, if it is. Type is then its base.
+	Domain types.OID `json:",omitempty"`
 }
 
 // State says whether a table can be read.
@@ -45,6 +47,8 @@ type Table struct {
 	Schema  string
 	Name    string
 	Columns []Column
+	// RowType and RowArrayType are the composite type of its rows and the array of that, if it has them.
+	RowType, RowArrayType types.OID `json:",omitempty"`
 
 	// Key lists the columns by which the change stream names a row. Without any, a row
 	// is named by all its values, and rows may repeat.

@@ -95,7 +95,12 @@ func (a *Array) Append(dst []byte, t Type) []byte {
 	if len(a.Items) == 0 {
 		return append(dst, "{}"...)
 	}
-	return appendLevel(AppendBounds(dst, a.Dims), a.Dims, a.Items, t.Delimiter())
+	return a.AppendContents(AppendBounds(dst, a.Dims), t)
+}
+
+// AppendContents appends the braces of an array that is not empty, and what is between them.
+func (a *Array) AppendContents(dst []byte, t Type) []byte {
+	return appendLevel(dst, a.Dims, a.Items, t.Delimiter())
 }
 
 // AppendBounds appends what precedes an array's braces, which is nothing if it counts from 1.
@@ -197,12 +202,15 @@ func appendQuoted(dst, text []byte, quoteEscape byte) []byte {
 
 func parseArray(dst []byte, t Type, text []byte, f *Format) ([]byte, error) {
 	var a Array
-	err := a.Read(t, text)
-	for i := 0; i < len(a.Items) && err == nil; i++ {
-		a.Items[i], err = parseItem(t.Element(), a.Items[i], f)
+	syntaxErr := a.Read(t, text) // comes after the errors of the elements before it
+	for i, item := range a.Items {
+		var err error
+		if a.Items[i], err = parseItem(t.Element(), item, f); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return nil, err
+	if syntaxErr != nil {
+		return nil, syntaxErr
 	}
 	return a.Append(dst, t), nil
 }
@@ -261,7 +269,7 @@ func receiveArray(dst []byte, t Type, data []byte) ([]byte, error) {
 	}
 	count, err := CountItems(a.Dims)
 	r.err = cmp.Or(r.err, err)
-	if t.IsVector() && (depth != 1 || a.Dims[0].Lower != 0) {
+	if t.IsVector() && (depth != 1 || count == 0 || a.Dims[0].Lower != 0) {
 		r.err = cmp.Or(r.err, invalidBinary(t))
 	}
 	for len(a.Items) < count && r.err == nil {

@@ -114,12 +114,20 @@ func parseItem(t Type, text []byte, f *Format) ([]byte, error) {
 	return asItem(t, v, err)
 }
 
-func printItem(t Type, item []byte, f *Format) []byte {
+// PrintItem appends an item that is not NULL as it prints in f.
+func PrintItem(dst []byte, t Type, item []byte, f *Format) []byte {
 	v, err := ParseItem(t, item)
-	if err != nil || v.Null {
-		return item
+	if err != nil {
+		return append(dst, item...)
 	}
-	return AppendText([]byte{}, t, v, f)
+	return AppendText(dst, t, v, f)
+}
+
+func printItem(t Type, item []byte, f *Format) []byte {
+	if item == nil {
+		return nil
+	}
+	return PrintItem([]byte{}, t, item, f)
 }
 
 // sendItem appends the binary form of an item after its length.

@@ -151,11 +151,14 @@ func parseRecord(dst []byte, t Type, text []byte, f *Format) ([]byte, error) {
 		return nil, errAnonymousInput
 	}
 	var r Record
-	err := r.Read(t, text)
-	for i := 0; i < len(r.Items) && err == nil; i++ {
-		r.Items[i], err = parseItem(t.Fields()[i].Type, r.Items[i], f)
+	syntaxErr := r.Read(t, text) // comes after the errors of the fields before it
+	for i := range min(len(r.Items), len(t.Fields())) {
+		var err error
+		if r.Items[i], err = parseItem(t.Fields()[i].Type, r.Items[i], f); err != nil {
+			return nil, err
+		}
 	}
-	return AppendRecord(dst, r.Items), err
+	return AppendRecord(dst, r.Items), syntaxErr
 }
 
 func printRecord(dst []byte, t Type, value []byte, f *Format) []byte {

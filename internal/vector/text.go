@@ -40,22 +40,27 @@ func (v *Vector) AppendItem(t types.Type, item []byte) error {
 	return v.AppendText(t, item, types.DefaultFormat)
 }
 
-// Item undoes AppendItem. The result lies in v, or in scratch until that is next used.
+// Item undoes AppendItem. The result lies in v, or is appended to scratch.
 func (v *Vector) Item(t types.Type, row int, scratch *[]byte) []byte {
-	switch {
-	case v.IsNull(row):
+	if v.IsNull(row) {
 		return nil
-	case t.HeldAsText():
+	}
+	if v.Class == types.BytesClass && t.HeldAsText() {
 		if item := v.Bytes(row); item != nil {
 			return item
 		}
 		return []byte{}
-	case v.Class == types.DecimalClass:
-		*scratch = v.Decimal(row).AppendText((*scratch)[:0])
-	default:
-		*scratch = types.AppendText((*scratch)[:0], t, v.Value(row), types.DefaultFormat)
 	}
-	return *scratch
+	start := len(*scratch)
+	switch {
+	case v.Class == types.DecimalClass:
+		*scratch = v.Decimal(row).AppendText(*scratch)
+	case t.IsInteger():
+		*scratch = strconv.AppendInt(*scratch, v.word(row), 10)
+	default:
+		*scratch = types.AppendText(*scratch, t, v.Value(row), types.DefaultFormat)
+	}
+	return (*scratch)[start:]
 }
 
 // AppendBinary is AppendText for the binary form.

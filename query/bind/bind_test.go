@@ -166,7 +166,7 @@ func TestOverloadsAreChosenAsPostgresChooses(t *testing.T) {
 	var built []string
 	for line := range strings.Lines(readFile(t, "resolve/builtins.tsv")) {
 		if fields := strings.Split(line, "\t"); fields[0] == "function" && len(function.Overloads(fields[1])) > 0 {
-			built = append(built, fields[1])
+			built = append(built, strings.Replace(fields[1], ".", `"."`, 1))
 		}
 	}
 	operands := slices.Concat(computed, []string{"js", "ar", "ip"})

@@ -29,7 +29,9 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 	c := &invocation{syntax: f, name: strings.Join(parts, "."), mark: len(b.refs)}
 	args, argNames := b.callArguments(f)
 	schema, name := b.splitName(parts, at)
-	if !isBuiltinSchema(schema) {
+	if schema == "information_schema" && name == "_pg_expandarray" {
+		name = c.name
+	} else if !isBuiltinSchema(schema) {
 		b.unsupported(at, "functions that the source defines, such as %s", c.name)
 	}
 	if f.AggFilter != nil {
@@ -38,7 +40,9 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 		b.level.clause = outer
 	}
 	if f.FuncVariadic {
-		b.unsupported(at, "VARIADIC array arguments")
+		if o, ok := b.variadicCall(c, name, args); ok {
+			return o
+		}
 	}
 	var err error
 	c.match, err = resolve.Function(name, typesOf(args), argNames)
@@ -56,6 +60,8 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 	switch name {
 	case "pg_typeof":
 		return operand{expr: textConstant(resolve.Name(args[0].typ()), c.match.Result), at: at}
+	case "current_schemas":
+		return operand{expr: b.currentSchemas(b.convert(args[0], types.Bool)), at: at}
 	case "current_schema":
 		return operand{expr: b.currentSchema(), at: at}
 	}
@@ -75,7 +81,8 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 	if t, isType := castTarget(f, name, c.args); isType && t.OID == c.match.Result.OID {
 		return b.cast(c.args[0], t, at)
 	}
-	return b.call(b.implementation(c.match, at), c.match.Result, c.args, at)
+	fn := b.implementation(c.match, at)
+	return b.call(fn, b.resultType(c, fn), b.packed(fn, c.match, c.args), at)
 }
 
 func (b *binder) callArguments(f *pg.FuncCall) (args []operand, argNames []string) {

@@ -34,7 +34,7 @@ const collateHint = "Use the COLLATE clause to set the collation explicitly."
 
 func (b *binder) withDefaultCollation(t types.Type) types.Type {
 	t.Collation = ""
-	if t.IsText() && t.OID != types.NameOID {
+	if t.IsCollatable() && !t.Contains(func(t types.Type) bool { return t.OID == types.NameOID }) {
 		t.Collation = b.env.Catalog.Database.Collation
 	}
 	return t
@@ -46,7 +46,7 @@ func (b *binder) collationOf(list []operand) (merged types.Collation, strength h
 	for _, o := range list {
 		t := o.typ()
 		switch {
-		case !t.IsText():
+		case !t.IsCollatable():
 		case !found, o.hold > strength:
 			merged, strength, found = t.Collation, o.hold, true
 		case o.hold < strength, t.Collation == merged:
@@ -65,7 +65,7 @@ func (b *binder) collationOf(list []operand) (merged types.Collation, strength h
 // derived returns the type and hold of a result computed from the operands.
 func (b *binder) derived(t types.Type, from []operand) (types.Type, hold) {
 	merged, strength, found := b.collationOf(from)
-	if t = b.withDefaultCollation(t); !found || !t.IsText() {
+	if t = b.withDefaultCollation(t); !found || !t.IsCollatable() {
 		return t, implicitly
 	}
 	t.Collation = merged
@@ -110,7 +110,7 @@ var (
 func (b *binder) collate(c *pg.CollateClause) operand {
 	o := b.typed(b.expr(c.Arg))
 	t := o.typ()
-	if !t.IsText() {
+	if !t.IsCollatable() {
 		if !t.IsComputed() && !t.IsEnum() {
 			b.unsupported(c.Location, "COLLATE on type %s", t)
 		}

@@ -7,7 +7,9 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
 	"pilaster/query/function"
+	"pilaster/query/function/array"
 	"pilaster/query/plan"
 )
 
@@ -26,6 +28,7 @@ type computation struct {
 	direct   []plan.Expr    // of an ordered-set aggregate: the arguments that a group must determine
 	over     *pg.WindowDef  // of a window call
 	call     *plan.Call     // of a set-returning call, whose arguments args replace
+	more     []plan.Column  // of a set-returning call with several: those after the first
 	depth    int            // of a set-returning call: 1 more than those in its arguments
 }
 
@@ -143,13 +146,38 @@ const lateralHint = "You might be able to move the set-returning function into a
 
 func (b *binder) setCall(c *invocation) operand {
 	at := c.syntax.Location
-	result := b.call(b.implementation(c.match, at), c.match.Result, c.args, at)
+	fn := b.implementation(c.match, at)
+	result := b.call(fn, b.resultType(c, fn), c.args, at)
 	call := result.expr.(*plan.Call)
 	set := &computation{kind: setKind, at: at, fn: call.Fn, args: call.Args, call: call, depth: 1}
 	for _, inner := range b.setCallsIn(call) {
 		set.depth = max(set.depth, inner.depth+1)
 	}
-	return b.compute(b.level, set, call.Fn.Name, result)
+	fields := call.T.Fields()
+	if fn.Table == nil {
+		return b.compute(b.level, set, fn.Name, result)
+	} else if len(fields) == 0 {
+		b.fail(at, sqlerr.SyntaxError, `a column definition list is required for functions returning "record"`)
+	}
+	first := b.compute(b.level, set, fields[0].Name, operand{expr: null(fields[0].Type), at: result.at})
+	values, set := []operand{first}, b.computationOf(first.expr)
+	for i, f := range append(slices.Clip(fields[1:]), types.Field{Name: "present", Type: types.Bool}) {
+		if i == len(set.more) {
+			set.more = append(set.more, b.newColumn(f.Name, f.Type))
+			b.columns[set.more[i].ID].level, b.columns[set.more[i].ID].computed = b.level, set
+		}
+		values = append(values, operand{expr: b.withOwnRefs(ref(set.more[i]), result.at), at: result.at})
+	}
+	return rowOf(array.OptionalRow, call.T, values, result.at)
+}
+
+// setItems returns the items that compute a set-returning call in an Expand.
+func (b *binder) setItems(c *computation, before *[]plan.Item) []plan.Item {
+	items := []plan.Item{{Column: c.column, Expr: b.withoutSubqueries(c, before)}}
+	for _, column := range c.more {
+		items = append(items, plan.Item{Column: column, Expr: &plan.Call{Fn: function.NextColumn, T: column.Type}})
+	}
+	return items
 }
 
 // setCallsIn returns the set-returning calls in e, each before those in its arguments.
@@ -187,7 +215,7 @@ func (b *binder) expandSets(node plan.Node, calls []*computation) plan.Node {
 		expand := &plan.Expand{}
 		calls = slices.DeleteFunc(calls, func(c *computation) bool {
 			if c.depth == depth {
-				expand.Calls = append(expand.Calls, plan.Item{Column: c.column, Expr: b.withoutSubqueries(c, &items)})
+				expand.Calls = append(expand.Calls, b.setItems(c, &items)...)
 			}
 			return c.depth == depth
 		})

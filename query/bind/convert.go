@@ -41,7 +41,7 @@ func (b *binder) typed(o operand) operand {
 // allows it.
 func (b *binder) convert(o operand, t types.Type) operand {
 	from := o.typ()
-	if from.OID == t.OID {
+	if from.OID == t.OID || from.IsRow() && t.OID == types.RecordOID {
 		return o
 	}
 	t.Mod = -1
@@ -95,7 +95,7 @@ func (b *binder) readLiteral(text types.Value, t types.Type, at int32) plan.Expr
 
 func (b *binder) typeCast(c *pg.TypeCast) operand {
 	t := b.typeName(c.TypeName)
-	o := b.cast(b.expr(c.Arg), t, start(c.Location, operand{at: c.TypeName.Location}))
+	o := b.castOperand(c.Arg, t, start(c.Location, operand{at: c.TypeName.Location}))
 	o.at = start(c.Location, o, operand{at: c.TypeName.Location})
 	return o
 }

@@ -47,6 +47,12 @@ func (b *binder) expr(node *pg.Node) operand {
 		return b.valueFunction(n.SqlvalueFunction)
 	case *pg.Node_SubLink:
 		return b.subLink(n.SubLink)
+	case *pg.Node_AArrayExpr:
+		return b.arrayConstructor(n.AArrayExpr, nil)
+	case *pg.Node_RowExpr:
+		return b.rowConstructor(n.RowExpr)
+	case *pg.Node_AIndirection:
+		return b.indirection(n.AIndirection, n.AIndirection.Indirection)
 	case *pg.Node_SetToDefault:
 		b.fail(n.SetToDefault.Location, sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
 	case *pg.Node_MergeSupportFunc:
@@ -58,12 +64,6 @@ func (b *binder) expr(node *pg.Node) operand {
 
 func featureOf(n *pg.Node) string {
 	switch kind := kindOf(n); {
-	case kind == "A_ArrayExpr":
-		return "ARRAY constructors"
-	case kind == "A_Indirection":
-		return "subscripts and field selection"
-	case kind == "RowExpr":
-		return "row values outside comparisons"
 	case strings.HasPrefix(kind, "Json"):
 		return "SQL/JSON expressions"
 	case strings.HasPrefix(kind, "Xml"):
@@ -76,8 +76,8 @@ func featureOf(n *pg.Node) string {
 // exprList binds a list in which name.* stands for several values.
 func (b *binder) exprList(nodes []*pg.Node) (list []operand) {
 	for _, n := range nodes {
-		if c := n.GetColumnRef(); endsInStar(c) {
-			list = append(list, mapped(b.expandStar(c), func(f field) operand { return f.operand })...)
+		if fields, ok := b.expansion(n); ok {
+			list = append(list, mapped(fields, func(f field) operand { return f.operand })...)
 		} else {
 			list = append(list, b.expr(n))
 		}
@@ -109,13 +109,12 @@ func (b *binder) anyType(o operand) operand {
 }
 
 func (b *binder) nullTest(test *pg.NullTest) operand {
-	row := b.row(test.Arg)
+	row, negated := b.row(test.Arg), test.Nulltesttype == pg.NullTestType_IS_NOT_NULL
 	return operand{at: start(test.Location, row...), expr: and(mapped(row, func(o operand) plan.Expr {
-		// A composite value is null if all its fields are, and those are not known here.
-		if o.typ().Category() == 'C' {
-			b.unsupported(test.Location, "IS NULL on the composite type %s", o.typ())
+		if o.typ().IsRow() && test.Arg.GetRowExpr() == nil {
+			return rowNullTest(o.expr, negated)
 		}
-		return &plan.IsNull{Arg: b.anyType(o).expr, Negated: test.Nulltesttype == pg.NullTestType_IS_NOT_NULL}
+		return &plan.IsNull{Arg: b.anyType(o).expr, Negated: negated}
 	})...)}
 }
 
@@ -230,12 +229,16 @@ func (b *binder) valueFunction(f *pg.SQLValueFunction) operand {
 // currentSchema returns the first schema on the search path that is known to exist.
 func (b *binder) currentSchema() plan.Expr {
 	for _, schema := range b.env.SearchPath {
-		if schema == "public" || schema == "pg_catalog" ||
-			slices.ContainsFunc(b.env.Catalog.Tables(), func(t *catalog.Table) bool { return t.Schema == schema }) {
+		if b.schemaExists(schema) {
 			return textConstant(schema, types.Name)
 		}
 	}
 	return null(types.Name)
+}
+
+func (b *binder) schemaExists(schema string) bool {
+	return schema == "public" || schema == "pg_catalog" || schema == "information_schema" ||
+		slices.ContainsFunc(b.env.Catalog.Tables(), func(t *catalog.Table) bool { return t.Schema == schema })
 }
 
 // readsColumns reports whether e can differ from row to row.

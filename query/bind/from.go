@@ -7,7 +7,6 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"pilaster/internal/sqlerr"
-	"pilaster/internal/types"
 	"pilaster/query/bind/resolve"
 	"pilaster/query/plan"
 )
@@ -130,7 +129,9 @@ func fieldFor(column plan.Column) field {
 
 func (b *binder) join(j *pg.JoinExpr) source {
 	l := b.level
+	first := len(l.relations)
 	left := b.fromItem(j.Larg)
+	middle := len(l.relations)
 	outside, before := len(l.visible), lateralUses(left.visible)
 	l.visible = append(l.visible, forLateral(left.visible, j.Jointype == pg.JoinType_JOIN_RIGHT || j.Jointype == pg.JoinType_JOIN_FULL)...)
 	right := b.fromItem(j.Rarg)
@@ -142,10 +143,14 @@ func (b *binder) join(j *pg.JoinExpr) source {
 	switch j.Jointype {
 	case pg.JoinType_JOIN_LEFT:
 		node.Kind = plan.LeftJoin
+		b.markOptional(l.relations[middle:], &node.Right)
 	case pg.JoinType_JOIN_RIGHT:
 		node.Kind, node.Left, node.Right = plan.LeftJoin, right.node, left.node
+		b.markOptional(l.relations[first:middle], &node.Right)
 	case pg.JoinType_JOIN_FULL:
 		node.Kind = plan.FullJoin
+		b.markOptional(l.relations[first:middle], &node.Left)
+		b.markOptional(l.relations[middle:], &node.Right)
 	}
 
 	using := names(j.UsingClause)
@@ -234,74 +239,6 @@ func (b *binder) usingColumn(r *relation, name, side string) field {
 	f := r.fields[matches[0]]
 	f.at = nowhere
 	return f
-}
-
-// functionRelation binds functions in FROM, which see the items before them.
-func (b *binder) functionRelation(n *pg.RangeFunction) source {
-	l := b.level
-	l.clause, l.lateral = inFromFunction, true
-	r := &relation{}
-	var items []plan.Item
-	expand := &plan.Expand{}
-	calls := fromCalls(n)
-	for _, call := range calls {
-		value := b.typed(b.expr(call))
-		name, _ := b.columnName(call)
-		if r.name == "" {
-			r.name = name
-		}
-		if len(calls) == 1 && n.Alias != nil {
-			name = n.Alias.Aliasname
-		}
-		var column plan.Column
-		switch sets := b.setCallsIn(value.expr); {
-		case len(sets) == 1 && sets[0] == b.computationOf(value.expr):
-			column = b.define(&expand.Calls, name, b.withoutSubqueries(sets[0], &items))
-		case len(sets) > 0:
-			b.fail(sets[len(sets)-1].at, sqlerr.FeatureNotSupported, "set-returning functions must appear at top level of FROM")
-		default:
-			column = b.define(&items, name, value.expr)
-		}
-		r.fields = append(r.fields, fieldFor(column))
-	}
-	l.lateral, l.computations, l.computed = false, nil, nil
-	if len(n.Coldeflist) > 0 {
-		b.fail(n.Coldeflist[0].GetColumnDef().Location, sqlerr.SyntaxError, `a column definition list is only allowed for functions returning "record"`)
-	}
-	if len(expand.Calls) > 0 && len(expand.Calls) < len(calls) {
-		b.unsupported(nowhere, "ROWS FROM with both set-returning and plain functions")
-	}
-	if n.Ordinality {
-		var column plan.Column
-		if len(expand.Calls) > 0 {
-			column = b.newColumn("ordinality", types.Int8)
-			expand.Ordinality = &column
-		} else {
-			column = b.define(&items, "ordinality", integer(types.Int8, 1))
-		}
-		r.fields = append(r.fields, fieldFor(column))
-	}
-	node := project(oneRow(), items)
-	if len(expand.Calls) > 0 {
-		expand.Input, node = node, expand
-	}
-	return b.addRelation(node, r, n.Alias)
-}
-
-// fromCalls lists the calls of a FROM item. unnest(a, b) is short for two.
-func fromCalls(n *pg.RangeFunction) (calls []*pg.Node) {
-	for _, entry := range n.Functions {
-		node := entry.GetList().Items[0]
-		call := node.GetFuncCall()
-		if len(call.GetArgs()) < 2 || !slices.Equal(names(call.Funcname), []string{"unnest"}) {
-			calls = append(calls, node)
-			continue
-		}
-		for _, arg := range call.Args {
-			calls = append(calls, pg.MakeFuncCallNode(call.Funcname, []*pg.Node{arg}, call.Location))
-		}
-	}
-	return calls
 }
 
 // namedRelation binds a WITH query, table or system view.

@@ -24,6 +24,7 @@ func (b *binder) operatorName(parts []*pg.Node, at int32) string {
 
 func (b *binder) operatorExpr(e *pg.A_Expr) operand {
 	name, at := b.operatorName(e.Name, e.Location), e.Location
+	e = asValues(e)
 	if e.Lexpr == nil {
 		return b.operator(name, at, b.expr(e.Rexpr))
 	}
@@ -37,7 +38,7 @@ func (b *binder) operatorExpr(e *pg.A_Expr) operand {
 	o := operand{at: start(at, left...)}
 	switch e.Kind {
 	case pg.A_Expr_Kind_AEXPR_OP_ANY, pg.A_Expr_Kind_AEXPR_OP_ALL:
-		o.expr = b.quantified(e, name, left)
+		o.expr = b.quantified(e, name, left[0])
 	case pg.A_Expr_Kind_AEXPR_DISTINCT:
 		o.expr = not(b.notDistinct(e, left))
 	case pg.A_Expr_Kind_AEXPR_NOT_DISTINCT:
@@ -130,20 +131,17 @@ func (b *binder) row(n *pg.Node) []operand {
 	if r == nil {
 		return []operand{b.expr(n)}
 	}
-	fields := b.exprList(r.Args)
+	fields := b.rowFields(r)
 	if len(fields) == 0 {
 		b.unsupported(r.Location, "rows of zero length")
-	}
-	if len(fields) > maxTargets {
-		b.fail(r.Location, sqlerr.TooManyColumns, "ROW expressions can have at most %d entries", maxTargets)
 	}
 	return fields
 }
 
-// rowLike binds what is compared with other. Both or neither must be row constructors.
+// rowLike binds what is compared with other: field by field if that is a row constructor.
 func (b *binder) rowLike(other, n *pg.Node) []operand {
-	if (other.GetRowExpr() == nil) != (n.GetRowExpr() == nil) {
-		b.unsupported(location(n), "comparing a row constructor with another kind of value")
+	if other.GetRowExpr() == nil {
+		return []operand{b.expr(n)}
 	}
 	return b.row(n)
 }
@@ -274,16 +272,6 @@ func (b *binder) readsOwnRow(e plan.Expr) (reads bool) {
 	return reads
 }
 
-// quantified binds op ANY or ALL over an ARRAY constructor.
-func (b *binder) quantified(e *pg.A_Expr, name string, subject []operand) plan.Expr {
-	elements := e.Rexpr.GetAArrayExpr().GetElements()
-	if len(elements) == 0 || e.Lexpr.GetRowExpr() != nil {
-		b.unsupported(e.Location, "ANY and ALL over arrays, other than ARRAY[...] with elements")
-	}
-	items, _ := b.unify(mapped(elements, b.expr), "ARRAY")
-	return b.compareWithEach(name, e.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL, e.Location, subject[0], items)
-}
-
 // compareWithEach tests whether an operator holds between subject and any, or all, of some
 // items of one type.
 func (b *binder) compareWithEach(name string, all bool, at int32, subject operand, items []operand) plan.Expr {
@@ -292,7 +280,7 @@ func (b *binder) compareWithEach(name string, all bool, at int32, subject operan
 	t, unified := resolve.Unify(m.Args)
 	_, keyErr := function.EqualityKey(t)
 	membership := name == "=" && !all || name == "<>" && all
-	if membership && unified && keyErr == nil && !slices.ContainsFunc(exprs(items), readsColumns) {
+	if membership && unified && keyErr == nil && !t.IsRow() && !slices.ContainsFunc(exprs(items), readsColumns) {
 		in := &plan.In{Arg: b.convert(subject, t).expr, List: mapped(items, func(o operand) plan.Expr { return b.convert(o, t).expr })}
 		if all {
 			return not(in)

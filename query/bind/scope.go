@@ -8,6 +8,7 @@ import (
 
 	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
 	"pilaster/query/plan"
 )
 
@@ -20,7 +21,8 @@ type level struct {
 
 	relations []*relation // all that FROM has named so far
 	visible   []visibility
-	lateral   bool // a LATERAL item is being bound
+	lateral   bool      // a LATERAL item is being bound
+	fromCall  *fromCall // the function in FROM that is being bound
 
 	computations []*computation
 	computed     map[identity]*computation
@@ -42,6 +44,11 @@ type relation struct {
 	schema, realName string
 	aliased          bool
 	omitted          []string // columns of the source that are not replicated
+
+	returns *types.Type // if it is one function, that function's type
+	// optional is set if an outer join may make up its rows. present then tells those from real ones.
+	optional *optionalSide
+	present  *field
 
 	byName      map[string][]int
 	lateralUses int
@@ -88,13 +95,12 @@ func names(nodes []*pg.Node) []string {
 
 func endsInStar(c *pg.ColumnRef) bool { return c != nil && c.Fields[len(c.Fields)-1].GetAStar() != nil }
 
-// column binds a reference to one column.
+// column binds a reference to one column, or to a whole row.
 func (b *binder) column(c *pg.ColumnRef) field {
 	if f, ok := b.findColumn(c); ok {
 		return f
 	}
-	b.unsupported(c.Location, "whole-row references such as %s", strings.Join(names(c.Fields), "."))
-	return field{}
+	return field{operand: b.wholeRow(b.relationNamed(c), c.Location)}
 }
 
 // findColumn returns false if c names a whole row.

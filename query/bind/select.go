@@ -96,8 +96,8 @@ func (b *binder) targetList(list []*pg.Node) (targets []field) {
 	b.level.clause = inSelectList
 	for _, n := range list {
 		target := n.GetResTarget()
-		if c := target.Val.GetColumnRef(); endsInStar(c) {
-			targets = append(targets, b.expandStar(c)...)
+		if fields, ok := b.expansion(target.Val); ok {
+			targets = append(targets, fields...)
 		} else {
 			f := field{operand: b.expr(target.Val), name: target.Name}
 			if f.name == "" {

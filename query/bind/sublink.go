@@ -42,8 +42,7 @@ func (b *binder) subLink(link *pg.SubLink) operand {
 		}
 		return b.compareWithSubquery(link.Testexpr, name, link.Subselect, plan.AnySubquery, link.SubLinkType == pg.SubLinkType_ALL_SUBLINK, at)
 	default:
-		b.unsupported(at, "ARRAY subqueries")
-		return operand{}
+		return b.arraySubquery(b.nested(link.Subselect), at)
 	}
 }
 

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -34,20 +35,36 @@ func location(n *pg.Node) int32 {
 
 func valuesColumnName(i int) string { return "column" + strconv.Itoa(i+1) }
 
+// lastName returns the last of some parts that is a name, not a subscript or a star.
+func lastName(parts []*pg.Node) (name string) {
+	for _, part := range parts {
+		name = cmp.Or(part.GetString_().GetSval(), name)
+	}
+	return name
+}
+
 // columnName returns the name of a result column without an alias. A weak one, as that of a
 // type, yields to the next cast around it.
 func (b *binder) columnName(node *pg.Node) (name string, strong bool) {
-	last := func(parts []*pg.Node) string { return parts[len(parts)-1].GetString_().GetSval() }
 	switch n := node.GetNode().(type) {
 	case *pg.Node_ColumnRef:
-		return last(n.ColumnRef.Fields), true
+		return lastName(n.ColumnRef.Fields), true
+	case *pg.Node_AIndirection:
+		if name = lastName(n.AIndirection.Indirection); name == "" {
+			return b.columnName(n.AIndirection.Arg)
+		}
+		return name, true
+	case *pg.Node_AArrayExpr:
+		return "array", true
+	case *pg.Node_RowExpr:
+		return "row", true
 	case *pg.Node_FuncCall:
-		return last(n.FuncCall.Funcname), true
+		return lastName(n.FuncCall.Funcname), true
 	case *pg.Node_CollateClause:
 		return b.columnName(n.CollateClause.Arg)
 	case *pg.Node_TypeCast:
 		if name, strong = b.columnName(n.TypeCast.Arg); !strong {
-			name = last(n.TypeCast.TypeName.Names)
+			name = lastName(n.TypeCast.TypeName.Names)
 		}
 		return name, strong
 	case *pg.Node_CaseExpr:
@@ -70,6 +87,9 @@ func (b *binder) columnName(node *pg.Node) (name string, strong bool) {
 	case *pg.Node_SubLink:
 		if n.SubLink.SubLinkType == pg.SubLinkType_EXISTS_SUBLINK {
 			return "exists", true
+		}
+		if n.SubLink.SubLinkType == pg.SubLinkType_ARRAY_SUBLINK {
+			return "array", true
 		}
 		if name, ok := b.subqueryNames[n.SubLink]; ok {
 			return name, true

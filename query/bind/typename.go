@@ -21,15 +21,23 @@ const (
 	allIntervalDigits   = 0xffff
 )
 
-// sourceType finds a type that the source defined, among those of the replicated columns.
-func (b *binder) sourceType(match func(types.Type) bool) (types.Type, bool) {
+// sourceType finds a type that the source defined, among those of the replicated tables and columns.
+func (b *binder) sourceType(match func(types.Type) bool) (found types.Type, _ bool) {
+	note := func(t types.Type) bool {
+		if found = (types.Type{OID: t.OID, Mod: -1, Opaque: t.Opaque}); t.Opaque == nil || match(found) {
+			return t.Opaque != nil
+		}
+		found, _ = types.ArrayOf(found)
+		return found.OID != 0 && match(found)
+	}
 	for _, table := range b.env.Catalog.Tables() {
 		for _, column := range table.Columns {
-			for t := &column.Type; t != nil && t.Opaque != nil; t = t.Opaque.Element {
-				if match(*t) {
-					return types.Type{OID: t.OID, Mod: -1, Opaque: t.Opaque}, true
-				}
+			if column.Type.Contains(note) {
+				return found, true
 			}
+		}
+		if table.RowType != 0 && table.Columns != nil && note(rowType(table)) {
+			return found, true
 		}
 	}
 	return types.Type{}, false

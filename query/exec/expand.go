@@ -25,8 +25,12 @@ type expander struct {
 type expandedSet struct {
 	fn      *function.Function
 	call    *function.Call
-	next    func(out *vector.Vector, limit int) error // nil once the set has ended
-	pending vector.Vector
+	values  []types.Value
+	pending []*vector.Vector // one for each column
+
+	// One of these is set until the set has ended.
+	next     func(out *vector.Vector, limit int) error
+	nextRows func(out []*vector.Vector, limit int) error
 }
 
 func (r *run) expand(n *plan.Expand, req request, out consumer) error {
@@ -40,7 +44,11 @@ func (r *run) expand(n *plan.Expand, req request, out consumer) error {
 		x := &expander{run: r, carried: len(carried), layout: carried.with(defined...).positions(req.columns)}
 		for _, item := range n.Calls {
 			call := item.Expr.(*plan.Call)
-			x.sets = append(x.sets, expandedSet{fn: call.Fn, call: eval.NewScalarCall(call, r.Session)})
+			if call.Fn != function.NextColumn {
+				x.sets = append(x.sets, expandedSet{fn: call.Fn, call: eval.NewScalarCall(call, r.Session)})
+			}
+			set := &x.sets[len(x.sets)-1]
+			set.pending = append(set.pending, vector.New(item.Column.Type.Class()))
 		}
 		x.reset()
 		return x, nil
@@ -58,7 +66,9 @@ func (x *expander) reset() {
 	x.origins = x.origins[:0]
 	x.ordinals.Reset(types.IntClass)
 	for i := range x.sets {
-		x.sets[i].pending.Reset(x.sets[i].call.Result.Class())
+		for _, v := range x.sets[i].pending {
+			v.Reset(v.Class)
+		}
 	}
 }
 
@@ -90,13 +100,36 @@ func (x *expander) expandRow(worker int, batch *vector.Batch, row int, out consu
 }
 
 func (s *expandedSet) start(args []*vector.Vector, row int) (err error) {
-	values := make([]types.Value, len(args))
-	for i, arg := range args {
-		values[i] = arg.Value(row)
+	s.values, s.next, s.nextRows, s.call.Rows = s.values[:0], nil, nil, 1
+	for _, arg := range args {
+		if s.values = append(s.values, arg.Value(row)); arg.IsNull(row) && !s.fn.SeesNulls {
+			return nil
+		}
 	}
-	s.next, s.call.Rows = nil, 1
-	if !slices.ContainsFunc(values, func(value types.Value) bool { return value.Null }) {
-		s.next, err = s.fn.Set(s.call, values)
+	if s.fn.Table != nil {
+		s.nextRows, err = s.fn.Table(s.call, s.values)
+	} else {
+		s.next, err = s.fn.Set(s.call, s.values)
+	}
+	return err
+}
+
+// fill takes values until the set ends or the pending batch is full.
+func (s *expandedSet) fill() (err error) {
+	for first := s.pending[0]; (s.next != nil || s.nextRows != nil) && first.Len() < vector.BatchRows && err == nil; {
+		before := first.Len()
+		if s.next != nil {
+			err = s.next(first, vector.BatchRows-before)
+		} else {
+			last := len(s.pending) - 1
+			err = s.nextRows(s.pending[:last], vector.BatchRows-before)
+			for range first.Len() - before {
+				s.pending[last].AppendWord(1)
+			}
+		}
+		if first.Len() == before {
+			s.next, s.nextRows = nil, nil
+		}
 	}
 	return err
 }
@@ -106,20 +139,16 @@ func (x *expander) advance() (added int, err error) {
 	start := len(x.origins)
 	for i := range x.sets {
 		set := &x.sets[i]
-		for set.next != nil && set.pending.Len() < vector.BatchRows {
-			before := set.pending.Len()
-			if err := set.next(&set.pending, vector.BatchRows-before); err != nil {
-				return 0, err
-			}
-			if set.pending.Len() == before {
-				set.next = nil
-			}
+		if err := set.fill(); err != nil {
+			return 0, err
 		}
-		added = max(added, set.pending.Len()-start)
+		added = max(added, set.pending[0].Len()-start)
 	}
 	for i := range x.sets {
-		for x.sets[i].pending.Len() < start+added {
-			x.sets[i].pending.AppendNull()
+		for _, v := range x.sets[i].pending {
+			for v.Len() < start+added {
+				v.AppendNull()
+			}
 		}
 	}
 	return added, nil
@@ -132,7 +161,7 @@ func (x *expander) flush(worker int, batch *vector.Batch, out consumer) error {
 	defer x.reset()
 	columns := slices.Clip(x.repeated.Gather(batch.Columns[:x.carried], x.origins).Columns)
 	for i := range x.sets {
-		columns = append(columns, &x.sets[i].pending)
+		columns = append(columns, x.sets[i].pending...)
 	}
 	return out(worker, &vector.Batch{Rows: len(x.origins), Columns: pick(append(columns, &x.ordinals), x.layout)})
 }

@@ -37,6 +37,10 @@ func Cast(from, to types.Type) (fn *Function, context CastContext, ok bool) {
 	switch {
 	case from.OID == types.UnknownOID && parses:
 		return fromText, Implicit, true
+	case from.IsArray() && to.IsArray() && !to.IsVector():
+		return arrayCast(from, to)
+	case from.IsRow() && to.OID == types.RecordOID:
+		return nil, Implicit, true
 	case to.OID == types.NameOID:
 		return toName, Assignment, true
 	case to.IsText():
@@ -121,6 +125,9 @@ func (r *Row) AppendCast(dst []byte, n int) []byte {
 func Constrain(t types.Type) *Function {
 	if t.Mod < 0 {
 		return nil
+	}
+	if t.IsArray() && constraints[t.Element().OID] != nil {
+		return constrainElements
 	}
 	return constraints[t.OID]
 }

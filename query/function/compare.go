@@ -27,7 +27,7 @@ func (r relation) ignoresOrder() bool { return r == equal || r == less|greater }
 func init() {
 	families := []string{
 		"bool", "int2 int4 int8", "float4 float8", "numeric", "text name", "bpchar", "bytea", "uuid",
-		"date timestamp timestamptz", "time", "interval", "anyenum",
+		"date timestamp timestamptz", "time", "interval", "anyenum", "oid", "char", "oidvector", "anyarray", "record",
 	}
 	for name, r := range map[string]relation{
 		"=": equal, "<>": less | greater, "<": less, "<=": less | equal, ">": greater, ">=": greater | equal,
@@ -37,9 +37,9 @@ func init() {
 				DefineEach(family, name+" ("+left+" T) bool", r.compare, IsTotal)
 			}
 		}
-		opaque := []types.OID{oidOID, inetOID, macaddrOID, jsonbOID, charOID, bitOID, varbitOID, timetzOID, anyArray, anyRange}
+		opaque := []types.OID{inetOID, macaddrOID, jsonbOID, bitOID, varbitOID, timetzOID, anyRange}
 		if !r.ignoresOrder() {
-			opaque = opaque[:1]
+			opaque = nil
 		}
 		for _, oid := range opaque {
 			Register(&Function{Name: name, Args: []types.OID{oid, oid}, Result: types.BoolOID, Total: true, Scalar: r.compare})
@@ -74,6 +74,9 @@ func (o *operand) load(v *vector.Vector) (*vector.Vector, error) {
 func (r relation) operands(call *Call) (*[2]operand, error) {
 	if operands, ok := call.State.(*[2]operand); ok {
 		return operands, nil
+	}
+	if err := CheckComparable(call.Args[0], call.Args[1]); err != nil {
+		return nil, err
 	}
 	operands := new([2]operand)
 	for i, t := range call.Args {

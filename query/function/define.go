@@ -26,7 +26,7 @@ func IsNotStrict(fn *Function) { fn.SeesNulls = true }
 //	substr substring (text int4 int4?) text
 //
 // Every name gets it. Arguments marked ? may be left out from the end, and a last one
-// marked ... repeats.
+// marked ... repeats. The result may be OUT parameters, as in key:text value:json.
 func Define(signature string, kernel Kernel, traits ...Trait) {
 	define(signature, Function{Scalar: kernel}, traits)
 }
@@ -39,12 +39,27 @@ func DefineEach(list, signature string, kernel Kernel, traits ...Trait) {
 }
 
 // DefineSet is Define for a set-returning function.
-func DefineSet(signature string, kernel SetKernel) { define(signature, Function{Set: kernel}, nil) }
+func DefineSet(signature string, kernel SetKernel, traits ...Trait) {
+	define(signature, Function{Set: kernel}, traits)
+}
+
+// DefineTable is Define for a set-returning function with several columns.
+func DefineTable(signature string, kernel TableKernel, traits ...Trait) {
+	define(signature, Function{Table: kernel}, traits)
+}
 
 func define(signature string, template Function, traits []Trait) {
 	names, rest, _ := strings.Cut(signature, "(")
 	args, result, _ := strings.Cut(rest, ") ")
-	template.Result = oidNamed(result)
+	for column := range strings.FieldsSeq(result) {
+		if name, typeName, ok := strings.Cut(column, ":"); ok {
+			t, _ := types.ByOID(oidNamed(typeName))
+			template.Columns, result = append(template.Columns, types.Field{Name: name, Type: t}), typeName
+		}
+	}
+	if template.Result = oidNamed(result); len(template.Columns) > 1 {
+		template.Result = types.RecordOID
+	}
 	for _, trait := range traits {
 		trait(&template)
 	}
@@ -81,6 +96,10 @@ func Operator(name string, left, right types.Type) *Function {
 	want := [2]types.OID{left.OID, right.OID}
 	if left.IsEnum() && left.OID == right.OID {
 		want = [2]types.OID{AnyEnum, AnyEnum}
+	} else if left.IsArray() && left.OID == right.OID {
+		want = [2]types.OID{AnyArray, AnyArray}
+	} else if left.IsRow() && right.IsRow() {
+		want = [2]types.OID{types.RecordOID, types.RecordOID}
 	}
 	for _, fn := range registry[name] {
 		if len(fn.Args) == 2 && [2]types.OID(fn.Args) == want {

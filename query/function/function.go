@@ -28,7 +28,12 @@ type Function struct {
 	// OrderSensitive marks an aggregate whose result shows the order of its rows.
 	OrderSensitive bool
 
+	// Columns are the OUT parameters, if they have names. A column of type AnyElement has
+	// the element type of the first argument.
+	Columns []types.Field
+
 	// Exactly one of these is set.
+	Table     TableKernel
 	Scalar    Kernel
 	Set       SetKernel
 	Aggregate func(call *Call) (Accumulator, error)
@@ -38,6 +43,7 @@ type Function struct {
 // The pseudo-types of signatures.
 const (
 	Any         types.OID = 2276
+	AnyArray    types.OID = 2277
 	AnyElement  types.OID = 2283
 	AnyNonArray types.OID = 2776
 	AnyEnum     types.OID = 3500
@@ -86,8 +92,9 @@ type Call struct {
 // with the result's class, and may borrow an argument's Heap.
 type Kernel func(call *Call, args []*vector.Vector, out *vector.Vector) error
 
-// SetKernel starts a set-returning function on one row of arguments, none of them NULL.
-// Each call of next appends at most limit values to out; appending none ends the set.
+// SetKernel starts a set-returning function on one row of arguments, none of them NULL
+// unless it SeesNulls. Each call of next appends at most limit values to out;
+// appending none ends the set.
 type SetKernel func(call *Call, args []types.Value) (next func(out *vector.Vector, limit int) error, err error)
 
 // Accumulator computes an aggregate for many groups, numbered from 0, on one worker.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -31,6 +32,8 @@ func EqualityKey(t types.Type) (KeyFunc, error) {
 		return bytesKey(appendJSONKey), nil
 	case printsUniquely(t):
 		return nil, nil
+	case t.IsArray() || t.IsRow():
+		return nestedKey(t, EqualityKey)
 	}
 	return nil, incomparable(t, "equality")
 }
@@ -51,7 +54,11 @@ func OrderKey(t types.Type) (KeyFunc, error) {
 	case t.IsEnum():
 		return enumKey(t), nil
 	case t.OID == pgtype.OIDOID:
-		return bytesKey(appendDigitsKey), nil
+		return wordKey(types.OIDOf), nil
+	case t.OID == types.CharOID:
+		return wordKey(types.CharOf), nil
+	case t.IsArray() || t.IsRow():
+		return nestedKey(t, OrderKey)
 	}
 	return nil, incomparable(t, "ordering")
 }
@@ -64,9 +71,12 @@ func printsUniquely(t types.Type) bool {
 		pgtype.OIDOID, pgtype.QCharOID, pgtype.XIDOID, pgtype.XID8OID, pgtype.TIDOID, pgtype.TimetzOID,
 		pgtype.InetOID, pgtype.CIDROID, pgtype.MacaddrOID, pgtype.Macaddr8OID, pgtype.BitOID, pgtype.VarbitOID,
 		pgtype.Int4rangeOID, pgtype.Int8rangeOID, pgtype.DaterangeOID, pgtype.TsrangeOID, pgtype.TstzrangeOID:
-		return true
+		return !t.IsText() || collation.IsDeterministic(t.Collation)
 	}
-	return t.IsEnum() || t.Opaque != nil && t.Opaque.Element != nil && printsUniquely(*t.Opaque.Element)
+	if t.IsArray() {
+		return printsUniquely(t.Element())
+	}
+	return t.IsEnum() || t.Fields() != nil && !slices.ContainsFunc(t.Fields(), func(f types.Field) bool { return !printsUniquely(f.Type) })
 }
 
 func incomparable(t types.Type, operator string) error {
@@ -130,10 +140,6 @@ func appendIntervalKey(dst []byte, in *vector.Vector, row int) []byte {
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, uint64(span.Hi)^1<<63), span.Lo)
 }
 
-func appendDigitsKey(dst []byte, in *vector.Vector, row int) []byte {
-	return append(append(dst, byte(len(in.Bytes(row)))), in.Bytes(row)...)
-}
-
 // appendJSONKey drops the zeros that end fractions: equal jsonb prints alike but for those.
 func appendJSONKey(dst []byte, in *vector.Vector, row int) []byte {
 	text, quoted := in.Bytes(row), false
@@ -162,12 +168,17 @@ func enumKey(t types.Type) KeyFunc {
 		for i := range keys {
 			position, known := positions[string(in.Bytes(i))]
 			if keys[i] = position; !known && !in.IsNull(i) {
-				return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `the place of label "%s" in enum %s is not yet known`, in.Bytes(i), t)
+				return UnknownLabel(t, in.Bytes(i))
 			}
 		}
 		out.CopyNulls(in)
 		return nil
 	}
+}
+
+// UnknownLabel is the error of a label that arrived before the change to its enum did.
+func UnknownLabel(t types.Type, label []byte) error {
+	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, `the place of label "%s" in enum %s is not yet known`, label, t)
 }
 
 // trimPadding drops the spaces that end each value.

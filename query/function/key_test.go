@@ -58,7 +58,7 @@ func TestOpaqueKeys(t *testing.T) {
 			t.Errorf("%s = %s is %t", pair[0], pair[1], got)
 		}
 	}
-	if compareKeys(t, OrderKey, opaque(oidOID), "9", "10") >= 0 {
+	if compareKeys(t, OrderKey, opaque(types.ObjectIDOID), "9", "10") >= 0 {
 		t.Error("oid 9 does not sort before 10")
 	}
 	const json = 114

@@ -8,8 +8,6 @@ import (
 
 // The opaque types and pseudo-types that comparisons and casts know by name.
 const (
-	charOID    types.OID = pgtype.QCharOID
-	oidOID     types.OID = pgtype.OIDOID
 	inetOID    types.OID = pgtype.InetOID
 	cidrOID    types.OID = pgtype.CIDROID
 	macaddrOID types.OID = pgtype.MacaddrOID
@@ -17,6 +15,5 @@ const (
 	varbitOID  types.OID = pgtype.VarbitOID
 	timetzOID  types.OID = pgtype.TimetzOID
 	jsonbOID   types.OID = pgtype.JSONBOID
-	anyArray   types.OID = 2277
 	anyRange   types.OID = 3831
 )

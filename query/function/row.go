@@ -65,6 +65,9 @@ func (r *Row) AppendText(dst []byte, n int) []byte {
 	return types.AppendText(dst, r.Args[n], r.args[n].Value(r.i), &r.Session.Format)
 }
 
+// Item returns an argument as an array's element or a row's field, perhaps appended to scratch.
+func (r *Row) Item(n int, scratch *[]byte) []byte { return r.args[n].Item(r.Args[n], r.i, scratch) }
+
 // Zone returns the session's time zone.
 func (c *Call) Zone() types.Zone {
 	if c.zone.Location != c.Session.Format.Zone {
@@ -186,6 +189,19 @@ func Bytes(f func(dst []byte, r *Row) ([]byte, error)) Kernel {
 			}
 			return heap, err
 		}, (*vector.Vector).AppendHeapTail)(call, args, out)
+	}
+}
+
+// Items makes a kernel whose result, of any type, is given as an array's element or a row's field.
+func Items(f func(*Row) ([]byte, error)) Kernel {
+	return func(call *Call, args []*vector.Vector, out *vector.Vector) error {
+		return rowwise(func(r *Row) (struct{}, error) {
+			item, err := f(r)
+			if err == nil {
+				err = out.AppendItem(call.Result, item)
+			}
+			return struct{}{}, err
+		}, func(*vector.Vector, struct{}) {})(call, args, out)
 	}
 }
 

@@ -66,8 +66,10 @@ type Project struct {
 // Expand puts out each input row once for each value of its set-returning calls, which run
 // in step, with NULL after one ends.
 type Expand struct {
-	Input      Node
-	Calls      []Item  // each Expr is a *Call of a function with a Set kernel
+	Input Node
+	// Each Expr is a *Call of a function with a Set or a Table kernel. The item of the latter
+	// is its first column, and the others follow as calls of function.NextColumn.
+	Calls      []Item
 	Ordinality *Column // if set, numbers each input row's values from 1
 }
 

@@ -11,13 +11,13 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"pilaster/connectors/postgres/schema"
 	"pilaster/internal/catalog"
 	"pilaster/internal/memory"
 	"pilaster/internal/pgtest"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query"
-	"pilaster/query/bind/resolve"
 	"pilaster/safets"
 	"pilaster/safets/safetstest"
 	"pilaster/server/auth"
@@ -86,34 +86,19 @@ func Copy(t testing.TB, conn *pgx.Conn) *safets.Clock {
 		return table, row.Scan(&table.ID, &table.Schema, &table.Name, &table.Virtual, &table.Children, &table.PrimaryKey)
 	})
 	check(t, err)
+	described, err := schema.Read(t.Context(), conn, schema.Options{SendsGenerated: true})
+	check(t, err)
 	data := map[catalog.TableID][]*vector.Vector{}
 	for _, table := range tables {
-		if table.Columns = columns(t, conn, table.ID); len(table.PrimaryKey) > 0 {
+		known := described.Catalog().Table(table.ID)
+		table.RowType, table.RowArrayType = known.RowType, known.RowArrayType
+		if table.Columns = known.Columns; len(table.PrimaryKey) > 0 {
 			table.Key, table.Unique = table.PrimaryKey, [][]int{table.PrimaryKey}
 		}
 		data[table.ID] = values(t, conn, table)
 	}
-	edit := catalog.Edit{Database: &catalog.Database{Name: conn.Config().Database}, Put: tables}
+	edit := catalog.Edit{Database: &catalog.Database{Name: conn.Config().Database, Collation: described.Catalog().Database.Collation}, Put: tables}
 	return safetstest.Clock(new(catalog.Catalog).Apply(edit), data)
-}
-
-func columns(t testing.TB, conn *pgx.Conn, table catalog.TableID) []catalog.Column {
-	rows, _ := conn.Query(t.Context(), `
-		select attnum, attname, attnotnull, atttypid, atttypmod, format_type(atttypid, null), typcategory, typlen,
-			array(select enumlabel::text from pg_enum where enumtypid = atttypid order by enumsortorder)
-		from pg_attribute join pg_type on pg_type.oid = atttypid where attrelid = $1 and attnum > 0 order by attnum`, table)
-	list, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (c catalog.Column, err error) {
-		var d types.Definition
-		err = row.Scan(&c.ID, &c.Name, &c.NotNull, &c.Type.OID, &c.Type.Mod, &d.Name, &d.Category, &d.Length, &d.Labels)
-		if builtin, ok := resolve.ByOID(c.Type.OID); ok {
-			c.Type.Opaque = builtin.Opaque
-		} else {
-			c.Type.Opaque = &d
-		}
-		return c, err
-	})
-	check(t, err)
-	return list
 }
 
 func values(t testing.TB, conn *pgx.Conn, table *catalog.Table) (vectors []*vector.Vector) {

@@ -38,6 +38,7 @@ SELECT json_build_object(
     'Relations', (SELECT json_agg(json_build_object(
         'OID', r.oid::int8, 'Schema', r.nspname, 'Name', r.relname,
         'QuotedSchema', quote_ident(r.nspname), 'QuotedName', quote_ident(r.relname),
+        'RowType', r.reltype::int8, 'RowArrayType', (SELECT typarray::int8 FROM pg_type WHERE oid = r.reltype),
         'Kind', r.relkind, 'Unlogged', r.relpersistence = 'u', 'Identity', r.relreplident, 'File', r.relfilenode::int8,
         'Owner', (SELECT quote_ident(rolname) FROM pg_roles WHERE oid = r.relowner AND NOT rolsuper),
         'Owned', pg_has_role(r.relowner, 'USAGE'),
@@ -63,6 +64,11 @@ SELECT json_build_object(
     'Types', (SELECT json_object_agg(t.oid, json_build_object(
         'Name', format_type(t.oid, NULL), 'Category', t.typcategory, 'Length', t.typlen, 'Element', t.typelem::int8,
         'Base', t.typbasetype::int8, 'BaseMod', t.typtypmod, 'BaseName', format_type(t.typbasetype, t.typtypmod),
+        'Array', t.typarray::int8,
+        'Fields', (SELECT json_agg(json_build_object(
+            'Name', attname, 'Type', atttypid::int8, 'Mod', atttypmod, 'TypeName', format_type(atttypid, atttypmod),
+            'Collation', attcollation::int8
+        ) ORDER BY attnum) FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped),
         'Labels', (SELECT json_agg(json_build_object('OID', e.oid::int8, 'Text', enumlabel) ORDER BY enumsortorder)
             FROM pg_enum e WHERE enumtypid = t.oid),
         'Parts', ARRAY(SELECT rngsubtype::int8 FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid))
@@ -78,7 +84,8 @@ SELECT json_build_object(
     )) FROM (
         SELECT oid, to_jsonb(c), standard FROM pg_collation c, LATERAL (SELECT collname IN ('und-x-icu', 'en_US') AND oid < 16384) AS s (standard)
         WHERE oid <> 100 AND collencoding IN (-1, pg_char_to_encoding(getdatabaseencoding()))
-            AND (standard OR oid >= 16384 OR oid IN (SELECT attcollation FROM columns))
+            AND (standard OR oid >= 16384 OR oid IN (SELECT attcollation FROM columns
+            UNION SELECT attcollation FROM used_types JOIN pg_type t USING (oid) JOIN pg_attribute ON attrelid = t.typrelid))
         UNION ALL SELECT 100, to_jsonb(d), false FROM pg_database d WHERE datname = current_database()
     ) AS collations (oid, f, standard))
 )

@@ -79,6 +79,7 @@ type Relation struct {
 	Kind                     string // relkind
 	Identity                 string // relreplident
 	File                     uint32 // relfilenode
+	RowType, RowArrayType    types.OID
 	Unlogged                 bool
 	Children                 []catalog.TableID
 	Columns                  []column

@@ -68,6 +68,7 @@ func (s *Schema) Follow(known *catalog.Table) (table *catalog.Table, reason stri
 
 	next, after := *known, r.state
 	next.Schema, next.Name, next.Children = r.Schema, r.Name, r.Children
+	next.RowType, next.RowArrayType = r.RowType, r.RowArrayType
 	if len(next.Children) == 0 && len(known.Children) == 0 {
 		next.Children = known.Children
 	}

@@ -56,7 +56,7 @@ func (s *Schema) Unfit() (unfit []*Relation) {
 // describe makes the relation's table, and the state that is stored with it.
 func (s *Schema) describe(r *Relation) {
 	t := &catalog.Table{
-		ID: r.OID, Schema: r.Schema, Name: r.Name, Children: r.Children,
+		ID: r.OID, Schema: r.Schema, Name: r.Name, Children: r.Children, RowType: r.RowType, RowArrayType: r.RowArrayType,
 		Virtual: r.Kind == partitionedTable, State: catalog.Copying,
 	}
 	r.table, r.state = t, state{Version: stateVersion, File: r.File, Membership: r.Membership}
@@ -68,7 +68,7 @@ func (s *Schema) describe(r *Relation) {
 			t.Omitted = append(t.Omitted, c.Name)
 			continue
 		}
-		t.Columns = append(t.Columns, catalog.Column{ID: c.ID, Name: c.Name, Type: s.columnType(c), NotNull: c.NotNull})
+		t.Columns = append(t.Columns, catalog.Column{ID: c.ID, Name: c.Name, Type: s.columnType(c), NotNull: c.NotNull, Domain: s.domain(c.Type)})
 		r.state.Columns = append(r.state.Columns, columnState{Type: c.Type, Mod: c.Mod, Writer: c.Writer, Spelling: s.spelling(nil, c.Type)})
 	}
 	for _, ix := range r.Indexes {

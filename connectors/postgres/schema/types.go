@@ -12,6 +12,8 @@ type typeEntry struct {
 	Category string
 	Length   int16
 	Element  types.OID
+	Array    types.OID
+	Fields   []column  // of a composite
 	Base     types.OID // of a domain
 	BaseMod  int32
 	BaseName string
@@ -45,9 +47,26 @@ func (d *description) resolve(oid types.OID, mod int32, name string) types.Type 
 	}
 	if entry.Category == "A" && entry.Element != 0 {
 		element := d.resolve(entry.Element, mod, d.Types[entry.Element].Name)
-		t.Opaque.Element = &element
+		t.Opaque.Element, t.Opaque.ElementDomain = &element, d.domain(entry.Element)
+	}
+	if _, builtin := types.InfoOf(oid); !builtin {
+		t.Opaque.Array = entry.Array
+	}
+	if entry.Category == "C" {
+		t.Opaque.Fields = []types.Field{}
+	}
+	for _, c := range entry.Fields {
+		t.Opaque.Fields = append(t.Opaque.Fields, types.Field{Name: c.Name, Type: d.columnType(c), Declared: d.domain(c.Type)})
 	}
 	return t
+}
+
+// domain returns oid if it is a domain's, and else 0.
+func (d *description) domain(oid types.OID) types.OID {
+	if d.Types[oid].Base == 0 {
+		return 0
+	}
+	return oid
 }
 
 // spelling lists the facts on which the text of a type's values rests. A stored value stays

@@ -55,7 +55,7 @@ func (s *builtinSet) add(f [10]string) {
 func (s *builtinSet) signature(f [10]string) *Signature {
 	signature := &Signature{
 		Name: f[1], Result: oidOf(f[2]), Kind: Plain,
-		ReturnsSet: strings.Contains(f[4], "s"), variadic: strings.Contains(f[4], "v"),
+		ReturnsSet: strings.Contains(f[4], "s"), Variadic: strings.Contains(f[4], "v"),
 		names: strings.Fields(f[5]), defaults: strings.Fields(f[6]),
 	}
 	if f[4] != "" {

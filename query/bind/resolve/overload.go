@@ -27,8 +27,8 @@ type Signature struct {
 	Result     types.OID
 	Kind       Kind
 	ReturnsSet bool
+	Variadic   bool
 
-	variadic bool
 	names    []string
 	defaults []string // literals, for the last arguments
 }
@@ -95,7 +95,7 @@ func Function(name string, args []types.Type, names []string) (*Match, error) {
 		twin := slices.IndexFunc(candidates, func(other candidate) bool { return slices.Equal(other.declared, c.declared) })
 		if twin < 0 {
 			candidates = append(candidates, c)
-		} else if candidates[twin].signature.variadic {
+		} else if candidates[twin].signature.Variadic {
 			candidates[twin] = c
 		}
 	}
@@ -121,7 +121,7 @@ func (s *Signature) layOver(count int, names []string) (candidate, bool) {
 	required := len(s.Args) - len(s.defaults)
 	switch {
 	case len(names) > 0:
-		if count > len(s.Args) || s.variadic {
+		if count > len(s.Args) || s.Variadic {
 			return c, false
 		}
 		for i := range count - len(names) {
@@ -142,7 +142,7 @@ func (s *Signature) layOver(count int, names []string) (candidate, bool) {
 		for _, position := range c.positions {
 			c.declared = append(c.declared, s.Args[position])
 		}
-	case s.variadic && count >= len(s.Args):
+	case s.Variadic && count >= len(s.Args):
 		last := len(s.Args) - 1
 		repeated := s.Args[last]
 		if element := infoOf(types.Of(repeated)).Element; element != 0 {
@@ -178,6 +178,9 @@ func (c candidate) match(args []types.Type) (*Match, error) {
 		}
 	}
 	m.Result, err = v.substitute(c.signature.Result, types.Unknown)
+	if m.Result.OID == types.RecordOID && slices.Equal(c.declared, []types.OID{types.RecordOID}) && args[0].Fields() != nil {
+		m.Result = types.RecordOf(args[0].Fields()) // of min and max
+	}
 	return m, err
 }
 
@@ -294,7 +297,7 @@ func (m *Match) implementedBy(fn *function.Function) (fits, exact bool) {
 	if kind == Aggregate && m.Signature.Kind == OrderedSet {
 		kind = OrderedSet
 	}
-	if kind != m.Signature.Kind || len(m.Args) < len(fn.Args) || len(m.Args) > len(fn.Args) && !fn.Variadic {
+	if kind != m.Signature.Kind || len(m.Args) < len(fn.Args) || len(m.Args) > len(fn.Args) && !fn.Variadic && !(m.Signature.Variadic && slices.Equal(fn.Args, m.Signature.Args)) {
 		return false, false
 	}
 	for i, t := range m.Args {

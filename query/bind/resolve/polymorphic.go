@@ -23,8 +23,8 @@ const (
 // variables are what the two families of polymorphic types stand for in one call. A zero
 // OID means that the arguments do not say.
 type variables struct {
-	element, compatible types.Type
-	ranged              bool // a range takes part, and ranges have no element type here
+	element, array, compatible types.Type
+	ranged                     bool // a range takes part, and ranges have no element type here
 }
 
 // accept reports whether arguments of the actual types can be passed as the declared ones.
@@ -44,6 +44,7 @@ func accept(actual []types.Type, declared []types.OID) (v variables, ok bool) {
 			fits = (want != anyNonArray || !isArray) && v.bindElement(t)
 		case anyArray:
 			fits = isArray && v.bindElement(element)
+			v.array = types.Type{OID: t.OID, Mod: -1, Opaque: t.Opaque}
 		case anyCompatible, anyCompatibleNonArray:
 			fits, compatible = want == anyCompatible || !isArray, append(compatible, t)
 		case anyCompatibleArray:
@@ -91,6 +92,9 @@ func (v *variables) substitute(declared types.OID, given types.Type) (types.Type
 	case anyArray:
 		if given.IsArray() {
 			return given, nil
+		}
+		if v.array.OID != 0 {
+			return v.array, nil
 		}
 		if v.element.OID != 0 {
 			return ArrayOf(v.element)

@@ -16,7 +16,7 @@ func NewCall(args []plan.Expr, result types.Type, session *function.Session) *fu
 func NewScalarCall(e *plan.Call, session *function.Session) *function.Call {
 	call := NewCall(e.Args, e.T, session)
 	for i, arg := range call.Args {
-		if arg.IsText() {
+		if arg.IsCollatable() {
 			call.Args[i].Collation = e.Collation
 		}
 	}

@@ -4,6 +4,7 @@ package builtin
 import (
 	_ "pilaster/query/function/aggregate"  // aggregates
 	_ "pilaster/query/function/arithmetic" // numbers
+	_ "pilaster/query/function/array"      // arrays and rows
 	_ "pilaster/query/function/datetime"   // dates, times and intervals
 	_ "pilaster/query/function/formatting" // to_char and its inverses
 	_ "pilaster/query/function/pattern"    // LIKE and regular expressions

@@ -6,7 +6,6 @@ import (
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
-	"pilaster/internal/vector"
 	"pilaster/query/function"
 	"pilaster/query/function/collation"
 )
@@ -32,7 +31,6 @@ func init() {
 	}))
 	function.Define("regexp_replace (text text text text?) text", function.Bytes(appendReplaced))
 	function.Define("regexp_replace (text text text int4 int4? text?) text", function.Bytes(appendReplaced))
-	function.DefineSet("regexp_split_to_table (text text text?) text", splitToTable)
 }
 
 // compiled is the state of a call that takes a regular expression.
@@ -40,6 +38,11 @@ type compiled struct {
 	flags  string
 	global bool
 	memo   function.Memo[*regex]
+
+	// The room of functions that return arrays and sets.
+	parts, arrays [][]byte
+	heap          []byte
+	set           function.ItemSet
 }
 
 // startSearch compiles a pattern, unless it is the last one again. Flag g is refused
@@ -233,30 +236,4 @@ func (s *search) appendExpanded(dst, replacement []byte, match span) []byte {
 			dst, replacement = append(dst, '\\'), bytes.TrimPrefix(rest, []byte{'\\'})
 		}
 	}
-}
-
-func splitToTable(call *function.Call, args []types.Value) (func(*vector.Vector, int) error, error) {
-	var flags []byte
-	if len(args) > 2 {
-		flags = args[2].Bytes
-	}
-	s, err := startSearch(call, args[0].Bytes, args[1].Bytes, flags, nil)
-	if err != nil {
-		return nil, err
-	}
-	var fields [][]byte
-	start := 0
-	for match := range s.all(0) {
-		// An empty match at either end, or just after another, splits nothing.
-		if match.start < len(s.text) && match.end > start {
-			fields, start = append(fields, s.text[start:match.start]), match.end
-		}
-	}
-	fields = append(fields, s.text[start:])
-	return func(out *vector.Vector, limit int) error {
-		for ; limit > 0 && len(fields) > 0; limit, fields = limit-1, fields[1:] {
-			out.AppendBytes(fields[0])
-		}
-		return nil
-	}, s.err
 }

@@ -103,9 +103,11 @@ func (s *Simplifier) call(call *plan.Call) plan.Expr {
 		return not(call.Args[0])
 	case tree.Comparison(call) != nil:
 		return s.comparison(call)
-	default:
-		return call
 	}
+	if simpler := s.arrayCall(call); simpler != nil {
+		return simpler
+	}
+	return call
 }
 
 func isFoldable(call *plan.Call) bool {

@@ -59,7 +59,7 @@ func isString(t types.Type) bool { return t.OID == types.TextOID || t.OID == typ
 func Hashable(a, b types.Type) bool {
 	if a.OID == b.OID && a.Opaque != nil {
 		_, err := function.EqualityKey(a)
-		return err == nil
+		return err == nil && types.SameShape(a, b)
 	}
 	return a.OID == b.OID || a.IsInteger() && b.IsInteger() || isString(a) && isString(b) ||
 		a.Class() == types.FloatClass && b.Class() == types.FloatClass

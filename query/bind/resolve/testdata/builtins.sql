@@ -13,7 +13,7 @@ with type as (
     select 3, array['operator', oprname::text, r.typname, concat_ws(' ', a.typname, b.typname)]
     from pg_operator left join type a on a.oid = oprleft join type b on b.oid = oprright join type r on r.oid = oprresult
     union all
-    select 4, array['function', proname::text, r.typname, coalesce(a.types, ''),
+    select 4, array['function', concat(nullif(pronamespace::regnamespace::text, 'pg_catalog') || '.', proname), r.typname, coalesce(a.types, ''),
         concat(coalesce(nullif(aggkind::text, 'n'), prokind::text), case when proretset then 's' end, case when provariadic <> 0 then 'v' end),
         coalesce(array_to_string(proargnames[:pronargs], ' '), ''), coalesce(a.defaults, '')]
     from pg_proc p join type r on r.oid = prorettype left join pg_aggregate on aggfnoid = p.oid,
@@ -22,7 +22,7 @@ with type as (
             string_agg(regexp_replace(pg_get_function_arg_default(p.oid, n::int), '::.*|''', '', 'g'), ' ' order by n) as defaults
         from unnest(proargtypes::oid[]) with ordinality as arg (type, n) left join type t on t.oid = arg.type and t.typname <> 'internal'
     ) a
-    where pronamespace = 'pg_catalog'::regnamespace and a.known = pronargs
+    where (pronamespace = 'pg_catalog'::regnamespace or proname = '_pg_expandarray') and a.known = pronargs
     union all
     select 5, array['relation', relnamespace::regnamespace::text, relname]
     from pg_class where relkind in ('r', 'v') and relnamespace in ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
