@@ -16,6 +16,7 @@ const (
 	assumedMemory = 4 << 30
 	// maxDeltaBytes bounds the log that a restart replays.
 	maxDeltaBytes = 1 << 30
+	maxBallast    = 64 << 20
 )
 
 // memorySize is the value of --memory. Zero is the default.
@@ -38,6 +39,10 @@ func (m *memorySize) UnmarshalText(text []byte) error {
 // shares divides the memory. The rest is for the runtime, and for garbage between collections.
 type shares struct{ queries, cache, deltas int64 }
 
+// ballast is never touched, and so takes no memory. It keeps a small heap from being collected
+// many times a second, which would show in the lag.
+var ballast []byte //nolint:unused // it only has to be reachable
+
 // claim has the garbage collector keep the process within the size, and divides that.
 func (m memorySize) claim() shares {
 	total := int64(m)
@@ -50,5 +55,6 @@ func (m memorySize) claim() shares {
 		total = max(int64(available/2), minMemory)
 	}
 	debug.SetMemoryLimit(min(total, debug.SetMemoryLimit(-1)))
+	ballast = make([]byte, min(total/64, maxBallast))
 	return shares{queries: total / 100 * 40, cache: total / 100 * 30, deltas: min(total/100*10, maxDeltaBytes)}
 }

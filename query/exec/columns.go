@@ -46,10 +46,12 @@ func (l columnList) reading(exprs ...plan.Expr) columnList {
 // split returns the distinct columns of the list that are among the given ones, and the rest.
 func (l columnList) split(among columnList) (in, out columnList) {
 	for _, column := range l {
-		if among.has(column.ID) {
-			in = in.with(column)
-		} else {
-			out = out.with(column)
+		switch {
+		case in.has(column.ID) || out.has(column.ID):
+		case among.has(column.ID):
+			in = append(in, column)
+		default:
+			out = append(out, column)
 		}
 	}
 	return in, out

@@ -35,7 +35,14 @@ type Plan struct {
 }
 
 // Query plans q, which it leaves as it is.
-func Query(q *plan.Query, env *Env) (*Plan, error) {
+func Query(q *plan.Query, env *Env) (_ *Plan, err error) {
+	defer func() {
+		if exit := recover(); exit == any(tree.Canceled{}) {
+			err = function.ErrCanceled
+		} else if exit != nil {
+			panic(exit)
+		}
+	}()
 	c := tree.NewContext(q, env.Session)
 	simplifier, estimator := simplify.New(c, env.Params), estimate.New(c, env.Snapshot)
 	push := func(root plan.Node) plan.Node {

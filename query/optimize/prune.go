@@ -12,14 +12,51 @@ type pruner struct {
 	*tree.Context
 	// read holds the columns that the nodes seen until now read. A column's readers all lie
 	// above the node that defines it, so they have been seen by the time that it is.
-	read    map[plan.ColumnID]bool
-	sources tree.Sources
+	read map[plan.ColumnID]bool
 }
 
 func prune(c *tree.Context, root plan.Node, result []plan.Column) plan.Node {
 	p := &pruner{Context: c, read: map[plan.ColumnID]bool{}}
 	p.use(result...)
-	return p.node(root)
+	// A shared plan is pruned after all its readers.
+	var sources []*plan.Shared
+	inputs := map[*plan.Shared]plan.Node{}
+	tree.Walk(root, func(n plan.Node) {
+		if scan, ok := n.(*plan.SharedScan); ok && inputs[scan.Source] == nil {
+			sources, inputs[scan.Source] = append(sources, scan.Source), scan.Source.Input
+		}
+	})
+	if root = p.node(root); len(sources) == 0 {
+		return root
+	}
+	kept := map[*plan.Shared]tree.Set{}
+	for _, source := range slices.Backward(sources) {
+		kept[source] = tree.Keep(tree.SetOf(source.Columns), p.isRead) // now, since a variant of it may have the same columns
+		inputs[source] = p.node(source.Input)
+	}
+	pruned := map[*plan.Shared]*plan.Shared{}
+	var relink func(plan.Node) plan.Node
+	relink = func(n plan.Node) plan.Node {
+		scan, ok := n.(*plan.SharedScan)
+		if !ok {
+			return tree.MapInputs(n, relink)
+		}
+		return &plan.SharedScan{Source: pruned[scan.Source], Columns: keep(scan.Columns, scan.Source.Columns, kept[scan.Source])}
+	}
+	for _, source := range sources {
+		pruned[source] = &plan.Shared{Name: source.Name, Input: relink(inputs[source]), Columns: keep(source.Columns, source.Columns, kept[source])}
+	}
+	return relink(root)
+}
+
+// keep returns the columns whose parallel source is wanted.
+func keep(columns, sources []plan.Column, wanted tree.Set) (kept []plan.Column) {
+	for i, source := range sources {
+		if wanted.Has(source.ID) {
+			kept = append(kept, columns[i])
+		}
+	}
+	return kept
 }
 
 func (p *pruner) use(columns ...plan.Column) {
@@ -38,7 +75,7 @@ func (p *pruner) node(n plan.Node) plan.Node {
 		return p.node(trimmed)
 	}
 	tree.EachExpr(trimmed, p.useExpr)
-	return p.sources.MapInputs(trimmed, p.node)
+	return tree.MapInputs(trimmed, p.node)
 }
 
 // trim returns n without the columns that it defines in vain, or its input if n is of no use.
@@ -77,7 +114,11 @@ func (p *pruner) trim(n plan.Node) plan.Node {
 	case *plan.Recursion:
 		p.use(slices.Concat(n.Sources...)...)
 	case *plan.SharedScan:
-		p.use(n.Source.Columns...)
+		for i, column := range n.Columns {
+			if p.read[column.ID] {
+				p.use(n.Source.Columns[i])
+			}
+		}
 	}
 	return n
 }

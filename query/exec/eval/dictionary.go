@@ -30,23 +30,19 @@ func SoleColumn(e plan.Expr) (sole plan.Column, ok bool) {
 
 // Tabulator computes a function of one column once for each entry of a dictionary.
 type Tabulator struct {
-	input  cell
-	branch branch
+	program *Program
+	input   [1]*vector.Vector
 }
 
-// NewTabulator prepares e, which reads one column.
-func NewTabulator(e plan.Expr, session *function.Session) (*Tabulator, error) {
-	t := new(Tabulator)
-	inner := newScope(session, func(plan.Column) (*cell, error) { return &t.input, nil })
-	inner.perEntry = true
-	result, err := inner.compile(e)
-	t.branch = branch{inner, result}
-	return t, err
+// NewTabulator prepares e, which reads only the column.
+func NewTabulator(e plan.Expr, column plan.Column, session *function.Session) (*Tabulator, error) {
+	program, err := compile(nil, []plan.Expr{e}, []plan.ColumnID{column.ID}, session, true)
+	return &Tabulator{program: program}, err
 }
 
 func (t *Tabulator) eval(input *vector.Vector) (*vector.Vector, error) {
-	t.input.Vector = input
-	return t.branch.eval(input.Len(), nil)
+	t.input[0] = input
+	return t.program.Eval(&vector.Batch{Rows: input.Len(), Columns: t.input[:]})
 }
 
 // Tabulate returns a new vector with the result for each entry and, last, for NULL.
@@ -77,10 +73,11 @@ func (s *scope) byDictionary(e plan.Expr, column plan.Column) (*cell, error) {
 	if err != nil {
 		return nil, err
 	}
-	tabulator, err := NewTabulator(e, s.session)
+	tabulator, err := NewTabulator(e, column, s.session)
 	if err != nil {
 		return nil, err
 	}
+	*s.total += *tabulator.program.scope.total
 	var (
 		use      vector.DictUse
 		integers span

@@ -22,6 +22,7 @@ type Program struct {
 	scope   *scope
 	results []*cell
 	out     []*vector.Vector
+	joined  vector.Scratch
 }
 
 // Compile prepares e for batches that hold the given columns, in that order.
@@ -32,6 +33,10 @@ func Compile(e plan.Expr, columns []plan.ColumnID, session *function.Session) (*
 // CompileAll prepares several expressions, which may also read the items' columns.
 // Each item may read those before it.
 func CompileAll(items []plan.Item, exprs []plan.Expr, columns []plan.ColumnID, session *function.Session) (*Program, error) {
+	return compile(items, exprs, columns, session, false)
+}
+
+func compile(items []plan.Item, exprs []plan.Expr, columns []plan.ColumnID, session *function.Session, perEntry bool) (*Program, error) {
 	p := &Program{inputs: make([]cell, len(columns)), out: make([]*vector.Vector, len(exprs))}
 	p.scope = newScope(session, func(column plan.Column) (*cell, error) {
 		at := slices.Index(columns, column.ID)
@@ -40,6 +45,7 @@ func CompileAll(items []plan.Item, exprs []plan.Expr, columns []plan.ColumnID, s
 		}
 		return &p.inputs[at], nil
 	})
+	p.scope.perEntry = perEntry
 	for _, item := range items {
 		value, err := p.scope.compile(item.Expr)
 		if err != nil {
@@ -61,6 +67,48 @@ func (p *Program) Eval(batch *vector.Batch) (*vector.Vector, error) {
 // EvalAll returns the values of every expression for the selected rows, or for all rows
 // if sel is nil. There must be at least one row.
 func (p *Program) EvalAll(batch *vector.Batch, sel []int32) ([]*vector.Vector, error) {
+	most := max(maxProgramValues/max(*p.scope.total, 1), minSliceRows)
+	if sel == nil && batch.Rows > most {
+		sel = vector.AllRows(batch.Rows)
+	}
+	if len(sel) <= most {
+		return p.run(batch, sel)
+	}
+	joined := p.joined.Batch(len(sel), len(p.results)).Columns
+	for from := 0; from < len(sel); from += most {
+		part, err := p.run(batch, sel[from:min(from+most, len(sel))])
+		if err == nil {
+			err = (&function.Call{Session: p.scope.session}).Interrupted()
+		}
+		if err != nil {
+			return part, err
+		}
+		for i, values := range part {
+			if from == 0 {
+				joined[i].Reset(values.Class)
+			}
+			joined[i].Append(values)
+		}
+	}
+	return joined, nil
+}
+
+// Every step keeps a vector, so a program of very many runs on a few rows at a time.
+const (
+	maxProgramValues = 1 << 20
+	minSliceRows     = 32
+	maxSeparate      = 32
+)
+
+// Condensed returns the conditions as a list that is short enough to compile each on its own.
+func Condensed(conditions []plan.Expr) []plan.Expr {
+	if len(conditions) <= maxSeparate {
+		return conditions
+	}
+	return append(conditions[:maxSeparate:maxSeparate], &plan.And{Args: conditions[maxSeparate:]})
+}
+
+func (p *Program) run(batch *vector.Batch, sel []int32) ([]*vector.Vector, error) {
 	for i := range p.inputs {
 		p.inputs[i].Vector = batch.Columns[i]
 	}
@@ -95,6 +143,7 @@ type Filter struct {
 
 // CompileFilter prepares conditions for batches that hold the given columns.
 func CompileFilter(conditions []plan.Expr, columns []plan.ColumnID, session *function.Session) (*Filter, error) {
+	conditions = Condensed(conditions)
 	f := &Filter{conditions: make([]*Program, len(conditions))}
 	for i, condition := range conditions {
 		var err error

@@ -25,6 +25,7 @@ type scope struct {
 	known   map[signature]*cell
 	steps   []func(rows int) error
 	cells   uint32
+	total   *int // steps, in all the scopes of the program
 	// perEntry is set where the rows may already be the entries of a dictionary.
 	perEntry bool
 }
@@ -48,7 +49,7 @@ type signature struct {
 }
 
 func newScope(session *function.Session, outer func(plan.Column) (*cell, error)) *scope {
-	return &scope{session: session, outer: outer, columns: map[plan.ColumnID]*cell{}, known: map[signature]*cell{}}
+	return &scope{session: session, outer: outer, columns: map[plan.ColumnID]*cell{}, known: map[signature]*cell{}, total: new(int)}
 }
 
 // run computes the scope for the selected rows of the enclosing one, or all if sel is nil.
@@ -81,6 +82,7 @@ func (s *scope) newCell() *cell {
 // step adds a step, and returns the cell that receives its result.
 func (s *scope) step(compute func(rows int) (*vector.Vector, error)) *cell {
 	result := s.newCell()
+	*s.total++
 	s.steps = append(s.steps, func(rows int) (err error) {
 		result.Vector, err = compute(rows)
 		return err
@@ -217,7 +219,7 @@ type branch struct {
 
 func (s *scope) branch(e plan.Expr) (branch, error) {
 	inner := newScope(s.session, s.column)
-	inner.perEntry = s.perEntry
+	inner.perEntry, inner.total = s.perEntry, s.total
 	result, err := inner.compile(e)
 	return branch{inner, result}, err
 }

@@ -46,7 +46,7 @@ func (s *Scanner) newCondition(e plan.Expr, session *function.Session) (c *condi
 		}
 	}
 	if sole && c.nullTest == nil && column.Type.Class() == types.BytesClass {
-		c.tabulator, err = eval.NewTabulator(e, session)
+		c.tabulator, err = eval.NewTabulator(e, column, session)
 	}
 	if c.bounds != nil || c.nullTest != nil || c.tabulator != nil {
 		c.ordinal = c.inputs[0]

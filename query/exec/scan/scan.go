@@ -9,10 +9,12 @@ package scan
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"pilaster/columnstore"
 	"pilaster/internal/kernel"
 	"pilaster/internal/vector"
+	"pilaster/query/exec/eval"
 	"pilaster/query/function"
 	"pilaster/query/plan"
 	"pilaster/safets"
@@ -35,12 +37,14 @@ type Scanner struct {
 	group   safets.RowGroup
 	blocks  map[int]*columnstore.Block // of the group, by ordinal
 	mask    []uint64
-	rows    []int32
 	pending []*condition // those that the mask does not yet reflect
 	hits    []int32
 	key     vector.Vector
 	output  vector.Scratch
 }
+
+// selections are pooled, since clearing a new one would be most of a short query's work.
+var selections = sync.Pool{New: func() any { return new([columnstore.BlockRows]int32) }}
 
 // New returns a Scanner of the wanted columns. It ignores filters and a cutoff on columns that are not n's.
 func New(n *plan.Scan, wanted []plan.Column, filters []KeyFilter, cutoff *Cutoff, session *function.Session) (*Scanner, error) {
@@ -51,7 +55,7 @@ func New(n *plan.Scan, wanted []plan.Column, filters []KeyFilter, cutoff *Cutoff
 	for _, column := range wanted {
 		s.wanted = append(s.wanted, s.ordinal(column.ID))
 	}
-	for _, e := range n.Filter {
+	for _, e := range eval.Condensed(n.Filter) {
 		c, err := s.newCondition(e, session)
 		if err != nil {
 			return nil, err
@@ -99,8 +103,9 @@ func (s *Scanner) Read(group safets.RowGroup, out func(*vector.Batch) error) err
 	if left == 0 || err != nil {
 		return err
 	}
-	s.rows = kernel.SelectMask(vector.Resize(s.rows, 64*len(s.mask)), s.mask, 0)
-	rows := s.rows
+	room := selections.Get().(*[columnstore.BlockRows]int32)
+	defer selections.Put(room)
+	rows := kernel.SelectMask(room[:], s.mask, 0)
 	for _, k := range s.keys {
 		if k.bloom != nil && len(rows) > 0 && k.due() {
 			before := len(rows)

@@ -117,8 +117,8 @@ func (p *pusher) project(n *plan.Project, conditions, later []plan.Expr) plan.No
 			opaque = opaque.With(id)
 		}
 	}
-	moving, staying := split(conditions, func(e plan.Expr) bool { return !tree.ReadsAny(e, opaque) })
-	input := p.push(n.Input, p.substitute(moving, bindings), tree.Map(later, bindings.Apply))
+	moving, staying := split(conditions, func(e plan.Expr) bool { return !tree.ReadsAny(e, opaque) && bindings.Fits(e) })
+	input := p.push(n.Input, p.substitute(moving, bindings), tree.Map(tree.Keep(later, bindings.Fits), bindings.Apply))
 	return tree.Filter(tree.Project(input, n.Items...), staying...)
 }
 
@@ -142,7 +142,7 @@ func (p *pusher) aggregate(n *plan.Aggregate, conditions []plan.Expr) plan.Node 
 	}
 	moving, staying := split(conditions, func(e plan.Expr) bool {
 		_, isRange := rangeColumn(e)
-		return len(keys) > 0 && tree.ReadsOnly(e, exact) || isRange && tree.ReadsOnly(e, keys)
+		return (len(keys) > 0 && tree.ReadsOnly(e, exact) || isRange && tree.ReadsOnly(e, keys)) && bindings.Fits(e)
 	})
 	return tree.Filter(tree.WithInputs(n, p.push(n.Input, p.substitute(moving, bindings), nil)), staying...)
 }

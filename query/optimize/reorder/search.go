@@ -64,6 +64,7 @@ func (g *graph) search() *candidate {
 
 func (g *graph) smallestJoin(parts []*candidate, cross bool) (best *candidate) {
 	for i, a := range parts {
+		g.Poll()
 		for _, b := range parts[:i] {
 			if joined, ok := g.join(a, b, cross); ok && (best == nil || joined.rows < best.rows) {
 				best = new(joined)

@@ -49,6 +49,7 @@ func (s *Simplifier) Conditions(conditions ...plan.Expr) []plan.Expr {
 
 // Expr simplifies e, without entering the Query of a Subquery.
 func (s *Simplifier) Expr(e plan.Expr) plan.Expr {
+	s.c.Poll()
 	if let, ok := e.(*plan.Let); ok {
 		return s.let(let)
 	}

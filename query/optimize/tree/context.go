@@ -53,8 +53,21 @@ func (c *Context) Fail(err error) {
 // Err returns the error given to Fail.
 func (c *Context) Err() error { return c.err }
 
+// Canceled is the panic by which planning leaves its recursion when the statement is cancelled.
+type Canceled struct{}
+
+// Poll panics with Canceled if the statement has been.
+func (c *Context) Poll() {
+	select {
+	case <-c.Session.Done:
+		panic(Canceled{})
+	default:
+	}
+}
+
 // Outputs returns the columns that n puts out.
 func (c *Context) Outputs(n plan.Node) Set {
+	c.Poll()
 	outputs, ok := c.outputs[n]
 	if !ok {
 		outputs = SetOf(plan.Defined(n))

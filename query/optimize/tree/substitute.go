@@ -20,6 +20,16 @@ func (b Bindings) Apply(e plan.Expr) plan.Expr {
 	return plan.MapOperands(e, b.Apply)
 }
 
+// Fits reports whether Apply leaves e small, or not much larger than it was.
+func (b Bindings) Fits(e plan.Expr) bool {
+	size := 0
+	plan.Contains(e, func(plan.Expr) bool {
+		size++
+		return false
+	})
+	return Small(b.Apply(e), max(2*maxInlined, size+8))
+}
+
 // Inline returns the bindings that express items by the columns of their node's input.
 // The items that may not be copied, and those that read them, are in opaque instead.
 func Inline(items []plan.Item) (bindings Bindings, opaque Set) {
