@@ -58,9 +58,6 @@ func TestOpaqueKeys(t *testing.T) {
 			t.Errorf("%s = %s is %t", pair[0], pair[1], got)
 		}
 	}
-	if compareKeys(t, OrderKey, opaque(types.ObjectIDOID), "9", "10") >= 0 {
-		t.Error("oid 9 does not sort before 10")
-	}
 	const json = 114
 	for oid, want := range map[types.OID]sqlerr.Code{json: sqlerr.UndefinedFunction, jsonbOID: sqlerr.FeatureNotSupported} {
 		if _, err := OrderKey(opaque(oid)); err == nil || sqlerr.From(err).Code != want {

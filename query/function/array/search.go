@@ -1,6 +1,7 @@
 package array
 
 import (
+	"sort"
 	"strconv"
 
 	"pilaster/internal/sqlerr"
@@ -14,6 +15,7 @@ func init() {
 	function.Define("array_positions"+arguments+") _int4", building(0, positions), function.IsNotStrict)
 	function.Define("array_remove"+arguments+") anycompatiblearray", building(0, remove), function.IsNotStrict)
 	function.Define("array_replace"+arguments+" anycompatible) anycompatiblearray", building(0, replace), function.IsNotStrict)
+	function.Define("width_bucket (anycompatible anycompatiblearray) int4", function.Words(bucket))
 	function.Define("@> arraycontains (anyarray anyarray) bool", containment(0, true))
 	function.Define("<@ arraycontained (anyarray anyarray) bool", containment(1, true))
 	function.Define("&& arrayoverlap (anyarray anyarray) bool", containment(1, false))
@@ -117,4 +119,28 @@ func containment(n int, all bool) function.Kernel {
 		}
 		return all, nil
 	})
+}
+
+// bucket counts the thresholds, which are in order, that do not exceed a value.
+func bucket(r *function.Row) (int64, error) {
+	w := start(r.Call)
+	a, err := w.array(r, 1)
+	switch {
+	case err != nil:
+		return 0, err
+	case len(a.Dims) > 1:
+		return 0, subscriptError("thresholds must be one-dimensional array")
+	case a.hasNull():
+		return 0, sqlerr.New(sqlerr.NullValueNotAllowed, "thresholds array must not contain NULLs")
+	case a.keys == nil:
+		if a.keys, err = a.keyer.keysOf(r.Args[1].Element(), true, a.Items...); err != nil {
+			return 0, err
+		}
+	}
+	w.result.Items = append(w.result.Items, w.item(r, 0))
+	key, err := w.keyer.keysOf(r.Args[0], true, w.result.Items...)
+	if err != nil {
+		return 0, err
+	}
+	return int64(sort.Search(len(a.keys), func(i int) bool { return string(key[0]) < string(a.keys[i]) })), nil
 }

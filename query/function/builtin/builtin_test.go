@@ -26,6 +26,11 @@ func scalars(name string) []*function.Function {
 
 func siteOf(fn *function.Function, args ...types.Type) site {
 	s := site{fn, args, types.Of(fn.Result), `pg_catalog."` + fn.Name + `"(` + strings.TrimSuffix(strings.Repeat("%s, ", len(args)), ", ") + ")"}
+	if s.result, _ = types.ByOID(fn.Result); fn.Result == function.AnyEnum {
+		s.result = mood
+	} else if fn.Result == function.AnyArray {
+		s.result = types.TextArray // which prints as any other
+	}
 	if isOperator(fn.Name) {
 		s.syntax = strings.Repeat("%s ", len(args)-1) + strings.ReplaceAll(fn.Name, "%", "%%") + " %s"
 	}

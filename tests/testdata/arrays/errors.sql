@@ -87,3 +87,5 @@ SELECT * FROM unnest(ARRAY[(1, 2)]) AS t (a int, b text);
 SELECT * FROM unnest(ARRAY[1]) AS t (a int);
 SELECT * FROM information_schema._pg_expandarray(ARRAY[1]) AS t (a int, b int);
 SELECT * FROM unnest(ARRAY[unnest(ARRAY[1])]);
+SELECT width_bucket(1, '{1,NULL}');
+SELECT width_bucket(1, '{{1}}');

@@ -32,3 +32,4 @@ SELECT id, (information_schema._pg_expandarray(ints)).n, (information_schema._pg
 SELECT id, (information_schema._pg_expandarray(columns)).* FROM entries;
 SELECT id, e.*, e FROM entries, information_schema._pg_expandarray(classes) WITH ORDINALITY e;
 SELECT id, (k).x, (s.k).n FROM (SELECT id, information_schema._pg_expandarray(columns) k FROM entries) s WHERE (k).n > 1;
+SELECT id, width_bucket(n, ARRAY[1, 3, 10]), width_bucket(n / 2.0, '{0.5,1.50}'), width_bucket(word, '{a,b}'), width_bucket(n, '{}'), width_bucket(reals[1], ARRAY[0, 0.1, 'NaN']::float8[]) FROM lists;
