@@ -133,7 +133,7 @@ func TestEveryFunction(t *testing.T) {
 	o, lists := newOracle(t), readLists(t, "arguments.txt")
 	for _, name := range function.Names() {
 		for _, fn := range scalars(name) {
-			_, isCast := types.Lookup(name)
+			_, isCast := types.Builtin(name)
 			if len(fn.Args) == 0 || fn.Volatility == function.Volatile || isCast && len(fn.Args) == 1 || slices.Contains(testedApart, name) {
 				continue
 			}

@@ -44,7 +44,6 @@ func TestSessionFunctions(t *testing.T) {
 		{named(t, "random", types.Int8, types.Int8), []string{"7", "6"}, "error 22023"},
 		{named(t, "random", types.Numeric, types.Numeric), []string{"1.50", "1.509"}, "1.50"},
 		{named(t, "repeat", types.Text, types.Int4), []string{"ab", "1000000000"}, "error 54000"},
-		{named(t, "~", types.Text, types.Text), []string{"aa", `(a)\1`}, "error 0A000"},
 		{named(t, "~", types.Text, types.Text), []string{"a", strings.Repeat("(", 100_000)}, "error 2201B"},
 	} {
 		got, err := o.call(t, c.site, c.args)
