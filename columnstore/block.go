@@ -18,7 +18,8 @@ type Block struct {
 	// form says what the words mean. Only a wrapped block has Words in it.
 	form  vector.Vector
 	words kernel.Packed
-	stats *Stats // nil for a wrapped block
+	stats *Stats     // nil for a wrapped block
+	paged *pageIndex // set only in the index that Container.Value keeps of a block
 }
 
 // Wrap returns a Block that shares the rows that v has now. They must not change, though
@@ -46,7 +47,7 @@ func (b *Block) size() int64 {
 	if b.form.Dict != nil {
 		size += b.form.Dict.Size()
 	}
-	return size
+	return size + b.paged.bytes()
 }
 
 // Read resets out to the selected rows, which is fastest if they ascend. The result may

@@ -83,8 +83,17 @@ func (c *Cache) drop(slots []slot) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for i := range slots {
-		if slots[i].block.Load() != nil {
-			c.remove(&slots[i])
-		}
+		c.dropSlot(&slots[i])
+	}
+}
+
+func (c *Cache) dropSlot(s *slot) {
+	b := s.block.Load()
+	if b == nil {
+		return
+	}
+	c.remove(s)
+	for i := 0; b.paged != nil && i < len(b.paged.pages); i++ {
+		c.dropSlot(&b.paged.pages[i].slot)
 	}
 }

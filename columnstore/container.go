@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
 
@@ -18,7 +19,7 @@ import (
 // Container is an open container. It is safe for concurrent use.
 //
 // Its methods take a column by its index in Columns. A position counts rows from the start
-// of the container. Only Block does I/O.
+// of the container. Only Block, BlockOnce and Value do I/O.
 type Container struct {
 	name   string
 	blob   blob.Reader
@@ -26,6 +27,10 @@ type Container struct {
 	byID   map[ColumnID]int
 	cache  *Cache
 	slots  []slot // one for each of footer.blocks
+
+	indexing sync.Once
+	indexes  []slot // likewise, for the indexes of their pages
+	damage   atomic.Pointer[error]
 
 	closing sync.RWMutex // held for reading while a block loads
 	closed  bool
@@ -79,10 +84,23 @@ func (c *Container) readFooter() error {
 }
 
 func (c *Container) damaged(format string, args ...any) error {
-	return sqlerr.New(sqlerr.DataCorrupted, "container %s is damaged: %s", c.name, fmt.Sprintf(format, args...))
+	var err error = sqlerr.New(sqlerr.DataCorrupted, "container %s is damaged: %s", c.name, fmt.Sprintf(format, args...))
+	c.damage.CompareAndSwap(nil, &err)
+	return err
+}
+
+// Damage returns the first damage that any reader has met in the container, or nil.
+func (c *Container) Damage() error {
+	if err := c.damage.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 func (c *Container) read(dst []byte, offset int64) error {
+	if c.closed {
+		return fmt.Errorf("read container %s: %w", c.name, fs.ErrClosed)
+	}
 	if len(dst) == 0 {
 		return nil
 	}
@@ -152,7 +170,10 @@ func (c *Container) index(group, column int) int { return group*len(c.footer.col
 
 // Block returns a block, from the cache if it is there.
 func (c *Container) Block(group, column int) (*Block, error) {
-	s := &c.slots[c.index(group, column)]
+	return c.cached(&c.slots[c.index(group, column)], func() (*Block, error) { return c.load(group, column) })
+}
+
+func (c *Container) cached(s *slot, load func() (*Block, error)) (*Block, error) {
 	if b := s.get(); b != nil {
 		return b, nil
 	}
@@ -163,7 +184,7 @@ func (c *Container) Block(group, column int) (*Block, error) {
 	if b := s.get(); b != nil {
 		return b, nil
 	}
-	b, err := c.load(group, column)
+	b, err := load()
 	if err == nil {
 		c.cache.insert(s, b)
 	}
@@ -182,22 +203,31 @@ func (c *Container) BlockOnce(group, column int) (*Block, error) {
 }
 
 func (c *Container) load(group, column int) (*Block, error) {
-	if c.closed {
-		return nil, fmt.Errorf("read container %s: %w", c.name, fs.ErrClosed)
+	data, err := c.readBlock(group, column)
+	if err != nil {
+		return nil, err
 	}
-	info, described := c.footer.blocks[c.index(group, column)], c.footer.columns[column]
+	b, err := decodeBlock(data, c.footer.columns[column].Class, new(c.Stats(group, column)))
+	if err != nil {
+		return nil, c.undecodable(group, column, err)
+	}
+	return b, nil
+}
+
+func (c *Container) readBlock(group, column int) ([]byte, error) {
+	info := &c.footer.blocks[c.index(group, column)]
 	data := make([]byte, info.size)
 	if err := c.read(data, info.offset); err != nil {
 		return nil, err
 	}
 	if xxh3.Hash(data) != info.checksum {
-		return nil, c.damaged("column %d of row group %d fails its checksum", described.ID, group)
+		return nil, c.damaged("column %d of row group %d fails its checksum", c.footer.columns[column].ID, group)
 	}
-	b, err := decodeBlock(data, described.Class, &info.stats)
-	if err != nil {
-		return nil, c.damaged("in column %d of row group %d, %v", described.ID, group, err)
-	}
-	return b, nil
+	return data, nil
+}
+
+func (c *Container) undecodable(group, column int, cause error) error {
+	return c.damaged("in column %d of row group %d, %v", c.footer.columns[column].ID, group, cause)
 }
 
 // Close drops the container's blocks from the cache and closes its blob.
@@ -209,5 +239,6 @@ func (c *Container) Close() error {
 	}
 	c.closed = true
 	c.cache.drop(c.slots)
+	c.cache.drop(c.pageIndexes())
 	return c.blob.Close()
 }

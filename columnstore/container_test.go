@@ -83,7 +83,7 @@ func TestContainerKeepsItsRows(t *testing.T) {
 
 func TestWideRowsEndGroupsEarly(t *testing.T) {
 	v := new(vector.Vector)
-	v.Repeat(types.BytesClass, types.Value{Bytes: make([]byte, maxGroupBytes/3)}, 5)
+	v.Repeat(types.BytesClass, types.Value{Bytes: make([]byte, maxGroupBytes/stringWeight/3)}, 5)
 	if c := containerOf(t, NewCache(0), v); c.Groups() != 3 || c.Rows() != 5 {
 		t.Fatalf("%d rows make %d groups", c.Rows(), c.Groups())
 	}

@@ -38,19 +38,25 @@ type blockDecoder struct {
 	rows, values []int64
 }
 
-// decodeBlock undoes appendBlock. Whatever data holds, the result is safe to read.
-func decodeBlock(data []byte, class types.Class, stats *Stats) (*Block, error) {
-	r := encoding.NewReader(data)
-	if stats.Nulls == stats.Rows {
-		return NullBlock(class, stats.Rows), r.Finish()
-	}
-	scratch := encoding.NewScratch()
-	defer scratch.Release()
-	d := blockDecoder{r, &Block{stats: stats}, scratch[:stats.Rows], scratch[:stats.Rows-stats.Nulls]}
+// newBlockDecoder reads as far as the form of a block that has some values.
+func newBlockDecoder(data []byte, class types.Class, stats *Stats, scratch []int64) blockDecoder {
+	d := blockDecoder{encoding.NewReader(data), &Block{stats: stats}, scratch[:stats.Rows], scratch[:stats.Rows-stats.Nulls]}
 	d.form.Class = class
 	if stats.Nulls > 0 {
 		d.readNulls()
 	}
+	return d
+}
+
+// decodeBlock undoes appendBlock. Whatever data holds, the result is safe to read.
+func decodeBlock(data []byte, class types.Class, stats *Stats) (*Block, error) {
+	if stats.Nulls == stats.Rows {
+		return NullBlock(class, stats.Rows), encoding.NewReader(data).Finish()
+	}
+	scratch := encoding.NewScratch()
+	defer scratch.Release()
+	d := newBlockDecoder(data, class, stats, scratch[:])
+	r := d.Reader
 	switch form, decimal := r.Byte(), class == types.DecimalClass; {
 	case r.Err() != nil:
 	case form == formIntegers && (class == types.IntClass || decimal):

@@ -96,7 +96,8 @@ func appendStrings(dst []byte, v *vector.Vector) ([]byte, *vector.Vector) {
 	defer scratch.Release()
 	codes := scratch[:v.Len()]
 	dict := buildDictionary(v, codes)
-	if dict == nil {
+	// A dictionary is read whole, so one of long strings must save much.
+	if dict == nil || encoding.Paged(dict.Len(), len(dict.Heap)) && 4*len(dict.Heap) > len(v.Heap) {
 		return encoding.AppendStrings(append(dst, formStrings), v.Words, v.Heap), v
 	}
 	dst = encoding.AppendBytes(append(dst, formDictionary), encodeDictionary(dict))

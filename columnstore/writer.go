@@ -16,6 +16,9 @@ const (
 	// maxGroupBytes ends a row group early, so that wide rows cost the Writer and the Cache
 	// no more than this at once. A larger row gets a group to itself.
 	maxGroupBytes = 32 << 20
+	// A byte of a string counts as several, since it is never narrower once it is decoded,
+	// and a merge holds a row group of each of its inputs.
+	stringWeight = 4
 	// writeBytes is how much output gathers before it is written.
 	writeBytes = 256 << 10
 )
@@ -134,7 +137,7 @@ func rowBytes(columns []*vector.Vector, rows rowSet) int {
 		}
 		for i := rows.from; i < rows.to; i++ {
 			if row := rows.row(i); !v.IsNull(row) {
-				size += len(v.Bytes(row))
+				size += stringWeight * len(v.Bytes(row))
 			}
 		}
 	}

@@ -23,11 +23,7 @@ func (p *Place) Value(column int, scratch *vector.Vector) (*vector.Vector, int, 
 	if p.Chunk != nil {
 		return p.Chunk.Columns()[column], int(p.Row), nil
 	}
-	block, err := p.Container.Block(int(p.Group), column)
-	if err == nil {
-		block.ReadRange(int(p.Row), int(p.Row)+1, scratch)
-	}
-	return scratch, 0, err
+	return scratch, 0, p.Container.Value(int(p.Group), column, int(p.Row), scratch)
 }
 
 // Delete hides a row version from epoch on. It returns false if it was deleted before.

@@ -18,6 +18,8 @@ const (
 	minCompressed = 128
 	// maxZstdRatio is the most that zstd can achieve: a 128 KiB block in 4 bytes.
 	maxZstdRatio = 1 << 15
+	// zstdSlack is the room past the end that the decoder's fast path needs.
+	zstdSlack = 16
 )
 
 // The constructors fail only on bad options, and these are fixed.
@@ -47,24 +49,26 @@ func AppendCompressed(dst, data []byte) []byte {
 }
 
 // Compressed returns, in new memory, the size bytes that AppendCompressed wrote.
-func (r *Reader) Compressed(size int) []byte {
+func (r *Reader) Compressed(size int) []byte { return r.appendCompressed(nil, size) }
+
+func (r *Reader) appendCompressed(dst []byte, size int) []byte {
 	switch scheme := r.Byte(); scheme {
 	case bytesRaw:
-		return slices.Clone(r.Take(size))
+		return append(dst, r.Take(size)...)
 	case bytesZstd:
 		frame := r.Bytes()
 		if size/maxZstdRatio > len(frame) {
 			r.Fail("%d compressed bytes cannot hold %d", len(frame), size)
 			return nil
 		}
-		// The decoder's fast path needs some room past the end.
-		data, err := zstdDecoder().DecodeAll(frame, make([]byte, 0, size+16))
+		dst = slices.Grow(dst, size+zstdSlack)
+		data, err := zstdDecoder().DecodeAll(frame, dst[len(dst):len(dst):len(dst)+size+zstdSlack])
 		if err != nil {
 			r.Fail("zstd: %w", err)
 		} else if len(data) != size {
 			r.Fail("%d bytes were decompressed instead of %d", len(data), size)
 		}
-		return data
+		return append(dst, data...) // where it lies already
 	default:
 		r.Fail("compression scheme %d is unknown", scheme)
 		return nil
