@@ -159,6 +159,17 @@ func TestDamageStopsOnlyItsTable(t *testing.T) {
 			b.commit()
 			return s.Apply(t.Context(), b.take())
 		}},
+		"found by a query": {flipFirstByte, func(s *Store, table *catalog.Table) error {
+			snapshot := s.Clock().Pin()
+			defer snapshot.Release()
+			if _, err := scan(snapshot, table); !state.IsDamage(err) {
+				return errors.Join(errors.New("the scan met no damage"), err)
+			}
+			for s.start(); s.Catalog().Table(table.ID).State == catalog.Streaming; {
+				time.Sleep(time.Millisecond)
+			}
+			return nil
+		}},
 		"found by the mover": {flipFirstByte, func(s *Store, table *catalog.Table) error {
 			var b batcher
 			b.add(table, capture.Insert, nil, row{integer(-1), {}})

@@ -82,6 +82,9 @@ func (m *Mover) rewriteJob(j *Job, safe catalog.Epoch, replaced func()) *rewrite
 // moveout turns a partition's delta tree into a container.
 func (m *Mover) moveout(w *state.Writer, g *state.Generation, p *state.Partition) *Job {
 	g.Freeze(p)
+	if misordered(g, w.Head.Epoch) {
+		return m.reorder(w, g, p)
+	}
 	j := m.newJob("moveout", g)
 	m.rewriteJob(j, w.Head.Epoch, func() { g.DropFrozen(p) }).addChunks(p.Frozen.Chunks())
 	return j

@@ -10,6 +10,7 @@ package mover
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,6 +24,8 @@ const (
 	round = time.Second
 	// mergers is two, so that a long merge of runs does not hold up all others.
 	mergers = 2
+	// patience is how many jobs of a kind may fail in a row before a writer stops waiting for them.
+	patience = 3
 )
 
 // Mover looks after one data directory. It is safe for concurrent use.
@@ -34,14 +37,48 @@ type Mover struct {
 	merging sync.RWMutex // held for reading during a merge, and for writing to keep merges off
 	emptied *state.Partition
 
-	moves, merges chan struct{} // there may be such work
+	moves, merges lane
 	fragmented    atomic.Bool
 	progress      atomic.Pointer[chan struct{}] // closed and replaced after each job
 }
 
+// lane is the workers for one kind of job.
+type lane struct {
+	wake    chan struct{} // there may be such work
+	failure atomic.Pointer[failure]
+}
+
+// failure is the last of a run of failed jobs.
+type failure struct {
+	err   error
+	count int
+}
+
+// note records how a job went, and returns how many have now failed in a row.
+func (l *lane) note(err error) int {
+	if err == nil {
+		l.failure.Store(nil)
+		return 0
+	}
+	next := &failure{err, 1}
+	if last := l.failure.Load(); last != nil {
+		next.count += last.count
+	}
+	l.failure.Store(next)
+	return next.count
+}
+
+// stuck returns the reason if the lane's jobs keep failing.
+func (l *lane) stuck() error {
+	if f := l.failure.Load(); f != nil && f.count >= patience {
+		return fmt.Errorf("the mover cannot make room for more changes: %w", f.err)
+	}
+	return nil
+}
+
 // New returns a mover that does nothing by itself until Run.
 func New(s *state.State, limits Limits) *Mover {
-	m := &Mover{state: s, limits: limits, moves: make(chan struct{}, 1), merges: make(chan struct{}, mergers)}
+	m := &Mover{state: s, limits: limits, moves: lane{wake: make(chan struct{}, 1)}, merges: lane{wake: make(chan struct{}, mergers)}}
 	m.progress.Store(new(make(chan struct{})))
 	return m
 }
@@ -50,9 +87,9 @@ func New(s *state.State, limits Limits) *Mover {
 func (m *Mover) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	workers.Go(func() { m.work(ctx, m.moves, &m.moving, m.PlanMove) })
+	workers.Go(func() { m.work(ctx, &m.moves, &m.moving, m.PlanMove) })
 	for range mergers {
-		workers.Go(func() { m.work(ctx, m.merges, m.merging.RLocker(), m.PlanMerge) })
+		workers.Go(func() { m.work(ctx, &m.merges, m.merging.RLocker(), m.PlanMerge) })
 	}
 	ticker := time.NewTicker(round)
 	defer ticker.Stop()
@@ -85,8 +122,8 @@ func (m *Mover) endRound() {
 
 // Wake has the mover look for work now.
 func (m *Mover) Wake() {
-	signal(m.moves)
-	signal(m.merges)
+	signal(m.moves.wake)
+	signal(m.merges.wake)
 }
 
 func signal(c chan<- struct{}) {
@@ -98,22 +135,21 @@ func signal(c chan<- struct{}) {
 
 func (m *Mover) announce() { close(*m.progress.Swap(new(make(chan struct{})))) }
 
-func (m *Mover) work(ctx context.Context, wake <-chan struct{}, lane sync.Locker, plan func(*state.Writer) *Job) {
-	var last string
+func (m *Mover) work(ctx context.Context, l *lane, turn sync.Locker, plan func(*state.Writer) *Job) {
 	for ctx.Err() == nil {
-		lane.Lock()
+		turn.Lock()
 		worked, err := m.step(ctx, plan)
-		lane.Unlock()
+		turn.Unlock()
 		var retry <-chan time.Time
-		wakes := wake
+		wakes := l.wake
 		switch {
 		case err != nil && ctx.Err() == nil:
-			if err.Error() != last {
+			if l.note(err) == 1 {
 				m.state.Log.Warn("the mover failed, and will try again", "cause", err)
 			}
-			last, wakes, retry = err.Error(), nil, time.After(round)
+			wakes, retry = nil, time.After(round)
 		case worked:
-			last = ""
+			l.note(nil)
 			continue
 		}
 		select {
@@ -146,7 +182,8 @@ func (m *Mover) step(ctx context.Context, plan func(*state.Writer) *Job) (worked
 	return true, err
 }
 
-// Admit returns once there is room for another batch.
+// Admit returns once there is room for another batch. It fails if the jobs that would make
+// room keep failing, as on a full disk, since the replica would otherwise fall behind unseen.
 func (m *Mover) Admit(ctx context.Context) error {
 	for waited := false; ; waited = true {
 		progress := *m.progress.Load()
@@ -156,10 +193,16 @@ func (m *Mover) Admit(ctx context.Context) error {
 			return err
 		}
 		if !waited && (memory > m.limits.Memory/2 || log > m.limits.log()) {
-			signal(m.moves)
+			signal(m.moves.wake)
 		}
-		if memory <= m.limits.Memory && log <= 2*m.limits.log() && !m.fragmented.Load() {
-			return nil
+		awaited := &m.moves
+		if memory <= m.limits.Memory && log <= 2*m.limits.log() {
+			if awaited = &m.merges; !m.fragmented.Load() {
+				return nil
+			}
+		}
+		if err := awaited.stuck(); err != nil {
+			return err
 		}
 		select {
 		case <-progress:

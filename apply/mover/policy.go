@@ -44,6 +44,9 @@ func (l Limits) log() deltastore.LogPosition { return deltastore.LogPosition(min
 
 // PlanMove returns the most urgent job that is not a merge, or nil. One such runs at a time.
 func (m *Mover) PlanMove(w *state.Writer) *Job {
+	if j := m.planStop(w); j != nil {
+		return j
+	}
 	for g, p := range w.Partitions() {
 		if p.Frozen != nil { // its last moveout failed
 			return m.moveout(w, g, p)
@@ -62,6 +65,20 @@ func (m *Mover) PlanMove(w *state.Writer) *Job {
 		return m.logJob("trim", (*state.Writer).Trim)
 	}
 	return m.planJoin(w)
+}
+
+// planStop returns a job that stops a table in which a query has met damage.
+func (m *Mover) planStop(w *state.Writer) *Job {
+	for g, p := range w.Partitions() {
+		for _, s := range p.Slices {
+			if damage := s.Container.Damage(); damage != nil {
+				j := m.newJob("stop", g)
+				j.err = damage
+				return j
+			}
+		}
+	}
+	return nil
 }
 
 func (m *Mover) planMoveout(w *state.Writer) *Job {

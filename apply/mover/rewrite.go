@@ -24,6 +24,7 @@ type rewrite struct {
 	schema *state.Schema
 	safe   catalog.Epoch
 	pieces []*piece
+	fresh  bool // the locator has no entries for the rows
 
 	out       *output // nil if no row is left
 	positions []int32 // in the result, of each kept row of each piece in turn
@@ -48,6 +49,7 @@ type piece struct {
 }
 
 func (r *rewrite) addChunks(chunks []*deltastore.Chunk) {
+	r.fresh = true
 	for _, chunk := range chunks {
 		r.pieces = append(r.pieces, &piece{chunk: chunk, to: chunk.Len(), deletes: &chunk.Deletes})
 	}
@@ -140,7 +142,7 @@ func (r *rewrite) build(ctx context.Context) error {
 	if err != nil || len(order) == 0 {
 		return err
 	}
-	if r.out, err = newOutput(r.files, r.schema, r.pieces[0].chunk != nil); err != nil {
+	if r.out, err = newOutput(r.files, r.schema, r.fresh); err != nil {
 		return err
 	}
 	r.positions = make([]int32, len(order))

@@ -11,7 +11,7 @@ import (
 	"pilaster/safets"
 )
 
-// Generation is a table's rows from one copy or TRUNCATE to the next. ID, Table and Schema
+// Generation is a table's rows from one copy or TRUNCATE to the next. ID and Table
 // may be read at any time, and the rest only within an Update or a View.
 type Generation struct {
 	ID    columnstore.GenerationID
@@ -147,6 +147,12 @@ func (g *Generation) Add(s Slice) error {
 // Remove takes slices from a partition.
 func (g *Generation) Remove(p *Partition, gone []Slice) {
 	p.Slices, p.Indivisible = without(p.Slices, gone), false
+	g.edited()
+}
+
+// Reorder gives a new schema to a generation that has one partition and no stored rows.
+func (g *Generation) Reorder(schema *Schema) {
+	g.Schema = schema
 	g.edited()
 }
 

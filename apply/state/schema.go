@@ -9,7 +9,7 @@ import (
 	"pilaster/internal/vector"
 )
 
-// Schema is how a generation keeps its rows. It never changes once rows are stored.
+// Schema is how a generation keeps its rows. It never changes once rows are stored under it.
 type Schema struct {
 	Columns []columnstore.Column // the table's own
 	// Identity lists the columns by which a change names a row.
