@@ -34,17 +34,22 @@ func Check(ctx context.Context, options Options) ([]*capture.Report, error) {
 	}
 	r := &Replica{dir: dir}
 	defer r.Close()
-	if err := r.connect(ctx, options); err != nil {
+	if err := r.connect(ctx, options, false); err != nil {
 		return nil, err
 	}
 	return r.check(ctx, options)
 }
 
-// connect reaches each source, and finds it in the directory or names it anew.
-func (r *Replica) connect(ctx context.Context, options Options) error {
+// connect reaches each source, and finds it in the directory or names it anew. If patient, it
+// does without a source that is away and that the directory knows.
+func (r *Replica) connect(ctx context.Context, options Options, patient bool) error {
 	for _, url := range options.Sources {
 		server, err := postgres.Probe(ctx, url)
-		if err != nil {
+		away := patient && errors.Is(err, postgres.ErrAway)
+		if away {
+			server = r.dir.recall(url, options.Tables)
+		}
+		if server == nil {
 			return err
 		}
 		origin := server.Origin()
@@ -59,12 +64,27 @@ func (r *Replica) connect(ctx context.Context, options Options) error {
 			attachment = server.NewAttachment()
 		}
 		attachment.Origin = origin // it may have moved, or been renamed
-		m := &member{attachment: attachment, log: options.logger().With("database", origin.Database)}
-		m.source, err = server.Open(attachment, postgres.Options{Tables: options.Tables, AllowUnboundedWAL: options.AllowUnboundedWAL, Logger: m.log})
+		attachment.Traits, attachment.Tables = server.Traits, options.Tables
+		m := &member{attachment: attachment, away: away, log: options.logger().With("database", origin.Database)}
+		m.source, err = server.Open(attachment, postgres.Options{
+			Tables: options.Tables, AllowUnboundedWAL: options.AllowUnboundedWAL,
+			ReadAhead: options.DeltaBytes / int64(len(options.Sources)), Logger: m.log,
+		})
 		if err != nil {
 			return err
 		}
 		r.members = append(r.members, m)
+	}
+	return nil
+}
+
+// recall returns the source that a URL named at the last start, or nil. The patterns must be the
+// same, since a mistyped one would go unchecked, and discard the tables that it leaves out.
+func (d *directory) recall(url string, tables []string) *postgres.Server {
+	for _, attachment := range d.roster.Postgres {
+		if server := postgres.Recall(url, attachment); server != nil && slices.Equal(tables, attachment.Tables) {
+			return server
+		}
 	}
 	return nil
 }
@@ -91,9 +111,11 @@ func (r *Replica) requireAll() error {
 
 func (r *Replica) check(ctx context.Context, options Options) (reports []*capture.Report, err error) {
 	for _, m := range r.members {
-		report, err := m.source.Check(ctx)
-		if err != nil {
-			return nil, err
+		report := new(capture.Report) // one that is away is checked when it comes back
+		if !m.away {
+			if report, err = m.source.Check(ctx); err != nil {
+				return nil, err
+			}
 		}
 		reports = append(reports, report)
 	}
@@ -135,7 +157,7 @@ func Detach(ctx context.Context, path, url, name string) (string, error) {
 		return attachment.Name, err
 	}
 	// The roster goes first, so that a crash cannot leave it listing half a store.
-	rest := slices.DeleteFunc(slices.Clone(dir.roster.Postgres), func(a postgres.Attachment) bool { return a == attachment })
+	rest := slices.DeleteFunc(slices.Clone(dir.roster.Postgres), func(a postgres.Attachment) bool { return a.Name == attachment.Name })
 	if err := dir.record(rest); err != nil {
 		return "", err
 	}

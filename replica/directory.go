@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"reflect"
 
 	"github.com/gofrs/flock"
 
@@ -111,7 +111,7 @@ func (d *directory) record(attachments []postgres.Attachment) error {
 			return d.inUse()
 		}
 	}
-	if slices.Equal(attachments, d.roster.Postgres) {
+	if reflect.DeepEqual(attachments, d.roster.Postgres) {
 		return nil
 	}
 	d.roster = roster{Version: rosterVersion, Postgres: attachments}

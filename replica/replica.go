@@ -19,8 +19,12 @@ import (
 	"pilaster/query"
 )
 
-// maxCopyWorkers bounds the load that a first copy puts on its source.
-const maxCopyWorkers = 8
+const (
+	// maxCopyWorkers bounds the load that a first copy puts on its source.
+	maxCopyWorkers = 8
+	// copyWorkerBytes is about what one takes for wide rows. A first copy has the cache's memory to use.
+	copyWorkerBytes = 64 << 20
+)
 
 // Options say what to replicate, and where to.
 type Options struct {
@@ -36,6 +40,14 @@ type Options struct {
 
 func (o Options) logger() *slog.Logger { return cmp.Or(o.Logger, slog.Default()) }
 
+func (o Options) copyWorkers() int {
+	workers := min(runtime.GOMAXPROCS(0), maxCopyWorkers)
+	if o.CacheBytes > 0 {
+		workers = min(workers, int(o.CacheBytes/copyWorkerBytes)/len(o.Sources))
+	}
+	return max(workers, 2)
+}
+
 // Replica is an open data directory.
 type Replica struct {
 	dir     *directory
@@ -45,6 +57,7 @@ type Replica struct {
 // member is one source, and its store.
 type member struct {
 	attachment postgres.Attachment
+	away       bool // it could not be reached at the start
 	log        *slog.Logger
 	source     *postgres.Source
 	store      *apply.Store
@@ -66,7 +79,7 @@ func Open(ctx context.Context, options Options) (*Replica, error) {
 }
 
 func (r *Replica) open(ctx context.Context, options Options) error {
-	if err := r.connect(ctx, options); err != nil {
+	if err := r.connect(ctx, options, true); err != nil {
 		return err
 	}
 	if err := r.requireAll(); err != nil {
@@ -98,7 +111,7 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 		if err != nil {
 			return fmt.Errorf("open %s: %w", storage.Dir, err)
 		}
-		m.store, m.follower = store, capture.NewFollower(m.source, store, min(max(2, runtime.GOMAXPROCS(0)), maxCopyWorkers), m.log)
+		m.store, m.follower = store, capture.NewFollower(m.source, store, options.copyWorkers(), m.log)
 		for _, advice := range reports[i].Advice {
 			m.log.Warn(advice.Problem, "remedy", advice.SQL)
 		}

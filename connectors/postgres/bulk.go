@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,7 +39,7 @@ const (
 	// A fetch never divides a transaction. One that needs a larger file than this is streamed.
 	tempFileLimit = "1GB"
 
-	readAheadBytes  = 64 << 20
+	maxReadAhead    = 64 << 20
 	advanceInterval = 5 * time.Second
 )
 
@@ -141,7 +142,7 @@ func (r *bulkRead) fetch(ctx context.Context, socket io.ReadWriter) error {
 	if err := r.begin(ctx); err != nil {
 		return err
 	}
-	reader := wire.NewReader(wire.ReadAhead(ctx, socket, readAheadBytes))
+	reader := wire.NewReader(wire.ReadAhead(ctx, socket, int(min(cmp.Or(r.options.ReadAhead, maxReadAhead), maxReadAhead))))
 	for r.refusal == nil && !r.decoder.Done() {
 		if len(r.asked) == 0 || len(r.asked) == 1 && r.flowing {
 			if err := r.ask(ctx, socket); err != nil || len(r.asked) == 0 {
@@ -176,7 +177,7 @@ func (r *bulkRead) ask(ctx context.Context, socket io.Writer) error {
 		return nil
 	}
 	end := min(flushed, r.end.LSN)
-	if page := pglogrepl.LSN(r.server.walPageBytes); end == flushed && end%page == 0 {
+	if page := pglogrepl.LSN(r.server.WALPageBytes); end == flushed && end%page == 0 {
 		end -= 8 * page // the flush probably ends within a record, for the rest of which a fetch would wait
 	}
 	if uint64(end) <= uint64(from)+r.bulk.behind {

@@ -29,7 +29,8 @@ const (
 	lockNotAvailable      = "55P03"
 	deadlockDetected      = "40P01"
 	limitExceeded         = "53400"
-	dataCorrupted         = "XX001"
+	tooManyConnections    = "53300"
+	cannotConnectNow      = "57P03"
 )
 
 func hasCode(err error, codes ...string) bool {
@@ -63,10 +64,10 @@ func (s *Server) pin(a Attachment) *pgxpool.Config {
 	})
 	maps.Copy(params, pinned)
 	params["lc_monetary"] = a.Monetary
-	if s.version < minVersion {
+	if s.Version < minVersion {
 		delete(params, "idle_session_timeout") // so that Check gets to say what is wrong
 	}
-	if s.version >= 17_00_00 {
+	if s.Version >= 17_00_00 {
 		params["transaction_timeout"] = "0"
 	}
 	config.ConnConfig.AfterConnect = s.confirmOrigin

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,6 +28,9 @@ const (
 
 // Split divides a table into ranges of pages.
 func (sn *snapshot) Split(ctx context.Context, table *catalog.Table, workers int) ([]capture.Part, error) {
+	if refusal, ok := sn.source.unsendable.Load(table.ID); ok {
+		return nil, refusal.(*capture.Refusal)
+	}
 	if !sn.schema.Relation(table.ID).Published() {
 		return nil, fmt.Errorf("%w: it could not be added to the publication", capture.ErrMoved)
 	}
@@ -85,12 +87,17 @@ func (sn *snapshot) withTable(ctx context.Context, table *catalog.Table, step fu
 	if err == nil {
 		_, err = conn.Exec(ctx, "COMMIT")
 	}
-	report, ok := errors.AsType[*pgconn.PgError](err)
+	report, bad := unsendable(err)
 	switch {
 	case hasCode(err, lockNotAvailable, deadlockDetected, undefinedTable, undefinedSchema, undefinedColumn):
 		return fmt.Errorf("%w: %s", capture.ErrMoved, report.Message)
-	case ok && (report.Code == insufficientPrivilege || report.Code == dataCorrupted || strings.HasPrefix(report.Code, "22")):
-		return &capture.Refusal{Reason: "the source cannot give its rows: " + report.Message}
+	case bad || hasCode(err, insufficientPrivilege):
+		refusal := &capture.Refusal{Reason: "the source cannot give its rows: " + report.Message}
+		if bad && !strings.HasPrefix(report.Code, internalErrors) { // a damaged page does not reach the stream
+			refusal.Remedy = "change or delete the row that has this value."
+			sn.source.unsendable.Store(table.ID, refusal)
+		}
+		return refusal
 	}
 	return err
 }

@@ -35,9 +35,9 @@ func (s *Source) Head(ctx context.Context) (capture.Position, error) {
 // the last one filled its page.
 func (s *Server) recordEnd(insert pglogrepl.LSN) pglogrepl.LSN {
 	switch {
-	case uint64(insert)%s.walSegmentBytes == segmentHeaderBytes:
+	case uint64(insert)%s.WALSegmentBytes == segmentHeaderBytes:
 		return insert - segmentHeaderBytes
-	case uint64(insert)%s.walPageBytes == pageHeaderBytes:
+	case uint64(insert)%s.WALPageBytes == pageHeaderBytes:
 		return insert - pageHeaderBytes
 	}
 	return insert

@@ -86,7 +86,7 @@ func (st *stream) startReplication(socket net.Conn, reader *wire.Reader) error {
 func (st *stream) handleLive(b *capture.Builder, m wire.Message) (leave bool, err error) {
 	switch {
 	case m.Kind == wire.ErrorResponse:
-		return false, st.failure(m)
+		return false, st.impassable(st.failure(m))
 	case m.Kind == wire.CopyDone || m.Kind == wire.CommandComplete:
 		return false, errors.New("the source ended the stream, as it does when it shuts down")
 	case m.Kind != wire.CopyData:

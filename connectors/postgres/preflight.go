@@ -47,8 +47,8 @@ const factsSQL = `
 // Check says what the source lacks, and how to mend it. It changes nothing there.
 func (s *Source) Check(ctx context.Context) (*capture.Report, error) {
 	report := &capture.Report{Source: s.server.origin.String()}
-	if s.server.version < minVersion {
-		report.Block("", "the server is PostgreSQL %d, and Pilaster needs %d or later", s.server.version/10000, minVersion/10000)
+	if s.server.Version < minVersion {
+		report.Block("", "the server is PostgreSQL %d, and Pilaster needs %d or later", s.server.Version/10000, minVersion/10000)
 		return report, nil
 	}
 	rows, _ := s.control.Query(ctx, factsSQL, s.name, s.applicationName())

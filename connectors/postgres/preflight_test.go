@@ -88,6 +88,7 @@ func TestBadURLsNeverShowThePassword(t *testing.T) {
 		"me:hunter2@127.0.0.1/db", "host=127.0.0.1 password=hunter2", "postgres://me:hunter2@127.0.0.1:port/db",
 		"postgres://me:12/hunter2@127.0.0.1/db", "postgres://me:hunter2%zz@127.0.0.1/db", "postgres://me:hunter2@127.0.0.1/db?sslmode=odd",
 		"postgres://me@127.0.0.1/db?password=hunter2&connect_timeout=soon",
+		"postgres://me:a@hunter2/b@127.0.0.1/db", "postgres://me:12?hunter2@127.0.0.1/db", "postgres://me:a@hunter2#b@127.0.0.1/db",
 	} {
 		if _, err := parseURL(url); err == nil || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), "URL") {
 			t.Errorf("%s gave: %v", url, err)

@@ -32,7 +32,7 @@ func (s *Source) publish(ctx context.Context, tables []catalog.TableID) error {
 	var missing []*schema.Relation
 	for _, id := range tables {
 		table, r := current.Catalog().Table(id), current.Relation(id)
-		if table == nil || table.State == catalog.Excluded || table.Virtual || r.Published() {
+		if table == nil || table.State == catalog.Excluded || table.Virtual || r.Published() || s.isUnsendable(r) {
 			continue
 		}
 		if r.Filtered {
@@ -86,14 +86,17 @@ func (s *Source) alterPublication(ctx context.Context, verb string, relations ..
 	return err
 }
 
-// unpublishUnfit takes out the tables whose updates the source would refuse, and those that
-// are no longer wanted. One that is locked is left for the next call.
+// unpublishUnfit takes out the tables whose updates the source would refuse or could not send, and
+// those that are no longer wanted. One that is locked is left for the next call.
 func (s *Source) unpublishUnfit(ctx context.Context) error {
 	current, err := s.inspect(ctx, nil)
 	if err != nil {
 		return err
 	}
-	for _, r := range current.Unfit() {
+	for _, r := range current.Relations {
+		if r.Membership == 0 || !r.Unfit() && !s.isUnsendable(r) {
+			continue
+		}
 		switch err := s.alterPublication(ctx, "DROP", r); {
 		case err == nil:
 			s.log.Info("table was taken out of the publication", "table", r.Schema+"."+r.Name)

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -168,4 +169,19 @@ func TestRowSecurityNeverFiltersACopy(t *testing.T) {
 	r.exec("ALTER ROLE " + role + " BYPASSRLS")
 	must(t, r.recopy("t"))
 	r.equal("t")
+}
+
+func TestRewriteStopsATableOnlyIfItMayChangeValues(t *testing.T) {
+	r := follow(t, `
+		CREATE TABLE narrow (id int PRIMARY KEY); CREATE TABLE toasted (id int PRIMARY KEY, body text);
+		INSERT INTO narrow VALUES (1); INSERT INTO toasted VALUES (1);
+		ALTER TABLE narrow ADD n int DEFAULT 7; ALTER TABLE toasted ADD n int DEFAULT 7; ALTER TABLE toasted ALTER n DROP DEFAULT`)
+	for _, table := range []string{"narrow", "toasted"} {
+		r.exec("VACUUM FULL " + table)
+		r.equal(table)
+		r.exec(fmt.Sprintf("ALTER TABLE %s ALTER n SET NOT NULL; TRUNCATE %[1]s; INSERT INTO %[1]s (id, n) VALUES (2, 2)", table))
+		r.equal(table)
+		r.exec(fmt.Sprintf("ALTER TABLE %s ALTER n TYPE int USING n * 100; CLUSTER %[1]s USING %[1]s_pkey", table))
+		r.idle(table, catalog.Stopped, "rewritten")
+	}
 }

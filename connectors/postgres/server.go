@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/url"
 	"regexp"
@@ -24,12 +25,18 @@ const (
 
 // Server is a source database, as it was when Probe reached it. It holds no connection.
 type Server struct {
+	Traits
 	config   *pgxpool.Config
 	origin   Origin
-	version  int               // server_version_num
-	settings map[string]string // with which a client's session starts
+	recalled bool // it was not reached, and is as an attachment remembers it
+}
 
-	walPageBytes, walSegmentBytes uint64
+// Traits are what must be known of a server to follow it.
+type Traits struct {
+	Version         int               `json:"version"`  // server_version_num
+	Settings        map[string]string `json:"settings"` // with which a client's session starts
+	WALPageBytes    uint64            `json:"wal_page_bytes"`
+	WALSegmentBytes uint64            `json:"wal_segment_bytes"`
 }
 
 // Origin tells one source database from another.
@@ -49,6 +56,9 @@ type Attachment struct {
 	Name string `json:"name"`
 	// Monetary is the lc_monetary in which money is printed, which must never change.
 	Monetary string `json:"lc_monetary"`
+	// Traits and Tables are as they were at the last start that reached the source.
+	Traits Traits   `json:"traits"`
+	Tables []string `json:"tables,omitempty"`
 }
 
 // namePattern admits only what can stand unquoted in SQL and in replication commands.
@@ -66,12 +76,10 @@ func randomSuffix() string { return "_" + strings.ToLower(rand.Text()[:10]) }
 
 // Probe connects to the database at a URL, and changes nothing there.
 func Probe(ctx context.Context, rawURL string) (*Server, error) {
-	config, err := parseURL(rawURL)
+	s, err := newServer(rawURL)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{config: config}
-	s.origin.Address = net.JoinHostPort(config.ConnConfig.Host, strconv.Itoa(int(config.ConnConfig.Port)))
 	conn, err := s.connectPlainly(ctx)
 	if err != nil {
 		return nil, err
@@ -83,11 +91,20 @@ func Probe(ctx context.Context, rawURL string) (*Server, error) {
 			(SELECT pg_catalog.json_object_agg(name, pg_catalog.current_setting(name)) FROM pg_catalog.unnest($1::text[]) name)
 		FROM (`+identitySQL+`) i, pg_catalog.pg_control_init() c`,
 		[]string{"TimeZone", "DateStyle", "IntervalStyle", "search_path", "extra_float_digits", "bytea_output", "lc_monetary", "lc_numeric", "lc_time"},
-	).Scan(&s.origin.Database, &s.origin.System, &s.origin.DatabaseOID, &s.version, &s.walPageBytes, &s.walSegmentBytes, &s.settings)
+	).Scan(&s.origin.Database, &s.origin.System, &s.origin.DatabaseOID, &s.Version, &s.WALPageBytes, &s.WALSegmentBytes, &s.Settings)
 	if err != nil {
 		return nil, fmt.Errorf("identify the source at %s: %w", s.origin.Address, err)
 	}
 	return s, nil
+}
+
+func newServer(rawURL string) (*Server, error) {
+	config, err := parseURL(rawURL)
+	if err != nil {
+		return nil, err
+	}
+	address := net.JoinHostPort(config.ConnConfig.Host, strconv.Itoa(int(config.ConnConfig.Port)))
+	return &Server{config: config, origin: Origin{Address: address}}, nil
 }
 
 const identitySQL = `SELECT system_identifier, d.oid FROM pg_catalog.pg_control_system(), pg_catalog.pg_database d
@@ -102,7 +119,7 @@ func parseURL(rawURL string) (*pgxpool.Config, error) {
 	parsed, urlErr := url.Parse(rawURL)
 	config, err := pgxpool.ParseConfig(rawURL)
 	switch {
-	case urlErr != nil && err != nil, urlErr == nil && parsed.User == nil && strings.Contains(parsed.Path+parsed.Fragment, "@"):
+	case urlErr != nil && err != nil, urlErr == nil && hasStrayAt(parsed):
 		return nil, errors.New("the source URL is malformed: write " + urlForm + ", with any of @ / ? # % in the password percent-encoded")
 	case err != nil:
 		_, cause, _ := strings.Cut(err.Error(), "`: ")
@@ -115,6 +132,17 @@ func parseURL(rawURL string) (*pgxpool.Config, error) {
 		config.ConnConfig.RuntimeParams["application_name"] = "pilaster"
 	}
 	return config, nil
+}
+
+// hasStrayAt reports an @ beyond the host. Then a password has ended the host early, and a part
+// of it would be looked up, sent and printed as the host or the database.
+func hasStrayAt(u *url.URL) bool {
+	rest := u.EscapedPath() + u.EscapedFragment()
+	for parameter := range strings.SplitSeq(u.RawQuery, "&") {
+		name, _, _ := strings.Cut(parameter, "=")
+		rest += name
+	}
+	return strings.Contains(rest, "@")
 }
 
 // connectPlainly starts a session with the settings that any client would get.
@@ -133,12 +161,18 @@ func (s *Server) explain(err error) error {
 	}
 	lines := strings.Split(failure.Unwrap().Error(), "\n")
 	cause := lines[len(lines)-1]
+	away := pgconn.Timeout(err) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		cause = refusal.Message
+		cause, away = refusal.Message, hasCode(refusal, cannotConnectNow, tooManyConnections)
 	} else if network, ok := errors.AsType[*net.OpError](err); ok {
-		cause = network.Err.Error()
+		cause, away = network.Err.Error(), true
+	} else if _, ok := errors.AsType[*net.DNSError](err); ok {
+		away = true
 	}
-	return fmt.Errorf("cannot connect to the source at %s: %s", s.origin.Address, cause)
+	if err = fmt.Errorf("cannot connect to the source at %s: %s", s.origin.Address, cause); away {
+		return awayError{err}
+	}
+	return err
 }
 
 // Origin identifies the database.
@@ -146,7 +180,7 @@ func (s *Server) Origin() Origin { return s.origin }
 
 // NewAttachment chooses the names for a new replica of the database.
 func (s *Server) NewAttachment() Attachment {
-	return Attachment{Origin: s.origin, Name: "pilaster" + randomSuffix(), Monetary: s.settings["lc_monetary"]}
+	return Attachment{Origin: s.origin, Name: "pilaster" + randomSuffix(), Monetary: s.Settings["lc_monetary"]}
 }
 
 // Recognizes reports whether this is the database of an attachment. A restored backup shares

@@ -44,6 +44,9 @@ func (s *Source) standing(ctx context.Context) (st standing, err error) {
 
 // Verify returns capture.ErrLost unless the source can send every change after from.
 func (s *Source) Verify(ctx context.Context, from capture.Position) error {
+	if err := s.vet(ctx); err != nil {
+		return err
+	}
 	_, err := s.verify(ctx, decode.LSN(from))
 	return err
 }

@@ -34,9 +34,16 @@ type snapshot struct {
 // Snapshot publishes the tables, and then makes a slot: the replica's own if restart is set, and
 // otherwise a temporary one. The other order would leave a slot older than its publication.
 func (s *Source) Snapshot(ctx context.Context, tables []catalog.TableID, restart bool) (capture.Snapshot, error) {
+	if err := s.vet(ctx); err != nil {
+		return nil, err
+	}
 	if restart {
 		if err := s.dropSlot(ctx); err != nil {
 			return nil, err
+		}
+	} else {
+		for _, id := range tables {
+			s.unsendable.Delete(id) // it may have been mended
 		}
 	}
 	if err := s.publish(ctx, tables); err != nil {

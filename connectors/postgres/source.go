@@ -33,7 +33,9 @@ type Options struct {
 	Tables schema.Selection
 	// AllowUnboundedWAL accepts a source on which a slot can hold back any amount of log.
 	AllowUnboundedWAL bool
-	Logger            *slog.Logger
+	// ReadAhead bounds the bytes of a backlog that wait in memory. Zero is a default.
+	ReadAhead int64
+	Logger    *slog.Logger
 }
 
 // Source is a database that is being followed. It implements capture.Source.
@@ -46,6 +48,10 @@ type Source struct {
 	control *pgxpool.Pool
 	reading schema.Options
 	bulk    bulkLimits
+	vetted  bool // a recalled server has passed the preflight
+
+	// unsendable maps the tables that hold a value which the source cannot send to their *capture.Refusal.
+	unsendable sync.Map
 
 	inspecting sync.Mutex
 	inspected  struct {
@@ -67,8 +73,8 @@ func (s *Server) Open(a Attachment, options Options) (*Source, error) {
 		server: s, name: a.Name, options: options, log: cmp.Or(options.Logger, slog.Default()), config: s.pin(a),
 		bulk: defaultBulkLimits,
 		reading: schema.Options{
-			Publication: a.Name, Selection: options.Tables, SendsGenerated: s.version >= 18_00_00,
-			Database: catalog.Database{Name: s.origin.Database, Settings: s.settings},
+			Publication: a.Name, Selection: options.Tables, SendsGenerated: s.Version >= 18_00_00,
+			Database: catalog.Database{Name: s.origin.Database, Settings: s.Settings},
 		},
 	}
 	var err error

@@ -13,6 +13,7 @@ WITH RECURSIVE relations AS (
         'ID', attnum, 'Name', attname, 'Type', atttypid::int8, 'Mod', atttypmod,
         'TypeName', format_type(atttypid, atttypmod), 'Collation', attcollation::int8,
         'Generated', attgenerated, 'Writer', writer::text::int8,
+        'Default', (SELECT oid::int8 FROM pg_attrdef WHERE adrelid = attrelid AND adnum = attnum),
         'NotNull', attnotnull AND (attrelid, attnum) NOT IN (
             SELECT conrelid, conkey[1] FROM pg_constraint WHERE contype = 'n' AND NOT convalidated AND conrelid <> 0)
     ) ORDER BY attnum) AS list
@@ -40,6 +41,7 @@ SELECT json_build_object(
         'QuotedSchema', quote_ident(r.nspname), 'QuotedName', quote_ident(r.relname),
         'RowType', r.reltype::int8, 'RowArrayType', (SELECT typarray::int8 FROM pg_type WHERE oid = r.reltype),
         'Kind', r.relkind, 'Unlogged', r.relpersistence = 'u', 'Identity', r.relreplident, 'File', r.relfilenode::int8,
+        'Toast', r.reltoastrelid::int8,
         'Owner', (SELECT quote_ident(rolname) FROM pg_roles WHERE oid = r.relowner AND NOT rolsuper),
         'Owned', pg_has_role(r.relowner, 'USAGE'),
         'Reachable', has_schema_privilege(r.relnamespace, 'USAGE'), 'Readable', has_table_privilege(r.oid, 'SELECT'),

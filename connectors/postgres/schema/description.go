@@ -79,6 +79,7 @@ type Relation struct {
 	Kind                     string // relkind
 	Identity                 string // relreplident
 	File                     uint32 // relfilenode
+	Toast                    uint32 // reltoastrelid
 	RowType, RowArrayType    types.OID
 	Unlogged                 bool
 	Children                 []catalog.TableID
@@ -113,6 +114,7 @@ type column struct {
 	NotNull   bool
 	Generated string // attgenerated
 	Writer    uint32 // the transaction that last changed its definition
+	Default   uint32 // the OID of its default, or 0
 }
 
 type index struct {

@@ -16,6 +16,7 @@ const stateVersion = 1
 type state struct {
 	Version     int
 	File        uint32
+	Toast       uint32
 	Membership  uint32
 	Publication string
 	Columns     []columnState // parallel to the table's Columns
@@ -27,6 +28,7 @@ type columnState struct {
 	Type     types.OID // as declared, which may be a domain
 	Mod      int32
 	Writer   uint32
+	Default  uint32   `json:",omitempty"`
 	Spelling []string `json:",omitempty"`
 }
 
@@ -109,8 +111,7 @@ func (r *Relation) difference(known *catalog.Table, before state) string {
 			return fmt.Sprintf("the type of column %q was changed", was.Name)
 		case !subset(from.Spelling, to.Spelling):
 			return fmt.Sprintf("type %s of column %q was changed", was.Type, was.Name)
-		case from.Writer != to.Writer && before.File != r.File:
-			// TRUNCATE, VACUUM FULL and CLUSTER make a new file too, but leave the columns alone.
+		case mayBeConverted(before, r.state, i):
 			return fmt.Sprintf("column %q was altered, and the table rewritten", was.Name)
 		}
 	}
@@ -129,6 +130,16 @@ func (r *Relation) difference(known *catalog.Table, before state) string {
 		return "the publication was altered, so changes may have been missed"
 	}
 	return ""
+}
+
+// mayBeConverted reports whether ALTER COLUMN TYPE ... USING may have changed a column's values,
+// though not its type. That writes the column's definition and makes a new file. So does a
+// VACUUM FULL or CLUSTER that fills in a default, or any of them or TRUNCATE after other DDL.
+// But only a conversion replaces the TOAST table and the column's default.
+func mayBeConverted(before, after state, column int) bool {
+	from, to := before.Columns[column], after.Columns[column]
+	kept := func(a, b uint32) bool { return a != 0 && a == b }
+	return from.Writer != to.Writer && before.File != after.File && !kept(before.Toast, after.Toast) && !kept(from.Default, to.Default)
 }
 
 func subset(few, many []string) bool {

@@ -42,16 +42,9 @@ func (s *Schema) Catalog() *catalog.Catalog { return s.catalog }
 // Relation returns the relation with the given OID, or nil.
 func (s *Schema) Relation(id catalog.TableID) *Relation { return s.relations[id] }
 
-// Unfit returns the relations that are in the publication and must leave it: the source would
-// refuse writes to them, or they are no longer wanted.
-func (s *Schema) Unfit() (unfit []*Relation) {
-	for _, r := range s.Relations {
-		if r.Membership != 0 && r.unfit != nil {
-			unfit = append(unfit, r)
-		}
-	}
-	return unfit
-}
+// Unfit reports whether the relation must stay out of the publication: the source would refuse
+// writes to it, or it is not wanted.
+func (r *Relation) Unfit() bool { return r.unfit != nil }
 
 // describe makes the relation's table, and the state that is stored with it.
 func (s *Schema) describe(r *Relation) {
@@ -59,7 +52,7 @@ func (s *Schema) describe(r *Relation) {
 		ID: r.OID, Schema: r.Schema, Name: r.Name, Children: r.Children, RowType: r.RowType, RowArrayType: r.RowArrayType,
 		Virtual: r.Kind == partitionedTable, State: catalog.Copying,
 	}
-	r.table, r.state = t, state{Version: stateVersion, File: r.File, Membership: r.Membership}
+	r.table, r.state = t, state{Version: stateVersion, File: r.File, Toast: r.Toast, Membership: r.Membership}
 	if s.Publication != nil && !t.Virtual {
 		r.state.Publication = s.Publication.Version
 	}
@@ -69,7 +62,7 @@ func (s *Schema) describe(r *Relation) {
 			continue
 		}
 		t.Columns = append(t.Columns, catalog.Column{ID: c.ID, Name: c.Name, Type: s.columnType(c), NotNull: c.NotNull, Domain: s.domain(c.Type)})
-		r.state.Columns = append(r.state.Columns, columnState{Type: c.Type, Mod: c.Mod, Writer: c.Writer, Spelling: s.spelling(nil, c.Type)})
+		r.state.Columns = append(r.state.Columns, columnState{Type: c.Type, Mod: c.Mod, Writer: c.Writer, Default: c.Default, Spelling: s.spelling(nil, c.Type)})
 	}
 	for _, ix := range r.Indexes {
 		ordinals := r.uniqueColumns(ix)
