@@ -37,6 +37,7 @@ const sourceDatabase = "bench"
 type lab struct {
 	dir      string
 	binary   string
+	memory   string
 	source   *localpg.Cluster
 	cleanups []func() error
 }
@@ -126,7 +127,11 @@ func (l *lab) newPilaster(ctx context.Context) (p *pilaster, err error) {
 }
 
 func (p *pilaster) start(ctx context.Context) (_ *pgx.Conn, err error) {
-	process, err := launch.Run(p.binary, p.source.URL(sourceDatabase), p.data)
+	var flags []string
+	if p.memory != "" {
+		flags = []string{"--memory", p.memory}
+	}
+	process, err := launch.Run(p.binary, p.source.URL(sourceDatabase), p.data, flags...)
 	if err != nil {
 		return nil, err
 	}

@@ -13,14 +13,17 @@ import (
 )
 
 type options struct {
-	Suites []string `arg:"" optional:"" enum:"tpch,tpcds,drain,lag,updates" default:"tpch,drain,lag,updates" help:"Suites to run: ${enum}. The default is ${default}."`
+	Suites []string `arg:"" optional:"" enum:"tpch,tpcds,functions,drain,lag,updates" default:"tpch,drain,lag,updates" help:"Suites to run: ${enum}. The default is ${default}."`
 	Dir    string   `type:"path" help:"Work directory, kept so that later runs reuse generated data. The default is a temporary one."`
 	Binary string   `type:"existingfile" help:"A pilaster binary to measure. The default is to build one."`
 
-	Queries querySuite   `embed:"" group:"tpch and tpcds"`
-	Drain   drainSuite   `embed:"" group:"drain"`
-	Lag     lagSuite     `embed:"" group:"lag"`
-	Updates updatesSuite `embed:"" group:"updates"`
+	Memory string `help:"Pilaster's --memory."`
+
+	Functions functionSuite `embed:"" group:"functions"`
+	Queries   querySuite    `embed:"" group:"tpch and tpcds"`
+	Drain     drainSuite    `embed:"" group:"drain"`
+	Lag       lagSuite      `embed:"" group:"lag"`
+	Updates   updatesSuite  `embed:"" group:"updates"`
 }
 
 func main() {
@@ -34,7 +37,7 @@ func main() {
 
 func run(ctx context.Context, o *options) (err error) {
 	suites := map[string]func(context.Context, *lab) error{
-		"tpch": o.Queries.of(tpch), "tpcds": o.Queries.of(tpcds), "drain": o.Drain.run, "lag": o.Lag.run, "updates": o.Updates.run,
+		"tpch": o.Queries.of(tpch), "tpcds": o.Queries.of(tpcds), "functions": o.Functions.run, "drain": o.Drain.run, "lag": o.Lag.run, "updates": o.Updates.run,
 	}
 	dir := o.Dir
 	if dir == "" {
@@ -49,7 +52,7 @@ func run(ctx context.Context, o *options) (err error) {
 	}
 	printMachine()
 	for _, name := range o.Suites {
-		l := &lab{dir: dir, binary: o.Binary}
+		l := &lab{dir: dir, binary: o.Binary, memory: o.Memory}
 		if err := errors.Join(suites[name](ctx, l), l.close()); err != nil {
 			return err
 		}

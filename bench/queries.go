@@ -16,6 +16,8 @@ type querySuite struct {
 	Scale      float64 `help:"Scale factor. The default is 1 for TPC-H and 0.1 for TPC-DS."`
 	Runs       int     `default:"5" help:"Timed runs of each query on Pilaster and DuckDB, after one to warm up. The median counts."`
 	Queries    []int   `help:"Query numbers. The default is all."`
+	Changes    bool    `default:"true" negatable:"" help:"Also run the queries with changes in the delta trees, and after mergeout."`
+	Crowd      bool    `help:"Also run the queries from 20 connections at once, beside 180 that ask little."`
 	NativeCopy bool    `default:"true" negatable:"" help:"Also time the first copy by a native subscription."`
 }
 
@@ -56,21 +58,29 @@ func (r *queryRun) run(ctx context.Context, l *lab) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, step := range []func() error{
+	steps := []func() error{
 		func() error { return r.readQueries(ctx) },
 		func() error { return r.askPostgres(ctx) },
 		func() error { return r.firstCopy(ctx, replica) },
 		func() error { return r.measure(ctx, "after the copy") },
-		func() error { return r.change(ctx) },
-		func() error { return r.measure(ctx, "with changes in the delta trees") },
-		func() error { return execute(ctx, r.replica, "CALL pilaster.mergeout()") },
-		func() error { return r.measure(ctx, "after mergeout") },
-	} {
+	}
+	if r.Crowd {
+		steps = append(steps, func() error { return r.crowd(ctx, replica) })
+	}
+	if r.Changes {
+		steps = append(steps,
+			func() error { return r.change(ctx) },
+			func() error { return r.measure(ctx, "with changes in the delta trees") },
+			func() error { return execute(ctx, r.replica, "CALL pilaster.mergeout()") },
+			func() error { return r.measure(ctx, "after mergeout") },
+		)
+	}
+	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	return errors.Join(r.wrong...)
+	return errors.Join(append(r.wrong, replica.printPeakMemory(ctx))...)
 }
 
 func (r *queryRun) readQueries(ctx context.Context) error {

@@ -22,7 +22,9 @@ var (
 func TestSampleQuestions(t *testing.T) {
 	byDatabase := map[string][]string{}
 	for _, file := range []string{"questions_gen.csv", "instruct_basic.csv", "instruct_advanced.csv"} {
-		rows, err := csv.NewReader(strings.NewReader(readSample(t, "defog/"+file))).ReadAll()
+		reader := csv.NewReader(strings.NewReader(readSample(t, "defog/"+file)))
+		reader.LazyQuotes, reader.FieldsPerRecord = true, -1
+		rows, err := reader.ReadAll()
 		harness.Check(t, err)
 		name, query := slices.Index(rows[0], "db_name"), slices.Index(rows[0], "query")
 		for _, row := range rows[1:] {

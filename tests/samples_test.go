@@ -15,7 +15,7 @@ import (
 // identifyKeyless lets tables without a key be replicated, as `pilaster check` advises.
 const identifyKeyless = `
 	DO $$ DECLARE name regclass; BEGIN
-		FOR name IN SELECT oid FROM pg_class c WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace
+		FOR name IN SELECT oid FROM pg_class c WHERE relkind = 'r' AND oid >= 16384
 			AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)
 		LOOP EXECUTE format('ALTER TABLE ONLY %s REPLICA IDENTITY FULL', name); END LOOP;
 	END $$`
@@ -38,8 +38,8 @@ func readSample(t *testing.T, name string) string {
 	return readFile(t, dir, name)
 }
 
-// replicateSample compares every row after the copy, and again after each was deleted and inserted anew.
-func replicateSample(t *testing.T, script string) {
+// loadSample returns the URL of a new database in which the script has run.
+func loadSample(t *testing.T, script string) string {
 	server := pgtest.Shared(t)
 	source := server.NewDatabase(t)
 	psql := exec.Command(server.Program("psql"), "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", source)
@@ -48,8 +48,12 @@ func replicateSample(t *testing.T, script string) {
 		t.Fatalf("psql: %v\n%s", err, out)
 	}
 	pgtest.Exec(t, pgtest.Connect(t, source), identifyKeyless)
+	return source
+}
 
-	pair := harness.Replicate(t, source, t.TempDir())
+// replicateSample compares every row after the copy, and again after each was deleted and inserted anew.
+func replicateSample(t *testing.T, script string) {
+	pair := harness.Replicate(t, loadSample(t, script), t.TempDir())
 	copied := pair.CompareTables(t)
 	pair.Write(t, "SET session_replication_role = replica") // no triggers, rules or foreign keys
 	for _, table := range pair.Tables(t) {
