@@ -9,6 +9,9 @@ import (
 	"pilaster/internal/sqlerr"
 )
 
+// Allowance is the little that one operator may hold, whatever others do.
+const Allowance = 4 << 20
+
 // Budget is a number of bytes shared by all running queries.
 type Budget struct {
 	limit int64
@@ -46,10 +49,9 @@ func (a *Account) Grow(n int64) error {
 // whether the holder may keep them. Such holders leave a quarter of the budget to those that
 // have no choice, but each may have a little, so that it gets on whatever others hold.
 func (a *Account) GrowOptional(n, held int64) bool {
-	const allowance = 4 << 20
 	a.held.Add(n)
 	limit := a.budget.limit
-	return a.budget.used.Add(n) <= limit-limit/4 || n <= 0 || held <= min(allowance, limit/8)
+	return a.budget.used.Add(n) <= limit-limit/4 || n <= 0 || held <= min(Allowance, limit/8)
 }
 
 // Close returns all that the account holds.

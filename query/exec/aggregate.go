@@ -26,8 +26,11 @@ type filteredCall struct {
 
 func (r *run) aggregate(n *plan.Aggregate, req request, out consumer) error {
 	var onDisk func() error
-	if len(n.Keys) > 0 && r.divisible(n.Input) {
+	switch holdsRows := slices.ContainsFunc(n.Calls, keepsRows); {
+	case r.divisible(n.Input) && (len(n.Keys) > 0 || holdsRows):
 		onDisk = func() error { return r.aggregateOnDisk(withoutUnread(n, req.columns), req, out) }
+	case holdsRows:
+		onDisk = func() error { return r.aggregateOneGroup(withoutUnread(n, req.columns), req, out) }
 	}
 	return r.attempt(n, func(held *reservation) error {
 		return r.aggregateInMemory(withoutUnread(n, req.columns), req, held, out)

@@ -22,7 +22,10 @@ func (r *run) reserve() *reservation { return &reservation{account: r.account} }
 func (m *reservation) grow(bytes int64) error {
 	held := m.held.Add(bytes)
 	if m.overflow == nil {
-		return m.account.Grow(bytes)
+		if err := m.account.Grow(bytes); held > memory.Allowance {
+			return err
+		}
+		return nil
 	}
 	if !m.account.GrowOptional(bytes, held) {
 		return m.overflow

@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"slices"
 
+	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/exec/buffer"
 	"pilaster/query/exec/spill"
@@ -17,7 +18,7 @@ type stored struct {
 	file    *spill.File
 	extents []spill.Extent
 	ordered bool
-	// indivisible marks a partition that got all the rows, as when they have one key.
+	// indivisible marks a partition whose rows all have one key.
 	indivisible bool
 }
 
@@ -110,6 +111,11 @@ func (r *run) storedBy(n plan.Node) *stored {
 
 func (r *run) divisible(n plan.Node) bool { return r.storedBy(n) == nil || !r.storedBy(n).indivisible }
 
+func (r *run) newColumn(t types.Type) plan.Column {
+	r.lastColumn--
+	return plan.Column{ID: r.lastColumn, Type: t}
+}
+
 // partitions is the rows of a node on disk, divided by a hash of some keys.
 type partitions struct {
 	file  *spill.File
@@ -121,8 +127,7 @@ type partitions struct {
 func (r *run) partition(n plan.Node, req request, keys []plan.Expr, seed maphash.Seed) (p partitions, err error) {
 	columns := columnList(slices.Clip(req.columns))
 	for _, key := range keys {
-		r.lastColumn--
-		columns = append(columns, plan.Column{ID: r.lastColumn, Type: key.Type()})
+		columns = append(columns, r.newColumn(key.Type()))
 	}
 	p.keys = columns[len(req.columns):].refs()
 	if p.file, err = r.createFile(); err != nil {
@@ -136,20 +141,18 @@ func (r *run) partition(n plan.Node, req request, keys []plan.Expr, seed maphash
 		return w.Add(batch)
 	}))
 	var parts [spill.Fanout]stored
+	var ones, zeros [spill.Fanout]uint64
 	for _, w := range workers.used() {
 		if err == nil {
 			err = w.Finish()
 		}
 		for i := range parts {
 			parts[i].extents = append(parts[i].extents, w.Extents[i]...)
+			ones[i], zeros[i] = ones[i]|w.Ones[i], zeros[i]|w.Zeros[i]
 		}
 	}
-	filled := 0
 	for i := range parts {
-		filled += min(len(parts[i].extents), 1)
-	}
-	for i := range parts {
-		parts[i].file, parts[i].ordered, parts[i].indivisible = p.file, ordered(n), filled == 1
+		parts[i].file, parts[i].ordered, parts[i].indivisible = p.file, ordered(n), ones[i]&zeros[i] == 0
 		p.scans[i] = r.scanOf(&parts[i], columns)
 	}
 	return p, err
@@ -159,7 +162,9 @@ func (r *run) partition(n plan.Node, req request, keys []plan.Expr, seed maphash
 func (r *run) byPartition(n plan.Node, req request, keys []plan.Expr, run func(input plan.Node, keys []plan.Expr) error) error {
 	p, err := r.partition(n, req, keys, maphash.MakeSeed())
 	for i := 0; i < len(p.scans) && err == nil; i++ {
-		err = run(p.scans[i], p.keys)
+		if len(keys) > 0 || i == 0 { // without keys, the first has every row
+			err = run(p.scans[i], p.keys)
+		}
 	}
 	if err == nil {
 		p.file.Close()

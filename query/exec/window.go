@@ -19,6 +19,9 @@ import (
 // windowTaskRows is the size from which some whole partitions are a task for a worker.
 const windowTaskRows = 16 * vector.BatchRows
 
+// callBytesPerRow is about what a call needs for its frames, its merges and its result.
+const callBytesPerRow = 56
+
 // windowing is a Window as all its workers see it. It refers to values by their place in rows.
 type windowing struct {
 	*plan.Window
@@ -34,6 +37,7 @@ type windowCall struct {
 	frame             *frame.Frame
 	args, frameInputs []int
 	filter            int
+	carry             function.Accumulator // of the partition's rows that are no longer at hand, or nil
 }
 
 func (r *run) window(n *plan.Window, req request, out consumer) error {
@@ -77,7 +81,11 @@ func (r *run) window(n *plan.Window, req request, out consumer) error {
 		w.outputs = append(w.outputs, at)
 	}
 	var onDisk func() error
-	if len(n.PartitionBy) > 0 && r.divisible(n.Input) {
+	stream := w.newStream(out)
+	switch {
+	case !r.divisible(n.Input) && stream != nil:
+		onDisk = func() error { return stream.stream(values) }
+	case r.divisible(n.Input) && (len(n.PartitionBy) > 0 || stream != nil):
 		onDisk = func() error {
 			from := request{columns: columnList(nil).reading(values...)}
 			return r.byPartition(n.Input, from, n.PartitionBy, func(input plan.Node, keys []plan.Expr) error {
@@ -113,6 +121,15 @@ func (w *windowing) partition(held *reservation, out consumer) error {
 			tasks, first = append(tasks, starts[first:end+1]), end
 		}
 	}
+	// The memory for the largest tasks is claimed now, while the window can still start again on disk.
+	largest := 0
+	for _, task := range tasks {
+		largest = max(largest, int(task[len(task)-1]-task[0]))
+	}
+	rowBytes := order.BytesPerRow + 9*len(w.rows.Columns) + callBytesPerRow*len(w.calls)
+	if err := held.grow(int64(min(largest*w.run.workers, w.rows.Rows) * rowBytes)); err != nil {
+		return err
+	}
 	return w.run.parallel(len(tasks), func(worker, task int) error {
 		return w.compute(index.Rows, tasks[task], len(tasks) == 1, func(batch *vector.Batch) error { return out(worker, batch) })
 	})
@@ -123,9 +140,6 @@ func (w *windowing) compute(members, starts []int32, alone bool, out func(*vecto
 	members = members[starts[0]:starts[len(starts)-1]]
 	held := w.run.reserve()
 	defer held.release()
-	if err := held.grow(int64(len(members) * (order.BytesPerRow + 9*(len(w.rows.Columns)+len(w.calls))))); err != nil {
-		return err
-	}
 	rows, sorted, err := w.arrange(members, starts, alone)
 	if err != nil {
 		return err
@@ -192,27 +206,33 @@ func (w *windowing) call(c *windowCall, rows function.WindowRows, columns []*vec
 	if err != nil {
 		return err
 	}
+	var reserved int64
+	aggregation := frame.Aggregation{
+		Accumulator: accumulator, Carry: c.carry, Update: c.updater(accumulator, columns),
+		Check: func(size int64) error {
+			return w.run.track(held, &reserved, max(size-int64(callBytesPerRow*rows.Len()), 0))
+		},
+	}
+	return aggregation.Run(c.frame, &rows, out)
+}
+
+// updater returns a function that adds the call's arguments in some rows to their groups.
+func (c *windowCall) updater(accumulator function.Accumulator, columns []*vector.Vector) func(groups []int32, from, to int) error {
 	var (
-		reserved    int64
 		feeder      grouping.Feeder
 		views, kept vector.Scratch
 		filter      vector.Vector
 		passed      []int32
 	)
-	aggregation := frame.Aggregation{
-		Accumulator: accumulator,
-		Check:       func(size int64) error { return w.run.track(held, &reserved, size) },
-		Update: func(groups []int32, from, to int) error {
-			args := views.View(rows.Args, from, to).Columns
-			if c.Filter != nil {
-				filter.View(columns[c.filter], from, to)
-				if passed = eval.SelectTrue(passed, &filter); len(passed) == 0 {
-					return nil
-				}
-				args, groups = kept.Gather(args, passed).Columns, eval.Pick(slices.Clone(groups), passed)
+	return func(groups []int32, from, to int) error {
+		args := views.View(pick(columns, c.args), from, to).Columns
+		if c.Filter != nil {
+			filter.View(columns[c.filter], from, to)
+			if passed = eval.SelectTrue(passed, &filter); len(passed) == 0 {
+				return nil
 			}
-			return feeder.Update(accumulator, c.Fn, len(args), groups, args)
-		},
+			args, groups = kept.Gather(args, passed).Columns, eval.Pick(slices.Clone(groups), passed)
+		}
+		return feeder.Update(accumulator, c.Fn, len(args), groups, args)
 	}
-	return aggregation.Run(c.frame, &rows, out)
 }

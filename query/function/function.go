@@ -125,9 +125,13 @@ type WindowRows struct {
 	// Partition i is rows Partitions[i] up to Partitions[i+1]. Peers likewise divides the
 	// partitions into runs of rows that sort the same.
 	Partitions, Peers []int32
+	Outside
 	// Frames returns each row's frame, in one part or, where it leaves rows out, several.
 	Frames func() ([]FramePart, error)
 }
+
+// Outside counts the rest of a partition of which only a stretch is at hand.
+type Outside struct{ Before, RunsBefore, After int64 }
 
 // Len returns the number of rows.
 func (w *WindowRows) Len() int { return int(w.Partitions[len(w.Partitions)-1]) }

@@ -16,6 +16,8 @@ import (
 // long it is.
 type Aggregation struct {
 	Accumulator function.Accumulator
+	// Carry, if set, has one group: the rows that precede those at hand, and that every frame has.
+	Carry function.Accumulator
 	// Update adds rows from..to-1 to the given groups.
 	Update func(groups []int32, from, to int) error
 	// Check is told of the bytes held, and may stop the work.
@@ -30,8 +32,7 @@ const noGroup = -1
 
 // Run sets out to the result for each row.
 func (a *Aggregation) Run(f *Frame, rows *function.WindowRows, out *vector.Vector) error {
-	if f.Start.Kind == plan.UnboundedPreceding && f.Exclude == plan.ExcludeNothing && (f.End.Kind == plan.UnboundedFollowing ||
-		f.Unit != plan.RowsFrame && f.End.Kind == plan.CurrentRow && len(rows.Peers) == len(rows.Partitions)) {
+	if f.IsWhole() {
 		return a.results(a.addRuns(rows.Partitions), out)
 	}
 	parts, err := rows.Frames()
@@ -71,7 +72,9 @@ func (a *Aggregation) addRuns(runs []int32) []int32 {
 		}
 	}
 	a.groups = int32(len(runs) - 1)
-	a.Accumulator.Resize(int(a.groups))
+	if a.Accumulator.Resize(int(a.groups)); a.Carry != nil {
+		a.err = a.Accumulator.Merge(a.Carry, []int32{0}, []int32{0})
+	}
 	for from := 0; from < len(groups) && a.err == nil; from += vector.BatchRows {
 		to := min(from+vector.BatchRows, len(groups))
 		if a.err = a.Update(groups[from:to], from, to); a.err == nil {

@@ -27,16 +27,22 @@ type deferred struct {
 	group          vector.Vector
 }
 
+// Order returns the order in which a call's function must get its rows, in a new list.
+func Order(call plan.AggregateCall) []plan.SortKey {
+	keys := slices.Clone(call.OrderBy)
+	// Postgres finds distinct values by sorting, and the order shows where it matters.
+	if len(keys) == 0 && call.Distinct && call.Fn.OrderSensitive {
+		for _, arg := range call.Args {
+			keys = append(keys, plan.SortKey{Expr: arg})
+		}
+	}
+	return keys
+}
+
 func newDeferred(spec *Spec, call plan.AggregateCall) (*deferred, error) {
-	d := &deferred{spec: spec, call: call, keys: call.OrderBy, rows: buffer.New(plan.Types(Inputs(call)))}
+	d := &deferred{spec: spec, call: call, keys: Order(call), rows: buffer.New(plan.Types(Inputs(call)))}
 	if !call.Distinct {
 		return d, nil
-	}
-	// Postgres finds distinct values by sorting, and the order shows where it matters.
-	if len(d.keys) == 0 && call.Fn.OrderSensitive {
-		for _, arg := range call.Args {
-			d.keys = append(d.keys, plan.SortKey{Expr: arg})
-		}
 	}
 	var err error
 	d.seen, err = hashtable.New(append(plan.Types(call.Args), types.Int4))
@@ -47,6 +53,9 @@ func (d *deferred) Resize(n int) { d.last = vector.Extend(d.last, n) }
 
 func (d *deferred) Size() int64 {
 	size := d.rows.Size() + int64(4*(cap(d.last)+cap(d.previous)))
+	if len(d.keys) > 0 { // for the sort to come
+		size += d.rows.Size() + int64(order.BytesPerRow*d.rows.Rows)
+	}
 	if d.seen != nil {
 		size += d.seen.Size()
 	}

@@ -20,6 +20,9 @@ const flushBytes = 128 << 10
 // the same seed put equal keys in the same partition. It is for one goroutine.
 type Partitioner struct {
 	Extents [Fanout][]Extent
+	// Ones and Zeros have, for each partition, the bits that are so in some row's hash. They
+	// overlap unless its rows all have one key.
+	Ones, Zeros [Fanout]uint64
 
 	file      *File
 	seed      maphash.Seed
@@ -53,6 +56,8 @@ func (p *Partitioner) Add(batch *vector.Batch) error {
 	}
 	for row, hash := range p.hashes {
 		p.rows[hash%Fanout] = append(p.rows[hash%Fanout], int32(row))
+		p.Ones[hash%Fanout] |= hash
+		p.Zeros[hash%Fanout] |= ^hash
 	}
 	for i, rows := range p.rows {
 		if len(rows) == 0 {

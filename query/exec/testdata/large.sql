@@ -20,3 +20,9 @@ SELECT count(*) FROM facts a WHERE few IN (SELECT few FROM facts b WHERE b.code 
 SELECT code FROM facts EXCEPT SELECT code FROM dims
 WITH w AS MATERIALIZED (SELECT id, code, dim FROM facts) SELECT a.code, b.code FROM w a JOIN w b ON a.id = b.dim
 SELECT id, rank() OVER w, sum(amount) OVER w, lag(code) OVER w FROM facts WINDOW w AS (PARTITION BY dim ORDER BY id)
+SELECT id, row_number() OVER w, ntile(9) OVER w, lag(code, 3) OVER w, lead(kind) OVER w, first_value(code) OVER w, sum(loose) OVER w FROM facts WINDOW w AS (ORDER BY wide, id)
+SELECT id, rank() OVER w, dense_rank() OVER w, cume_dist() OVER w, percent_rank() OVER w, max(code) FILTER (WHERE flag) OVER w FROM facts WINDOW w AS (PARTITION BY id % 2 ORDER BY day DESC)
+SELECT id, sum(amount) OVER (), count(*) OVER (PARTITION BY flag) FROM facts
+SELECT id, sum(amount) OVER (w ROWS BETWEEN 30 PRECEDING AND 5 FOLLOWING EXCLUDE CURRENT ROW), min(dim) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND 4 PRECEDING) FROM facts WINDOW w AS (ORDER BY id)
+SELECT count(DISTINCT code), count(DISTINCT wide) FILTER (WHERE flag), sum(amount), md5(string_agg(DISTINCT left(code, 4), ',')) FROM facts
+SELECT flag, percentile_cont(0.3) WITHIN GROUP (ORDER BY wide), count(DISTINCT code), md5(string_agg(kind, '' ORDER BY wide, id)) FROM facts GROUP BY flag

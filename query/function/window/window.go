@@ -40,7 +40,7 @@ func rowNumber(_ *function.Call, rows *function.WindowRows, out *vector.Vector) 
 	for i, to := range rows.Partitions[1:] {
 		partition := words[rows.Partitions[i]:to]
 		for row := range partition {
-			partition[row] = int64(row + 1)
+			partition[row] = rows.Before + int64(row+1)
 		}
 	}
 	return nil
@@ -57,9 +57,9 @@ func ranking(rank func(place) int64) function.WindowKernel {
 	return func(_ *function.Call, rows *function.WindowRows, out *vector.Vector) error {
 		words, peers := out.Alloc(out.Class, rows.Len()), rows.Peers
 		for i, to := range rows.Partitions[1:] {
-			from := rows.Partitions[i]
-			for runs := int64(0); peers[0] < to; runs, peers = runs+1, peers[1:] {
-				word := rank(place{int64(peers[0] - from), int64(peers[1] - from), runs, int64(to - from)})
+			origin := rows.Before - int64(rows.Partitions[i])
+			for runs := rows.RunsBefore; peers[0] < to; runs, peers = runs+1, peers[1:] {
+				word := rank(place{origin + int64(peers[0]), origin + int64(peers[1]), runs, origin + int64(to) + rows.After})
 				for row := peers[0]; row < peers[1]; row++ {
 					words[row] = word
 				}
@@ -73,7 +73,7 @@ func ntile(_ *function.Call, rows *function.WindowRows, out *vector.Vector) erro
 	arg := rows.Args[0]
 	for i, to := range rows.Partitions[1:] {
 		// The count of buckets is read from the partition's first row that has one.
-		from, size := rows.Partitions[i], int64(to-rows.Partitions[i])
+		from, size := rows.Partitions[i], rows.Before+int64(to-rows.Partitions[i])+rows.After
 		for ; from < to && arg.IsNull(int(from)); from++ {
 			out.AppendNull()
 		}
@@ -85,7 +85,7 @@ func ntile(_ *function.Call, rows *function.WindowRows, out *vector.Vector) erro
 			return sqlerr.New(sqlerr.InvalidArgumentForNtile, "argument of ntile must be greater than zero")
 		}
 		small, larger := size/buckets, size%buckets
-		for row := range int64(to - from) {
+		for row := rows.Before; row < rows.Before+int64(to-from); row++ {
 			if inLarger := larger * (small + 1); row < inLarger {
 				out.AppendWord(row/(small+1) + 1)
 			} else {
