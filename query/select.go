@@ -86,7 +86,8 @@ func (s *Session) plan(ctx context.Context, q *boundQuery, args []types.Value) (
 	st.ctx, st.cancel = context.WithCancelCause(s.ctx)
 	st.env = exec.Env{
 		Snapshot: snapshot, Session: s.functionSession(st.ctx),
-		Budget: s.engine.options.Budget, Workers: s.engine.options.Workers, Gate: s.engine.gate, TempDir: s.engine.options.TempDir,
+		Budget: s.engine.options.Budget, Workers: s.engine.options.Workers, Gate: s.engine.gate, BlockRows: s.Settings().BlockRows,
+		TempDir: s.engine.options.TempDir,
 	}
 	defer st.follow(ctx)()
 	st.plan, err = optimize.Query(q.Query, &optimize.Env{

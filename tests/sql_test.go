@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"pilaster/internal/pgtest"
 	"pilaster/tests/harness"
 )
 
@@ -35,7 +36,12 @@ func runFolder(t *testing.T, dir string) {
 	}{
 		{"copied", func() {}},
 		{"both stores", func() { pair.Write(t, changes) }},
-		{"merged", func() { pair.Call(t, "mergeout") }},
+		{"not optimized", func() { pgtest.Exec(t, pair.Replica, "SET pilaster.optimize = off") }},
+		{"tiny blocks", func() { pgtest.Exec(t, pair.Replica, "RESET pilaster.optimize; SET pilaster.block_rows = 3") }},
+		{"merged", func() {
+			pgtest.Exec(t, pair.Replica, "RESET pilaster.block_rows")
+			pair.Call(t, "mergeout")
+		}},
 		{"write store", func() { pair.Write(t, "TRUNCATE "+strings.Join(pair.Tables(t), ", ")+";"+data+changes+"ANALYZE") }},
 		{"recovered", func() {
 			harness.Check(t, pair.Process.Kill())

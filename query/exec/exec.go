@@ -24,10 +24,12 @@ type Env struct {
 	Snapshot *safets.Snapshot
 	Session  *function.Session
 	Budget   *memory.Budget
-	Workers  int
-	Gate     *gate.Gate    // shared by all queries
-	TempDir  string        // for what exceeds the budget; empty for the system's
-	Profile  *plan.Profile // filled if set
+	// BlockRows, if set, has scans read row groups in pieces of so many rows, to test the seams.
+	BlockRows int
+	Workers   int
+	Gate      *gate.Gate    // shared by all queries
+	TempDir   string        // for what exceeds the budget; empty for the system's
+	Profile   *plan.Profile // filled if set
 }
 
 // Result is a running query. It is for one goroutine.

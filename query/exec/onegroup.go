@@ -36,8 +36,10 @@ func (r *run) aggregateOneGroup(n *plan.Aggregate, req request, out consumer) er
 }
 
 func (r *run) unfold(input plan.Node, call plan.AggregateCall) *plan.Aggregate {
-	if call.Filter != nil {
-		input = &plan.Filter{Input: input, Conditions: []plan.Expr{call.Filter}}
+	// The filter also hides that the input is indivisible, which is so only by the group's keys.
+	filter := &plan.Filter{Input: input}
+	if input = filter; call.Filter != nil {
+		filter.Conditions = []plan.Expr{call.Filter}
 	}
 	args, order := slices.Clone(call.Args), grouping.Order(call)
 	if call.Distinct {

@@ -10,6 +10,9 @@ import (
 
 func (r *run) scan(n *plan.Scan, req request, out consumer) error {
 	groups := r.Snapshot.Table(n.Table.ID).Groups()
+	if r.BlockRows > 0 {
+		groups = scan.Pieces(groups, r.BlockRows)
+	}
 	if req.cutoff != nil {
 		groups = req.cutoff.Order(n, groups)
 	}

@@ -22,6 +22,7 @@ type Values struct {
 	Format     types.Format // without Now
 	SearchPath []string     // with $user replaced
 	Strong     bool         // pilaster.read is 'strong'
+	BlockRows  int          // the pieces in which scans read, if not 0
 	Optimize   bool         // the optimizer's optional passes run
 	Notices    bool         // client_min_messages lets notices through
 	Warnings   bool

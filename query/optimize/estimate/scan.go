@@ -3,6 +3,7 @@ package estimate
 import (
 	"math"
 
+	"pilaster/columnstore"
 	"pilaster/internal/kernel"
 	"pilaster/internal/vector"
 	"pilaster/query/exec/eval"
@@ -52,10 +53,14 @@ func (e *Estimator) sample(n *plan.Scan, groups []safets.RowGroup) float64 {
 		}
 	}
 	count := min(len(candidates), sampleGroups)
-	var part window
+	seen, mask := 0, make([]uint64, kernel.MaskWords(columnstore.BlockRows))
 	for i := range count {
-		part.RowGroup, part.words = candidates[(2*i+1)*len(candidates)/(2*count)], sampleRows/64/count
-		err := scanner.Read(&part, func(batch *vector.Batch) error {
+		group, rows := candidates[(2*i+1)*len(candidates)/(2*count)], sampleRows/count
+		from := max(group.Len()-rows, 0) / 2
+		part, own := scan.Piece{RowGroup: group, From: from, To: from + rows}, mask[:kernel.MaskWords(group.Len())]
+		part.Visible(own)
+		seen += kernel.CountMask(own)
+		err := scanner.Read(part, func(batch *vector.Batch) error {
 			passed += float64(batch.Rows)
 			return nil
 		})
@@ -63,21 +68,5 @@ func (e *Estimator) sample(n *plan.Scan, groups []safets.RowGroup) float64 {
 			return unknownSelectivity
 		}
 	}
-	return unskipped / all * max(passed, 0.3) / max(part.seen, 1)
-}
-
-// window hides all but the middle of a row group, and counts the rows that it lets through.
-type window struct {
-	safets.RowGroup
-	words int
-	seen  float64
-}
-
-func (w *window) Visible(mask []uint64) {
-	w.RowGroup.Visible(mask)
-	if spare := len(mask) - w.words; spare > 0 {
-		clear(mask[:spare/2])
-		clear(mask[spare/2+w.words:])
-	}
-	w.seen += float64(kernel.CountMask(mask))
+	return unskipped / all * max(passed, 0.3) / float64(max(seen, 1))
 }
