@@ -30,9 +30,10 @@ type Follower struct {
 	workers int
 
 	// Locks are taken in this order.
-	reviewing sync.Mutex // from an inspection to its edit, so that edits follow the source's order
-	writing   sync.Mutex // held by the sink's one writer
-	mu        sync.Mutex // guards the last group of fields
+	describing sync.Mutex // from a look at the metadata to its edit
+	reviewing  sync.Mutex // from an inspection to its edit, so that edits follow the source's order
+	writing    sync.Mutex // held by the sink's one writer
+	mu         sync.Mutex // guards the last group of fields
 
 	reviewed struct { // the last pair found to agree
 		schema  Schema
@@ -66,6 +67,7 @@ func (f *Follower) Run(ctx context.Context) error {
 	group.Go(func() error {
 		return f.poll(running, func(ctx context.Context) error { return f.review(ctx, nil, nil) })
 	})
+	group.Go(func() error { return f.pollMetadata(running) })
 	err := group.Wait()
 	if ctx.Err() != nil {
 		return nil
@@ -114,6 +116,10 @@ func (f *Follower) follow(ctx context.Context) error {
 
 // attempt copies what is due and streams, in turns, until something fails.
 func (f *Follower) attempt(ctx context.Context, work *work) error {
+	// Clients should find the views along with the tables. The poll makes up for a failure.
+	if err := f.describe(ctx); isFatal(err) {
+		return err
+	}
 	if !work.restart {
 		if err := f.source.Verify(ctx, f.sink.Applied()); err != nil {
 			return err

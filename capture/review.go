@@ -36,7 +36,7 @@ func (f *Follower) review(ctx context.Context, delivered []TransactionID, stops 
 
 // edit changes the catalog and nothing else. The caller is the sink's writer.
 func (f *Follower) edit(ctx context.Context, edit catalog.Edit) error {
-	if edit.Database == nil && len(edit.Put) == 0 && len(edit.Drop) == 0 {
+	if edit.Database == nil && edit.Metadata == nil && len(edit.Put) == 0 && len(edit.Drop) == 0 {
 		return nil
 	}
 	f.logEdit(edit)

@@ -16,6 +16,9 @@ type Source interface {
 	// which the stream has delivered, are visible there. It returns the same Schema for as
 	// long as nothing changes.
 	Inspect(ctx context.Context, delivered []TransactionID) (Schema, error)
+	// Describe returns the source's metadata as it is now, which is known itself if that is
+	// still right. Calls come one at a time.
+	Describe(ctx context.Context, known *catalog.Metadata) (*catalog.Metadata, error)
 	// Snapshot adds the tables to the stream and fixes a moment at which to copy them. With
 	// restart, it first discards the old stream, and the new one begins at that moment.
 	Snapshot(ctx context.Context, tables []catalog.TableID, restart bool) (Snapshot, error)

@@ -107,6 +107,9 @@ func (f *Follower) runProbes() {
 		if p.head, p.err = f.source.Head(ctx); p.err == nil {
 			p.err = f.review(ctx, nil, nil)
 		}
+		if p.err == nil {
+			p.err = f.describe(ctx)
+		}
 		cancel()
 		close(p.done)
 	}

@@ -72,6 +72,9 @@ func (e *Entry) Edit(edit catalog.Edit) {
 	if edit.Database != nil {
 		e.putJSON(key(keyDatabase), edit.Database)
 	}
+	if edit.Metadata != nil {
+		e.putJSON(key(keyMetadata), edit.Metadata)
+	}
 	for _, id := range edit.Drop {
 		e.note(e.batch.Delete(key(keyTable, uint64(id)), nil))
 	}

@@ -24,6 +24,7 @@ const (
 	keyVersion   = 'v'
 	keyHead      = 'h'
 	keyDatabase  = 'b'
+	keyMetadata  = 'c'
 	keyTable     = 't' // table
 	keyManifest  = 'g' // generation
 	keyDeletions = 'd' // container, serial number

@@ -43,14 +43,18 @@ func (j *Journal) Checkpoint() (*Checkpoint, error) {
 		return err
 	})
 	databases, databaseErr := readJSON[catalog.Database](j, keyDatabase)
+	metadata, metadataErr := readJSON[catalog.Metadata](j, keyMetadata)
 	tables, tablesErr := readJSON[catalog.Table](j, keyTable)
 	manifests, manifestsErr := readJSON[columnstore.Manifest](j, keyManifest)
 	edit := catalog.Edit{Put: tables}
 	if len(databases) > 0 {
 		edit.Database = databases[0]
 	}
+	if len(metadata) > 0 {
+		edit.Metadata = metadata[0]
+	}
 	c.Catalog, c.Manifests = new(catalog.Catalog).Apply(edit), manifests
-	return c, errors.Join(headErr, databaseErr, tablesErr, manifestsErr)
+	return c, errors.Join(headErr, databaseErr, metadataErr, tablesErr, manifestsErr)
 }
 
 // SavedDeletions visits what was saved for a container, in order.

@@ -10,11 +10,14 @@ import (
 	"context"
 	"log/slog"
 	"runtime"
+	"time"
 
+	"pilaster/internal/catalog"
 	"pilaster/internal/memory"
 	"pilaster/query/bind"
 	"pilaster/query/exec/gate"
 	"pilaster/query/parse"
+	"pilaster/query/pgcatalog"
 	"pilaster/safets"
 )
 
@@ -44,6 +47,9 @@ type Engine struct {
 	gate    *gate.Gate
 	parsed  *cache[string, []parse.Statement]
 	bound   *cache[boundKey, *boundQuery]
+	systems *cache[*catalog.Catalog, *pgcatalog.System]
+	roster  roster
+	started time.Time
 }
 
 // NewEngine returns an engine, and starts warming the parser.
@@ -51,11 +57,14 @@ func NewEngine(options Options) *Engine {
 	options.Workers = cmp.Or(options.Workers, runtime.GOMAXPROCS(0))
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	go parse.Warm()
+	go pgcatalog.Warm()
 	return &Engine{
 		options: options,
 		gate:    gate.New(options.Workers),
 		parsed:  newCache[string, []parse.Statement](cacheBytes),
 		bound:   newCache[boundKey, *boundQuery](cacheBytes),
+		systems: newCache[*catalog.Catalog, *pgcatalog.System](keptSystems),
+		started: time.Now(),
 	}
 }
 

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"time"
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
@@ -15,6 +16,8 @@ const maxPortals = 1000
 type portal struct {
 	command *command
 	args    []types.Value
+	sql     string
+	made    time.Time
 	formats Formats
 	rows    rowSource // if the command gives any
 	spent   bool      // it has run to its end without rows, or failed, or been closed
@@ -36,7 +39,7 @@ func errSpent(name string) error {
 }
 
 func (s *Session) newPortal(ctx context.Context, cmd *command, args []types.Value) (p *portal, err error) {
-	p = &portal{command: cmd, args: args, depth: len(s.tx.savepoints)}
+	p = &portal{command: cmd, args: args, sql: s.activity.Query, made: s.statementStart, depth: len(s.tx.savepoints)}
 	if cmd.open != nil {
 		p.rows, err = cmd.open(ctx, args)
 	}

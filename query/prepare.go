@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -29,6 +30,8 @@ type prepared struct {
 	declared []types.OID
 	params   []types.Type
 	columns  []Column
+	made     time.Time
+	fromSQL  bool // by PREPARE
 }
 
 func (s *Session) prepare(ctx context.Context, name string, stmt parse.Statement, paramTypes []types.OID) error {
@@ -45,7 +48,7 @@ func (s *Session) prepare(ctx context.Context, name string, stmt parse.Statement
 	for _, oid := range paramTypes[min(len(params), len(paramTypes)):] {
 		params = append(params, types.Of(oid)) // declared, though the command has no use for it
 	}
-	s.prepared[name] = &prepared{stmt: stmt, declared: paramTypes, params: params, columns: cmd.columns}
+	s.prepared[name] = &prepared{stmt: stmt, declared: paramTypes, params: params, columns: cmd.columns, made: s.statementStart}
 	return nil
 }
 
@@ -106,7 +109,10 @@ func (s *Session) analyzePrepare(stmt parse.Statement) *command {
 		for i, column := range q.columns {
 			oids[i] = column.Type.OID
 		}
-		return s.prepare(ctx, prepare.Name, within(stmt, prepare.Query), oids)
+		if err = s.prepare(ctx, prepare.Name, within(stmt, prepare.Query), oids); err == nil {
+			s.prepared[prepare.Name].fromSQL = true
+		}
+		return err
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 
 // Query runs a string of statements in order, as one transaction unless they say otherwise.
 func (s *Session) Query(sql string) error {
+	s.noteQuery(sql)
 	delete(s.prepared, "")
 	s.ClosePortal("")
 	var statements []parse.Statement
@@ -63,6 +64,7 @@ func (s *Session) runStatement(ctx context.Context, stmt parse.Statement, last b
 
 // Parse prepares a statement. A zero or missing parameter type is inferred.
 func (s *Session) Parse(name, sql string, paramTypes []types.OID) error {
+	s.noteQuery(sql)
 	return s.request(func(ctx context.Context) error {
 		if name == "" {
 			delete(s.prepared, "")
@@ -104,6 +106,7 @@ func (s *Session) Bind(b Binding) error {
 		case len(b.ResultFormats) > 1 && p.columns != nil && len(b.ResultFormats) != len(p.columns):
 			return sqlerr.New(sqlerr.ProtocolViolation, "bind message has %d result formats but query has %d columns", len(b.ResultFormats), len(p.columns))
 		}
+		s.noteQuery(p.stmt.Text)
 		cmd, err := s.reanalyze(ctx, p, true)
 		if err != nil {
 			return err

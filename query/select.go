@@ -62,7 +62,8 @@ func (s *Session) bind(ctx context.Context, stmt parse.Statement, a analysis) (*
 	key := boundKey{stmt.Node, s.database, weak.Make(cat), strings.Join(searchPath, "\x00"), string(paramTypes), a.noParams}
 	return s.engine.bound.load(key, treeBytes(stmt.Text)+len(key.searchPath)+len(key.paramTypes), func() (*boundQuery, error) {
 		bound, err := bind.Select(stmt, &bind.Env{
-			Catalog: cat, SearchPath: searchPath, Views: s.database.Views, ParamTypes: a.paramTypes, NoParams: a.noParams, Format: s.format(),
+			Catalog: cat, System: s.system(cat), SearchPath: searchPath, Views: s.database.Views,
+			ParamTypes: a.paramTypes, NoParams: a.noParams, Format: s.format(),
 		})
 		if err != nil {
 			return nil, err
@@ -89,6 +90,7 @@ func (s *Session) plan(ctx context.Context, q *boundQuery, args []types.Value) (
 		Budget: s.engine.options.Budget, Workers: s.engine.options.Workers, Gate: s.engine.gate, BlockRows: s.Settings().BlockRows,
 		TempDir: s.engine.options.TempDir,
 	}
+	st.env.Session.Format = *s.formatFor(snapshot.Catalog(), s.serverView(snapshot, q.ReadsSession))
 	defer st.follow(ctx)()
 	st.plan, err = optimize.Query(q.Query, &optimize.Env{
 		Snapshot: snapshot, Session: st.env.Session, Params: args, Minimal: !s.Settings().Optimize,
@@ -98,12 +100,6 @@ func (s *Session) plan(ctx context.Context, q *boundQuery, args []types.Value) (
 		return nil, err
 	}
 	return st, nil
-}
-
-func (s *Session) format() *types.Format {
-	format := s.Settings().Format
-	format.Now = types.TimestampOf(s.tx.start)
-	return &format
 }
 
 func (s *Session) functionSession(ctx context.Context) *function.Session {

@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"maps"
+	"net/netip"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"pilaster/internal/sqlerr"
+	"pilaster/query/pgcatalog"
 	"pilaster/query/setting"
 )
 
@@ -28,6 +30,8 @@ var inherited = []string{"timezone", "search_path", "extra_float_digits", "dates
 type Startup struct {
 	Database, User string
 	PID            int32
+	Address        netip.AddrPort
+	TLS            bool
 	Settings       []setting.Entry // applied in order
 }
 
@@ -46,6 +50,7 @@ type Session struct {
 	portals  map[string]*portal
 	tx       transaction
 
+	activity       activity
 	statementStart time.Time
 	cancel         atomic.Pointer[context.CancelCauseFunc] // of the running request
 	idle, deadline alarm                                   // end a session that idles, or whose transaction drags on
@@ -74,6 +79,8 @@ func (e *Engine) Connect(ctx context.Context, startup Startup, client Client) (*
 		}
 	}
 	s.settings = setting.NewStore(values)
+	s.activity.Activity = pgcatalog.Activity{PID: s.pid, Database: startup.Database, User: s.user, Client: startup.Address, TLS: startup.TLS, Start: time.Now()}
+	e.roster.sessions.Store(s, nil)
 	return s, nil
 }
 
@@ -113,18 +120,22 @@ func (s *Session) Cancel() {
 // as the protocol has it: I for idle, T in a transaction block, or E in a failed one.
 func (s *Session) Ready() byte {
 	if s.tx.state == noTransaction {
+		s.noteState("idle", time.Now())
 		s.idle.set(s.Settings().IdleTimeout, s.client, errIdle)
 		return 'I'
 	}
 	s.idle.set(s.Settings().IdleInTransactionTimeout, s.client, errIdleInTransaction)
 	if s.tx.state == failedBlock {
+		s.noteState("idle in transaction (aborted)", time.Now())
 		return 'E'
 	}
+	s.noteState("idle in transaction", time.Now())
 	return 'T'
 }
 
 // Close releases all that the session holds.
 func (s *Session) Close() {
+	s.engine.roster.sessions.Delete(s)
 	s.idle.stop()
 	s.closePortals(func(*portal) bool { return true })
 	s.rollback()
@@ -140,6 +151,7 @@ func (s *Session) request(step func(ctx context.Context) error) (err error) {
 	}
 	ctx, cancel := context.WithCancelCause(s.ctx)
 	s.cancel.Store(&cancel)
+	s.noteState("active", s.statementStart)
 	if timeout := s.Settings().StatementTimeout; timeout > 0 {
 		defer time.AfterFunc(timeout, func() { cancel(errStatementTimeout) }).Stop()
 	}

@@ -28,6 +28,7 @@ const (
 	objectInUse           = "55006"
 	lockNotAvailable      = "55P03"
 	deadlockDetected      = "40P01"
+	outOfLocks            = "53200"
 	limitExceeded         = "53400"
 	tooManyConnections    = "53300"
 	cannotConnectNow      = "57P03"

@@ -21,6 +21,7 @@ import (
 
 	"pilaster/capture"
 	"pilaster/connectors/postgres/decode"
+	"pilaster/connectors/postgres/metadata"
 	"pilaster/connectors/postgres/schema"
 	"pilaster/internal/catalog"
 )
@@ -57,6 +58,11 @@ type Source struct {
 	inspected  struct {
 		visibility, digest string
 		schema             *schema.Schema
+	}
+
+	described struct {
+		version  metadata.Version
+		metadata *catalog.Metadata
 	}
 
 	flushed   atomic.Uint64                           // the source's flush position at the guard's last look

@@ -93,6 +93,7 @@ type Database struct {
 // Catalog is the set of tables from one epoch on. The zero Catalog is empty.
 type Catalog struct {
 	Database Database
+	Metadata *Metadata // nil if the source has given none
 	byID     map[TableID]*Table
 	byName   map[[2]string]*Table
 }
@@ -100,13 +101,14 @@ type Catalog struct {
 // Edit is a change to a catalog.
 type Edit struct {
 	Database *Database // if set, replaces the description of the database
+	Metadata *Metadata // if set, replaces the metadata
 	Put      []*Table  // added, or replacing the table with the same ID
 	Drop     []TableID
 }
 
 // Apply returns the catalog after the edit.
 func (c *Catalog) Apply(edit Edit) *Catalog {
-	next := &Catalog{Database: c.Database, byID: map[TableID]*Table{}, byName: map[[2]string]*Table{}}
+	next := &Catalog{Database: c.Database, Metadata: cmp.Or(edit.Metadata, c.Metadata), byID: map[TableID]*Table{}, byName: map[[2]string]*Table{}}
 	if edit.Database != nil {
 		next.Database = *edit.Database
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -50,6 +51,25 @@ func makePublicDir(dir string) error {
 		return err
 	}
 	return os.Chmod(dir, 0o755)
+}
+
+// Cached returns a directory in the cache that fill has filled, once for each recipe.
+func Cached(ctx context.Context, name, recipe string, fill func(dir string) error) (string, error) {
+	cache, err := cacheDir()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(cache, fmt.Sprintf("%s-%08x", name, crc32.ChecksumIEEE([]byte(recipe))))
+	return dir, buildOnce(ctx, dir, func() error {
+		scratch := dir + ".scratch"
+		if err := errors.Join(os.RemoveAll(scratch), makePublicDir(scratch)); err != nil {
+			return err
+		}
+		if err := fill(scratch); err != nil {
+			return err
+		}
+		return os.Rename(scratch, dir)
+	})
 }
 
 // buildOnce calls build unless path exists. Processes that want the same path wait for the first, so build must

@@ -3,8 +3,10 @@ package types
 import (
 	_ "embed" // zones.txt
 	"iter"
+	"maps"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -129,6 +131,16 @@ const (
 )
 
 var posixZone = regexp.MustCompile(`^` + posixName + posixOffset + `(?:` + posixName + posixOffset + `?(` + posixRule + posixRule + `)?)$`)
+
+// Zones returns every named zone that can be loaded, by name.
+func Zones() (zones []*time.Location) {
+	for _, name := range slices.Sorted(maps.Keys(knownZones().zones)) {
+		if zone, err := knownZones().zones[name](); err == nil {
+			zones = append(zones, zone)
+		}
+	}
+	return zones
+}
 
 // LoadZone finds a zone by its full name, in any letter case, or by a POSIX rule such as
 // UTC+3, in which positive offsets lie west. The zone's String is the name as SHOW has it.

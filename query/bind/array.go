@@ -242,20 +242,3 @@ func (b *binder) packed(fn *function.Function, m *resolve.Match, args []operand)
 	t, _ := types.ByOID(fn.Args[last])
 	return append(args[:last:last], b.call(array.Construct, t, args[last:], nowhere))
 }
-
-// currentSchemas lists the schemas on the search path that exist, with or without those that it implies.
-func (b *binder) currentSchemas(implied operand) plan.Expr {
-	t := b.arrayOf(types.Name, nowhere)
-	list := func(path []string) plan.Expr {
-		var items [][]byte
-		for i, schema := range path {
-			if b.schemaExists(schema) && slices.Index(path, schema) == i {
-				items = append(items, []byte(schema))
-			}
-		}
-		return textConstant(string(types.AppendList(nil, t, items)), t)
-	}
-	return b.sharing([]operand{implied}, func(implied []operand) plan.Expr {
-		return choose(implied[0].expr, list(b.searchPath()), choose(not(implied[0].expr), list(b.env.SearchPath), null(t)))
-	})
-}

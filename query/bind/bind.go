@@ -10,6 +10,7 @@ import (
 	"pilaster/internal/types"
 	_ "pilaster/query/function/builtin" // registers the implementations
 	"pilaster/query/parse"
+	"pilaster/query/pgcatalog"
 	"pilaster/query/plan"
 )
 
@@ -25,7 +26,9 @@ type Env struct {
 	Catalog *catalog.Catalog
 	// SearchPath lists schemas, with $user already replaced. pg_catalog is implied.
 	SearchPath []string
-	Views      []*SystemView
+	// System goes with Catalog. If it is nil, it is made for the one statement.
+	System *pgcatalog.System
+	Views  []*SystemView
 	// ParamTypes are the types that the client declared. A zero or missing one is inferred.
 	ParamTypes []types.OID
 	// NoParams is set for a statement that cannot be given parameters.
@@ -46,6 +49,8 @@ type Statement struct {
 	Names      []string
 	Origins    []Origin
 	ParamTypes []types.Type
+	// ReadsSession is set if the query lists the session's prepared statements or cursors.
+	ReadsSession bool
 }
 
 // Limits on a statement. The first four are Postgres's own.
@@ -77,6 +82,10 @@ type binder struct {
 	params        []types.Type
 	untypedParams []operand
 	volatileCalls int
+
+	expanding    *expansion // nil in the statement itself
+	expansions   int
+	readsSession bool
 }
 
 // columnInfo says where a column came from.
@@ -105,11 +114,12 @@ func Select(stmt parse.Statement, env *Env) (bound *Statement, err error) {
 		env: env, stmt: stmt, columns: make([]columnInfo, 1, 64), identities: newIdentities(),
 		refAt: map[*plan.Ref]int32{}, outerRefs: map[plan.Node][]*plan.Ref{}, subqueryNames: map[*pg.SubLink]string{},
 	}
+	b.setSearchPath(env.SearchPath)
 	b.declareParams()
 	result := b.subquery(stmt.Node)
 	b.checkParams()
 
-	bound = &Statement{ParamTypes: b.params}
+	bound = &Statement{ParamTypes: b.params, ReadsSession: b.readsSession}
 	bound.Query = &plan.Query{Root: result.node, Result: result.columns(), NextColumn: plan.ColumnID(len(b.columns))}
 	for _, field := range result.fields {
 		bound.Names = append(bound.Names, field.name)
@@ -123,7 +133,11 @@ const nowhere int32 = -1
 
 func (b *binder) raise(at int32, err error) {
 	located := *sqlerr.From(err)
-	located.Position = b.stmt.Position(at)
+	if located.Position = 0; b.expanding == nil {
+		located.Position = b.stmt.Position(at)
+	} else if located.Detail == "" {
+		located.Detail = "In the definition of " + b.expanding.what + "."
+	}
 	panic(failure{&located})
 }
 

@@ -31,8 +31,8 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 	schema, name := b.splitName(parts, at)
 	if schema == "information_schema" && name == "_pg_expandarray" {
 		name = c.name
-	} else if !isBuiltinSchema(schema) {
-		b.unsupported(at, "functions that the source defines, such as %s", c.name)
+	} else if o, ok := b.routineCall(c, schema, name, args, argNames); ok {
+		return o
 	}
 	if f.AggFilter != nil {
 		outer := b.level.clause
@@ -47,7 +47,9 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 	var err error
 	c.match, err = resolve.Function(name, typesOf(args), argNames)
 	if t, isType := castTarget(f, name, args); isType && (err != nil || !c.match.Exact) {
-		if isPlainCast(args[0], t) {
+		if args[0].typ().OID == t.OID {
+			return args[0]
+		} else if isPlainCast(args[0], t) {
 			return b.cast(args[0], t, at)
 		}
 	}
@@ -57,13 +59,8 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 	if err != nil {
 		b.noSuchFunction(c.name, args, argNames, at, err)
 	}
-	switch name {
-	case "pg_typeof":
-		return operand{expr: textConstant(resolve.Name(args[0].typ()), c.match.Result), at: at}
-	case "current_schemas":
-		return operand{expr: b.currentSchemas(b.convert(args[0], types.Bool)), at: at}
-	case "current_schema":
-		return operand{expr: b.currentSchema(), at: at}
+	if name == "pg_typeof" {
+		return operand{expr: &plan.Const{Value: types.OIDValue(args[0].typ().OID), T: c.match.Result}, at: at}
 	}
 	if c.args = args; c.match.Signature.Kind != resolve.Hypothetical { // whose arguments take their types from one another
 		c.args = b.arguments(c.match, args)
@@ -142,8 +139,7 @@ func (b *binder) noSuchFunction(name string, args []operand, argNames []string, 
 		b.unsupported(at, "the function %s", text)
 	case errors.Is(err, resolve.ErrNoMatch):
 		b.raise(at, sqlerr.New(sqlerr.UndefinedFunction, "function %s does not exist", text).
-			WithHint("No built-in function matches the given name and argument types. You might need to add explicit type casts. "+
-				"Functions that the source defines are not replicated."))
+			WithHint("No function matches the given name and argument types. You might need to add explicit type casts."))
 	case errors.Is(err, resolve.ErrAmbiguous):
 		b.raise(at, sqlerr.New(sqlerr.AmbiguousFunction, "function %s is not unique", text).
 			WithHint("Could not choose a best candidate function. You might need to add explicit type casts."))

@@ -96,6 +96,7 @@ func (b *binder) readLiteral(text types.Value, t types.Type, at int32) plan.Expr
 func (b *binder) typeCast(c *pg.TypeCast) operand {
 	t := b.typeName(c.TypeName)
 	o := b.castOperand(c.Arg, t, start(c.Location, operand{at: c.TypeName.Location}))
+	o = b.checkedAgainst(b.findType(c.TypeName).Domain, o)
 	o.at = start(c.Location, o, operand{at: c.TypeName.Location})
 	return o
 }

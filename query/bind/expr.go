@@ -6,7 +6,6 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/bind/resolve"
@@ -213,9 +212,6 @@ func (b *binder) valueFunction(f *pg.SQLValueFunction) operand {
 	if name == "current_time" {
 		b.unsupported(at, "CURRENT_TIME, whose type is time with time zone")
 	}
-	if name == "current_schema" {
-		return operand{expr: b.currentSchema(), at: at}
-	}
 	if t, ok := clockTypes[name]; ok {
 		t.Mod = min(f.Typmod, maxSecondDigits)
 		return b.cast(b.function("now", at), t, at)
@@ -224,21 +220,6 @@ func (b *binder) valueFunction(f *pg.SQLValueFunction) operand {
 		name = alias
 	}
 	return b.function(name, at)
-}
-
-// currentSchema returns the first schema on the search path that is known to exist.
-func (b *binder) currentSchema() plan.Expr {
-	for _, schema := range b.env.SearchPath {
-		if b.schemaExists(schema) {
-			return textConstant(schema, types.Name)
-		}
-	}
-	return null(types.Name)
-}
-
-func (b *binder) schemaExists(schema string) bool {
-	return schema == "public" || schema == "pg_catalog" || schema == "information_schema" ||
-		slices.ContainsFunc(b.env.Catalog.Tables(), func(t *catalog.Table) bool { return t.Schema == schema })
 }
 
 // readsColumns reports whether e can differ from row to row.

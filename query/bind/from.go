@@ -7,7 +7,6 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"pilaster/internal/sqlerr"
-	"pilaster/query/bind/resolve"
 	"pilaster/query/plan"
 )
 
@@ -254,22 +253,12 @@ func (b *binder) namedRelation(n *pg.RangeVar) source {
 			result := b.readCTE(c, n.Location)
 			return b.addRelation(result.node, &relation{name: name, realName: name, fields: result.fields}, n.Alias)
 		}
-		schemas = b.searchPath()
+		schemas = b.scope().SearchPath()
 	}
 	for _, schema := range schemas {
 		r := &relation{name: name, schema: schema, realName: name}
-		for _, view := range b.env.Views {
-			if view.Schema == schema && view.Name == name {
-				scan := &plan.SystemScan{Name: schema + "." + name, Columns: b.columnsFor(view.Columns), Load: view.Load}
-				r.fields = mapped(scan.Columns, fieldFor)
-				return b.addRelation(scan, r, n.Alias)
-			}
-		}
-		if r.table = b.env.Catalog.Lookup(schema, name); r.table != nil {
-			return b.addRelation(b.readTable(r, n), r, n.Alias)
-		}
-		if resolve.IsSystemRelation(schema, name) {
-			b.unsupported(n.Location, "the system relation %s.%s", schema, name)
+		if node := b.readRelation(r, n); node != nil {
+			return b.addRelation(node, r, n.Alias)
 		}
 	}
 	if schema != "" {
@@ -277,11 +266,4 @@ func (b *binder) namedRelation(n *pg.RangeVar) source {
 	}
 	b.fail(n.Location, sqlerr.UndefinedTable, `relation "%s" does not exist`, name)
 	return source{}
-}
-
-func (b *binder) searchPath() []string {
-	if slices.Contains(b.env.SearchPath, "pg_catalog") {
-		return b.env.SearchPath
-	}
-	return append([]string{"pg_catalog"}, b.env.SearchPath...)
 }

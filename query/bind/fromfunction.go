@@ -17,7 +17,10 @@ type fromCall struct {
 	node        *pg.Node
 	definitions []*pg.Node // its column definition list
 
+	alone bool // it is all of its FROM item
+
 	value   operand
+	rows    plan.Node // of a set-returning function that is written in SQL, on which value is computed
 	set     *computation
 	outName string // of its only OUT parameter
 	defined bool   // the definitions, or its OUT parameters, gave it its fields
@@ -29,6 +32,7 @@ func (b *binder) functionRelation(n *pg.RangeFunction) source {
 	l.clause, l.lateral = inFromFunction, true
 	calls := b.fromCalls(n)
 	for _, call := range calls {
+		call.alone = len(calls) == 1 && !n.Ordinality
 		b.bindFromCall(call)
 	}
 	l.lateral, l.fromCall = false, nil
@@ -40,6 +44,7 @@ func (b *binder) functionRelation(n *pg.RangeFunction) source {
 	expands := slices.ContainsFunc(calls, func(call *fromCall) bool { return call.set != nil })
 	for _, call := range calls {
 		switch t := call.value.typ(); {
+		case call.rows != nil:
 		case call.set != nil:
 			expand.Calls = append(expand.Calls, b.setItems(call.set, &before)...)
 		case expands:
@@ -63,7 +68,7 @@ func (b *binder) functionRelation(n *pg.RangeFunction) source {
 	} else if n.Ordinality {
 		r.fields = append(r.fields, fieldFor(b.define(&before, "ordinality", integer(types.Int8, 1))))
 	}
-	node := project(oneRow(), before)
+	node := project(cmp.Or(calls[0].rows, oneRow()), before)
 	if expands {
 		expand.Input, node = node, expand
 	}

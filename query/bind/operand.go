@@ -140,6 +140,9 @@ func (b *binder) declareParams() {
 
 func (b *binder) param(p *pg.ParamRef) operand {
 	number := int(p.Number)
+	if b.expanding != nil {
+		return b.numberedParam(number)
+	}
 	if number < 1 || number > maxParameters || b.env.NoParams {
 		b.fail(p.Location, sqlerr.UndefinedParameter, "there is no parameter $%d", number)
 	}

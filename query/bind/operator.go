@@ -16,7 +16,8 @@ import (
 
 func (b *binder) operatorName(parts []*pg.Node, at int32) string {
 	schema, name := b.splitName(names(parts), at)
-	if !isBuiltinSchema(schema) {
+	// Definitions name the schema of an extension's operators, which for some types are built in here.
+	if !isBuiltinSchema(schema) && !b.scope().IsExtensionOperator(schema, name) {
 		b.unsupported(at, "operators that the source defines, such as %s.%s", schema, name)
 	}
 	return name

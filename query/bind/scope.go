@@ -108,6 +108,11 @@ func (b *binder) findColumn(c *pg.ColumnRef) (field, bool) {
 	parts, at := names(c.Fields), c.Location
 	name, qualifier := parts[len(parts)-1], parts[:len(parts)-1]
 	if len(qualifier) > 0 {
+		if b.expanding != nil && !b.qualifiesColumn(qualifier) {
+			if f, ok := b.namedParam(parts); ok {
+				return f, true
+			}
+		}
 		v := b.qualifier(c)
 		if endsInStar(c) {
 			return field{}, false
@@ -125,6 +130,9 @@ func (b *binder) findColumn(c *pg.ColumnRef) (field, bool) {
 		}
 	}
 	if _, isRelation := b.findRelation("", name, at); !isRelation {
+		if f, ok := b.namedParam(parts); ok {
+			return f, true
+		}
 		for _, v := range b.level.visible {
 			b.refuseSystemColumn(v, name, at)
 		}

@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -9,6 +8,7 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/bind/resolve"
+	"pilaster/query/pgcatalog"
 )
 
 // Limits and encodings of type modifiers.
@@ -21,69 +21,47 @@ const (
 	allIntervalDigits   = 0xffff
 )
 
-// sourceType finds a type that the source defined, among those of the replicated tables and columns.
-func (b *binder) sourceType(match func(types.Type) bool) (found types.Type, _ bool) {
-	note := func(t types.Type) bool {
-		if found = (types.Type{OID: t.OID, Mod: -1, Opaque: t.Opaque}); t.Opaque == nil || match(found) {
-			return t.Opaque != nil
-		}
-		found, _ = types.ArrayOf(found)
-		return found.OID != 0 && match(found)
-	}
-	for _, table := range b.env.Catalog.Tables() {
-		for _, column := range table.Columns {
-			if column.Type.Contains(note) {
-				return found, true
-			}
-		}
-		if table.RowType != 0 && table.Columns != nil && note(rowType(table)) {
-			return found, true
-		}
-	}
-	return types.Type{}, false
-}
-
 func (b *binder) typeByOID(oid types.OID) types.Type {
-	t, ok := resolve.ByOID(oid)
+	t, ok := b.scope().Type(oid)
 	if !ok {
-		if t, ok = b.sourceType(func(t types.Type) bool { return t.OID == oid }); !ok {
-			b.fail(nowhere, sqlerr.UndefinedObject, "type with OID %d does not exist", oid)
-		}
+		b.fail(nowhere, sqlerr.UndefinedObject, "type with OID %d does not exist", oid)
 	}
 	return t
 }
 
-func (b *binder) findType(schema, name string) (types.Type, bool) {
+func (b *binder) findType(n *pg.TypeName) pgcatalog.NamedType {
+	parts := names(n.Names)
+	schema, name := b.splitName(parts, n.Location)
 	if t, ok := resolve.Named(name); ok && isBuiltinSchema(schema) {
-		return t, true
+		return pgcatalog.NamedType{Type: t}
 	}
-	schemas := b.env.SearchPath
-	if schema != "" {
-		schemas = []string{schema}
+	named, ok := b.scope().FindType(schema, name)
+	if schema != "" && !b.scope().HasSchema(schema) {
+		b.fail(n.Location, sqlerr.InvalidSchemaName, `schema "%s" does not exist`, schema)
+	} else if !ok {
+		b.fail(n.Location, sqlerr.UndefinedObject, `type "%s" does not exist`, strings.Join(parts, "."))
 	}
-	// The source prints a type's name without its schema if that is on its own search path.
-	return b.sourceType(func(t types.Type) bool {
-		printed := strings.ReplaceAll(t.Opaque.Name, `"`, "")
-		return printed == name || slices.ContainsFunc(schemas, func(schema string) bool { return printed == schema+"."+name })
-	})
+	return named
 }
 
 func isBuiltinSchema(schema string) bool { return schema == "" || schema == "pg_catalog" }
 
 func (b *binder) typeName(n *pg.TypeName) types.Type {
-	parts := names(n.Names)
-	t, ok := b.findType(b.splitName(parts, n.Location))
-	if !ok {
-		b.fail(n.Location, sqlerr.UndefinedObject, `type "%s" does not exist`, strings.Join(parts, "."))
-	}
+	named := b.findType(n)
+	t := named.Type
 	if len(n.Typmods) > 0 {
 		t.Mod = b.modifier(t, mapped(n.Typmods, func(mod *pg.Node) int32 { return b.modifierValue(mod, n.Location) }), n.Location)
 	}
 	if len(n.ArrayBounds) == 0 {
 		return t
 	}
+	if d := named.Domain; d != nil && (d.NotNull || len(d.Checks) > 0) {
+		b.unsupported(n.Location, "casts to an array of the constrained domain %s", d.Name)
+	} else if d != nil {
+		return b.typeByOID(named.Array)
+	}
 	if t.IsArray() && !t.IsVector() {
-		b.fail(n.Location, sqlerr.UndefinedObject, `type "%s[]" does not exist`, strings.Join(parts, "."))
+		b.fail(n.Location, sqlerr.UndefinedObject, `type "%s[]" does not exist`, strings.Join(names(n.Names), "."))
 	}
 	return b.arrayOf(t, n.Location)
 }

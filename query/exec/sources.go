@@ -51,18 +51,15 @@ func (r *run) values(n *plan.Values, req request, out consumer) error {
 }
 
 func (r *run) systemScan(n *plan.SystemScan, req request, out consumer) error {
-	loaded, err := n.Load(r.Snapshot.Catalog())
+	loaded, err := n.Load(r.Session)
 	if err != nil {
 		return err
 	}
-	positions := columnList(n.Columns).positions(req.columns)
-	rows := buffer.New(columnList(req.columns).types())
-	for _, row := range loaded {
-		for i, at := range positions {
-			rows.Columns[i].AppendValue(row[at])
-		}
+	var columns []*vector.Vector
+	for _, at := range columnList(n.Columns).positions(req.columns) {
+		columns = append(columns, loaded[at])
 	}
-	return r.emitInOrder(rows.Columns, vector.AllRows(len(loaded)), out)
+	return r.emitInOrder(columns, vector.AllRows(loaded[0].Len()), out)
 }
 
 func (r *run) union(n *plan.Union, req request, out consumer) error {

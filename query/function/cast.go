@@ -33,6 +33,14 @@ func Cast(from, to types.Type) (fn *Function, context CastContext, ok bool) {
 	if c, listed := casts[[2]types.OID{from.OID, to.OID}]; listed || from.OID == to.OID {
 		return c.fn, c.context, true
 	}
+	// regclass and its kin are held as an oid is.
+	if isNumber := func(t types.Type) bool { return t.IsObjectName() || t.IsInteger() || t.OID == types.ObjectIDOID }; isNumber(from) && isNumber(to) {
+		if from.IsObjectName() {
+			return Cast(types.ObjectID, to)
+		} else if to.IsObjectName() {
+			return Cast(from, types.ObjectID)
+		}
+	}
 	parses := to.HasInput()
 	switch {
 	case from.OID == types.UnknownOID && parses:

@@ -25,6 +25,8 @@ type Function struct {
 	// executor then passes those words instead of removing them, and the planner may
 	// evaluate it on rows that the query would have skipped.
 	Total bool
+	// ReadsCatalog is set if the result depends on the database's objects or the server's state.
+	ReadsCatalog bool
 	// OrderSensitive marks an aggregate whose result shows the order of its rows.
 	OrderSensitive bool
 

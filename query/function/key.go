@@ -53,7 +53,7 @@ func OrderKey(t types.Type) (KeyFunc, error) {
 		return nil, nil
 	case t.IsEnum():
 		return enumKey(t), nil
-	case t.OID == pgtype.OIDOID:
+	case t.OID == pgtype.OIDOID, t.IsObjectName():
 		return wordKey(types.OIDOf), nil
 	case t.OID == types.CharOID:
 		return wordKey(types.CharOf), nil
@@ -76,7 +76,7 @@ func printsUniquely(t types.Type) bool {
 	if t.IsArray() {
 		return printsUniquely(t.Element())
 	}
-	return t.IsEnum() || t.Fields() != nil && !slices.ContainsFunc(t.Fields(), func(f types.Field) bool { return !printsUniquely(f.Type) })
+	return t.IsEnum() || t.IsObjectName() || t.Fields() != nil && !slices.ContainsFunc(t.Fields(), func(f types.Field) bool { return !printsUniquely(f.Type) })
 }
 
 func incomparable(t types.Type, operator string) error {

@@ -2,7 +2,7 @@ package plan
 
 import (
 	"pilaster/internal/catalog"
-	"pilaster/internal/types"
+	"pilaster/internal/vector"
 	"pilaster/query/function"
 )
 
@@ -34,7 +34,9 @@ type Scan struct {
 type SystemScan struct {
 	Name    string
 	Columns []Column
-	Load    func(*catalog.Catalog) ([][]types.Value, error)
+	// Load returns a vector for each column, which the caller must not modify.
+	Load func(*function.Session) ([]*vector.Vector, error)
+	Rows int // an estimate, or 0
 }
 
 // Values is a list of rows. A query without FROM reads one row of no columns.

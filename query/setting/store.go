@@ -25,6 +25,9 @@ func NewStore(initial *Values) *Store {
 	return &Store{initial: initial, state: Mark{initial, initial}}
 }
 
+// Initial returns the values that RESET restores.
+func (s *Store) Initial() *Values { return s.initial }
+
 // Current returns the values in force.
 func (s *Store) Current() *Values { return s.Mark().current }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/netip"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -80,7 +81,8 @@ func (c *conn) run() (err error) {
 		return err
 	}
 	defer c.server.remove(c)
-	startup.PID = c.pid
+	startup.PID, startup.TLS = c.pid, c.stream != c.socket
+	startup.Address, _ = netip.ParseAddrPort(c.socket.RemoteAddr().String()) // a local socket has none
 	session, err := c.server.Engine.Connect(c.ctx, startup, c)
 	if err != nil {
 		return err

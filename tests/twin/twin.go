@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"pilaster/connectors/postgres/metadata"
 	"pilaster/connectors/postgres/schema"
 	"pilaster/internal/catalog"
 	"pilaster/internal/memory"
@@ -98,6 +99,8 @@ func Copy(t testing.TB, conn *pgx.Conn) *safets.Clock {
 		data[table.ID] = values(t, conn, table)
 	}
 	edit := catalog.Edit{Database: &catalog.Database{Name: conn.Config().Database, Collation: described.Catalog().Database.Collation}, Put: tables}
+	edit.Metadata, _, err = metadata.Read(t.Context(), conn, nil)
+	check(t, err)
 	return safetstest.Clock(new(catalog.Catalog).Apply(edit), data)
 }
 

@@ -19,7 +19,7 @@ const (
 	virtualColumn = "v"
 )
 
-var otherKinds = map[string]string{"v": "a view", "m": "a materialized view", "f": "a foreign table", "S": "a sequence"}
+var otherKinds = map[string]string{"m": "a materialized view", "f": "a foreign table", "S": "a sequence"}
 
 // obstacle is why a relation is not replicated.
 type obstacle struct {
@@ -46,6 +46,8 @@ func (s *Schema) judge(r *Relation) {
 func (s *Schema) publishingObstacle(r *Relation) *obstacle {
 	const refusal = ", so the source would refuse to update it or delete from it once it was published"
 	switch t := r.table; {
+	case r.Kind == "v":
+		return &obstacle{reason: "it is a view, whose definition has not been read", unlisted: true}
 	case !r.isTable():
 		return &obstacle{reason: "it is " + otherKinds[r.Kind] + ", and only tables are replicated", unlisted: true}
 	case !r.wanted:

@@ -11,7 +11,7 @@ import (
 	"pilaster/internal/types"
 )
 
-// The casts, operators, functions and system relations of PostgreSQL 18, as
+// The casts, operators and functions of PostgreSQL 18, as
 // testdata/builtins.sql prints them.
 //
 //go:embed builtins.tsv
@@ -23,13 +23,12 @@ type builtinSet struct {
 	casts     map[[2]types.OID]castInfo
 	operators map[string][]*Signature
 	functions map[string][]*Signature
-	relations map[[2]string]bool
 }
 
 var builtins = sync.OnceValue(func() *builtinSet {
 	set := &builtinSet{
 		casts:     map[[2]types.OID]castInfo{},
-		operators: map[string][]*Signature{}, functions: map[string][]*Signature{}, relations: map[[2]string]bool{},
+		operators: map[string][]*Signature{}, functions: map[string][]*Signature{},
 	}
 	for line := range strings.Lines(builtinsText) {
 		var fields [10]string
@@ -47,8 +46,6 @@ func (s *builtinSet) add(f [10]string) {
 		s.operators[f[1]] = append(s.operators[f[1]], s.signature(f))
 	case "function":
 		s.functions[f[1]] = append(s.functions[f[1]], s.signature(f))
-	case "relation":
-		s.relations[[2]string{f[1], f[2]}] = true
 	}
 }
 
@@ -66,10 +63,6 @@ func (s *builtinSet) signature(f [10]string) *Signature {
 	}
 	return signature
 }
-
-// IsSystemRelation reports whether Postgres has the table or view in pg_catalog or
-// information_schema.
-func IsSystemRelation(schema, name string) bool { return builtins().relations[[2]string{schema, name}] }
 
 func oidOf(name string) types.OID {
 	t, _ := types.Builtin(name)

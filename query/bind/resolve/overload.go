@@ -86,8 +86,12 @@ func Operator(name string, args ...types.Type) (*Match, error) {
 // Function chooses a function. names are those of the last arguments, if passed by name.
 // If only the types of polymorphic arguments are in doubt, the error comes with a match.
 func Function(name string, args []types.Type, names []string) (*Match, error) {
+	return chooseFunction(builtins().functions[name], args, names)
+}
+
+func chooseFunction(signatures []*Signature, args []types.Type, names []string) (*Match, error) {
 	var candidates []candidate
-	for _, signature := range builtins().functions[name] {
+	for _, signature := range signatures {
 		c, ok := signature.layOver(len(args), names)
 		if !ok {
 			continue

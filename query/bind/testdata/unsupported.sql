@@ -7,5 +7,4 @@ select json_object('a': 1)
 select xmlelement(name a)
 select to_tsvector('a')
 select ctid from t
-select * from pg_class
-select * from information_schema.tables
+select * from pg_stat_bgwriter

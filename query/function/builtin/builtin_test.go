@@ -134,7 +134,7 @@ func TestEveryFunction(t *testing.T) {
 	for _, name := range function.Names() {
 		for _, fn := range scalars(name) {
 			_, isCast := types.Builtin(name)
-			if len(fn.Args) == 0 || fn.Volatility == function.Volatile || isCast && len(fn.Args) == 1 || slices.Contains(testedApart, name) {
+			if len(fn.Args) == 0 || fn.ReadsCatalog || fn.Volatility == function.Volatile || isCast && len(fn.Args) == 1 || slices.Contains(testedApart, name) {
 				continue
 			}
 			for _, s := range sites(fn) {

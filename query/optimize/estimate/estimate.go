@@ -5,6 +5,7 @@
 package estimate
 
 import (
+	"cmp"
 	"math"
 
 	"pilaster/query/optimize/tree"
@@ -63,7 +64,7 @@ func (e *Estimator) compute(n plan.Node) float64 {
 	case *plan.Values:
 		return e.distinctRows(n.Columns, float64(len(n.Rows)))
 	case *plan.SystemScan:
-		return e.distinctRows(n.Columns, systemRows)
+		return e.distinctRows(n.Columns, cmp.Or(float64(n.Rows), systemRows))
 	case *plan.Filter:
 		return e.Rows(n.Input) * e.Selectivity(n.Conditions...)
 	case *plan.Project:

@@ -23,8 +23,5 @@ with type as (
         from unnest(proargtypes::oid[]) with ordinality as arg (type, n) left join type t on t.oid = arg.type and t.typname <> 'internal'
     ) a
     where (pronamespace = 'pg_catalog'::regnamespace or proname = '_pg_expandarray') and a.known = pronargs
-    union all
-    select 5, array['relation', relnamespace::regnamespace::text, relname]
-    from pg_class where relkind in ('r', 'v') and relnamespace in ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
 )
 select rtrim(array_to_string(fields, E'\t'), E'\t') collate "C" as text from line order by section, text

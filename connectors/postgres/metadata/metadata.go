@@ -1,0 +1,177 @@
+// Package metadata mirrors a PostgreSQL database's own rows in the system catalogs, and the
+// definitions that it prints for its objects. Connections must have an empty search path.
+package metadata
+
+import (
+	"context"
+	_ "embed" // for the queries
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"pilaster/internal/catalog"
+)
+
+var (
+	//go:embed digest.sql
+	digestSQL string
+	//go:embed definitions.sql
+	definitionsSQL string
+)
+
+const (
+	// Printing a definition takes a reader's lock on its tables. The wait is far below
+	// deadlock_timeout, so that in a deadlock it is never the source's own work that fails.
+	beginSQL = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL lock_timeout = '100ms'; SET LOCAL search_path = ''"
+
+	lockedSQL = `SELECT ARRAY(SELECT DISTINCT relation FROM pg_locks
+		WHERE mode = 'AccessExclusiveLock' AND relation IN ` + relations + ` AND database = ` + database + ` ORDER BY 1)`
+
+	columnsSQL = `SELECT relname, attname, atttypid::regtype::text FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
+		WHERE relnamespace = 11 AND relname = ANY ($1) AND attnum > 0 AND has_table_privilege(c.oid, 'SELECT') ORDER BY attnum`
+)
+
+// Version tells whether the metadata has to be read again. The zero Version says that it has.
+type Version struct {
+	visibility, digest string
+	// locked lists the relations that were locked, if that kept any definition from being read.
+	locked []uint32
+}
+
+// Check reports whether the metadata is still as it was read. It looks at the catalogs only
+// if anything has committed since.
+func (v *Version) Check(ctx context.Context, conn *pgx.Conn) (current bool, err error) {
+	if v.locked != nil {
+		var locked []uint32
+		if err := conn.QueryRow(ctx, lockedSQL).Scan(&locked); err != nil || !slices.Equal(locked, v.locked) {
+			return false, err
+		}
+	}
+	var visibility, digest string
+	if err := conn.QueryRow(ctx, "SELECT pg_current_snapshot()::text").Scan(&visibility); err != nil || visibility == v.visibility {
+		return err == nil, err
+	}
+	if err := conn.QueryRow(ctx, digestSQL).Scan(&digest); err != nil || digest != v.digest {
+		return false, err
+	}
+	v.visibility = visibility
+	return true, nil
+}
+
+// Read returns the database's metadata. Rather than wait for a relation that is locked, it
+// takes that relation's definitions from known, which may be nil.
+func Read(ctx context.Context, conn *pgx.Conn, known *catalog.Metadata) (m *catalog.Metadata, v Version, err error) {
+	err = pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{BeginQuery: beginSQL}, func(pgx.Tx) error {
+		if err := conn.QueryRow(ctx, digestSQL).Scan(&v.digest); err != nil {
+			return err
+		}
+		if m, err = copyCatalogs(ctx, conn, func(c mirror) string { return c.own }); err != nil {
+			return err
+		}
+		var locked []uint32
+		if err := conn.QueryRow(ctx, lockedSQL).Scan(&locked); err != nil {
+			return err
+		}
+		waits, err := readDefinitions(ctx, conn, m, definitionsSQL, locked)
+		for _, key := range waits {
+			if v.locked = locked; known != nil && known.Definitions[key].Plain != "" {
+				m.Definitions[key] = known.Definitions[key]
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return nil, Version{digest: v.digest}, fmt.Errorf("read the source's metadata: %w", err)
+	}
+	return m, v, nil
+}
+
+// Builtin returns the metadata of the objects that come with the server.
+func Builtin(ctx context.Context, conn *pgx.Conn) (*catalog.Metadata, error) {
+	m, err := copyCatalogs(ctx, conn, func(c mirror) string { return c.builtin })
+	if err != nil {
+		return nil, err
+	}
+	var keywords string
+	err = conn.QueryRow(ctx, `SELECT 'VALUES ' || string_agg(format('(%L, %L, %L::bool, %L, %L)', word, catcode, barelabel, catdesc, baredesc), ', ')
+		FROM pg_get_keywords()`).Scan(&keywords)
+	if err != nil {
+		return nil, err
+	}
+	m.Definitions["keywords"] = catalog.Definition{Plain: keywords}
+	_, err = readDefinitions(ctx, conn, m, `SELECT kind || ' ' || oid, false, text, text FROM pg_proc, LATERAL (VALUES
+		('arguments', pg_get_function_arguments(oid)), ('result', pg_get_function_result(oid)),
+		('identity arguments', pg_get_function_identity_arguments(oid))) part (kind, text) WHERE `+builtin)
+	return m, err
+}
+
+// copyCatalogs asks the server which columns it has, since that depends on its version. It
+// passes over the catalogs that the role may not read.
+func copyCatalogs(ctx context.Context, conn *pgx.Conn, condition func(mirror) string) (*catalog.Metadata, error) {
+	var names []string
+	byName := map[string]mirror{}
+	for _, c := range mirrors {
+		if condition(c) != "" {
+			names, byName[c.name] = append(names, c.name), c
+		}
+	}
+	headers, lists := map[string][]string{}, map[string][]string{}
+	var name, column, typeName string
+	rows, _ := conn.Query(ctx, columnsSQL, names)
+	_, err := pgx.ForEachRow(rows, []any{&name, &column, &typeName}, func() error {
+		if c := byName[name]; !slices.Contains(strings.Fields(c.omit), column) {
+			lists[name] = append(lists[name], c.expression(column, typeName))
+			if present, ok := renamed[column]; ok {
+				column = present
+			}
+			headers[name] = append(headers[name], column)
+		}
+		return nil
+	})
+	m := &catalog.Metadata{Catalogs: map[string]string{}, Definitions: map[string]catalog.Definition{}}
+	for name, list := range lists {
+		if err != nil {
+			break
+		}
+		var text strings.Builder
+		text.WriteString(strings.Join(headers[name], "\t") + "\n")
+		_, err = conn.PgConn().CopyTo(ctx, &text, fmt.Sprintf("COPY (SELECT %s FROM %s WHERE %s ORDER BY %s) TO STDOUT",
+			strings.Join(list, ", "), name, condition(byName[name]), byName[name].key))
+		m.Catalogs[name] = text.String()
+	}
+	return m, err
+}
+
+func (c mirror) expression(column, typeName string) string {
+	quoted := pgx.Identifier{column}.Sanitize()
+	switch typeName {
+	case "regproc":
+		return quoted + "::oid"
+	case "pg_node_tree":
+		return fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN '%s ' || %s END", quoted, column, c.key)
+	}
+	return quoted
+}
+
+// readDefinitions adds to m, and returns the keys of the definitions that it could not wait for.
+func readDefinitions(ctx context.Context, conn *pgx.Conn, m *catalog.Metadata, sql string, args ...any) (skipped []string, err error) {
+	var key string
+	var waits bool
+	var plain, pretty *string
+	rows, _ := conn.Query(ctx, sql, args...)
+	_, err = pgx.ForEachRow(rows, []any{&key, &waits, &plain, &pretty}, func() error {
+		switch {
+		case waits:
+			skipped = append(skipped, key)
+		case plain == nil:
+		case pretty == nil || *pretty == *plain:
+			m.Definitions[key] = catalog.Definition{Plain: *plain}
+		default:
+			m.Definitions[key] = catalog.Definition{Plain: *plain, Pretty: *pretty}
+		}
+		return nil
+	})
+	return skipped, err
+}

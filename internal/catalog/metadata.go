@@ -1,0 +1,36 @@
+package catalog
+
+import (
+	"maps"
+	"strconv"
+)
+
+// Metadata is what a source says of its objects beyond what replication needs: views,
+// functions, constraints, comments and the like. It takes the shape of Postgres's catalogs,
+// because clients read those. A source may give any part of it, or none: a table that it
+// leaves out is described from its Table.
+type Metadata struct {
+	// Catalogs holds rows by the name of their catalog, such as pg_class, in COPY's text
+	// format after a line of column names. Columns that are left out get defaults. A column
+	// of type pg_node_tree holds a key of Definitions.
+	Catalogs map[string]string
+	// Definitions holds SQL by DefinitionKey. It qualifies every name outside pg_catalog.
+	Definitions map[string]Definition
+}
+
+// Definition is a piece of SQL as Postgres prints it.
+type Definition struct {
+	Plain  string
+	Pretty string `json:",omitempty"` // with fewer brackets, if that differs
+}
+
+// DefinitionKey names a definition by what it defines, such as "view" or "adbin", and the
+// OID of its object.
+func DefinitionKey(kind string, oid uint32) string {
+	return kind + " " + strconv.FormatUint(uint64(oid), 10)
+}
+
+// Equal reports whether the two say the same. Either may be nil.
+func (m *Metadata) Equal(other *Metadata) bool {
+	return m == other || m != nil && other != nil && maps.Equal(m.Catalogs, other.Catalogs) && maps.Equal(m.Definitions, other.Definitions)
+}

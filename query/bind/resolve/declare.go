@@ -1,0 +1,21 @@
+package resolve
+
+import "pilaster/internal/types"
+
+// Declare returns the signature of a function that the source defined. defaults are
+// expressions. In a match, a type that is not built in is left zero.
+func Declare(name string, params []types.Field, defaults []string, result types.Type, variadic bool) *Signature {
+	s := &Signature{Name: name, Result: result.OID, Kind: Plain, Variadic: variadic, defaults: defaults}
+	for _, param := range params {
+		s.Args, s.names = append(s.Args, param.Type.OID), append(s.names, param.Name)
+	}
+	return s
+}
+
+// FunctionAmong is Function for some declared signatures and, if asked, the built-in ones that they do not hide.
+func FunctionAmong(declared []*Signature, withBuiltins bool, name string, args []types.Type, names []string) (*Match, error) {
+	if withBuiltins {
+		declared = append(declared[:len(declared):len(declared)], builtins().functions[name]...)
+	}
+	return chooseFunction(declared, args, names)
+}

@@ -1,0 +1,345 @@
+package bind
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
+	"pilaster/query/bind/resolve"
+	"pilaster/query/function/array"
+	"pilaster/query/pgcatalog"
+	"pilaster/query/plan"
+)
+
+// inlining is a call of a function that is written in SQL, whose body takes the call's place.
+type inlining struct {
+	*pgcatalog.Routine
+	at     int32
+	result types.Type // a record without fields if only the body tells them
+
+	params []field
+	items  []plan.Item // compute the arguments, which params refer to
+}
+
+// routineCall binds a call, unless it means a function that is written in Go.
+func (b *binder) routineCall(c *invocation, schema, name string, args []operand, argNames []string) (operand, bool) {
+	at, routines := c.syntax.Location, b.scope().Routines(schema, name, b.callerPath())
+	if len(routines) == 0 && isBuiltinSchema(schema) {
+		return operand{}, false
+	}
+	if schema != "" && !b.scope().HasSchema(schema) {
+		b.fail(at, sqlerr.InvalidSchemaName, `schema "%s" does not exist`, schema)
+	}
+	signatures := mapped(routines, func(r *pgcatalog.Routine) *resolve.Signature {
+		return resolve.Declare(name, r.Params, r.Defaults, r.Result, r.Variadic && !c.syntax.FuncVariadic)
+	})
+	m, err := resolve.FunctionAmong(signatures, isBuiltinSchema(schema), name, typesOf(args), argNames)
+	switch {
+	case m != nil && !slices.Contains(signatures, m.Signature):
+		return operand{}, false
+	case m == nil && c.syntax.FuncVariadic && isBuiltinSchema(schema):
+		return operand{}, false
+	case err != nil:
+		b.noSuchFunction(c.name, args, argNames, at, err)
+	}
+	call := &inlining{Routine: routines[slices.Index(signatures, m.Signature)], at: at}
+	b.check(at, call.Refusal)
+	c.match = m
+	b.checkDecorations(c)
+	b.passArguments(call, m, args)
+
+	from := b.level.fromCall
+	if from == nil || from.node.GetFuncCall() != c.syntax {
+		from = &fromCall{}
+	}
+	b.declareResult(call, m.Result, from)
+	var o operand
+	switch {
+	case call.ReturnsSet && from.alone:
+		o = b.inlineTable(call, from)
+	case call.ReturnsSet:
+		o = b.inlineSet(call)
+	default:
+		o = b.inlineScalar(call)
+	}
+	t, strength := b.derived(o.typ(), mapped(call.params, func(f field) operand { return f.operand }))
+	return operand{expr: relabel(o.expr, t), at: at, hold: strength}, true
+}
+
+// callerPath is the search path in force when a function is called, which a view does not change.
+func (b *binder) callerPath() []string {
+	for e := b.expanding; e != nil; e = e.outer {
+		if e.path != nil {
+			return e.path
+		}
+	}
+	return b.env.SearchPath
+}
+
+// passArguments has each argument computed once, whatever the body does with it.
+func (b *binder) passArguments(call *inlining, m *resolve.Match, given []operand) {
+	var args []operand
+	for i, t := range m.Args {
+		if declared := call.Params[min(i, len(call.Params)-1)].Type; t.OID == 0 {
+			t = declared
+		}
+		if source := m.Sources[i]; source >= 0 {
+			args = append(args, b.typed(b.convert(given[source], t)))
+			continue
+		}
+		value := b.expandExpression(&expansion{what: "function " + call.Name, sql: "SELECT " + m.Signature.Default(i)})
+		if !resolve.IsPseudo(t) {
+			value = b.convert(value, t)
+		}
+		args = append(args, b.typed(value))
+	}
+	if last := len(call.Params) - 1; m.Signature.Variadic && m.Sources[last] >= 0 {
+		args = append(args[:last:last], b.call(array.Construct, b.arrayOf(args[last].typ(), call.at), args[last:], nowhere))
+	}
+	for i, o := range args {
+		column := b.define(&call.items, "argument", o.expr)
+		b.letValues[column.ID] = o.expr
+		switch o.at = nowhere; o.expr.(type) {
+		case *plan.Const, *plan.Param:
+		default:
+			o.expr = ref(column)
+		}
+		call.params = append(call.params, field{operand: o, name: call.Params[i].Name})
+	}
+}
+
+func (b *binder) declareResult(call *inlining, resolved types.Type, from *fromCall) {
+	switch call.result = call.Result; {
+	case len(call.Outputs) > 1 && len(from.definitions) > 0:
+		b.fail(call.at, sqlerr.SyntaxError, "a column definition list is redundant for a function with OUT parameters")
+	case len(call.Outputs) > 1:
+		fields := slices.Clone(call.Outputs)
+		for i, f := range fields {
+			fields[i].Name, fields[i].Type = cmp.Or(f.Name, "column"+strconv.Itoa(i+1)), b.withDefaultCollation(f.Type)
+		}
+		call.result, from.defined = types.RecordOf(fields), true
+	case call.result.OID == types.RecordOID && len(from.definitions) > 0:
+		call.result, from.defined = b.definedType(from.definitions), true
+	case resolve.IsPseudo(call.result):
+		call.result = resolved
+	}
+	if len(call.Outputs) == 1 {
+		from.outName = call.Outputs[0].Name
+	}
+}
+
+// withArguments returns e within the computation of the call's arguments.
+func (call *inlining) withArguments(e plan.Expr) plan.Expr {
+	for _, item := range slices.Backward(call.items) {
+		e = &plan.Let{Column: item.Column, Value: item.Expr, Body: e}
+	}
+	return e
+}
+
+// given is true if a strict function is to be called at all.
+func (call *inlining) given() (conditions []plan.Expr) {
+	for _, param := range call.params {
+		if call.Strict {
+			conditions = append(conditions, &plan.IsNull{Arg: ownCopy(param.operand).expr, Negated: true})
+		}
+	}
+	return conditions
+}
+
+// expandBody has bind read the query that gives a function's result.
+func (b *binder) expandBody(call *inlining, bind func(query *pg.Node)) {
+	e := &expansion{what: "function " + call.Name, sql: call.Body, name: call.Name, params: call.params, path: call.SearchPath}
+	b.expand(e, call.SearchPath, func(statements []*pg.Node) {
+		if len(statements) == 1 && statements[0].GetCreateFunctionStmt() != nil {
+			body := statements[0].GetCreateFunctionStmt().SqlBody
+			if statements = []*pg.Node{body}; body.GetList() != nil {
+				statements = body.GetList().Items[0].GetList().GetItems()
+			}
+		}
+		for i, statement := range statements {
+			if value := statement.GetReturnStmt().GetReturnval(); value != nil {
+				statement = &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: &pg.SelectStmt{
+					TargetList: []*pg.Node{pg.MakeResTargetNodeWithVal(value, nowhere)}, Op: pg.SetOperation_SETOP_NONE,
+				}}}
+			}
+			if i == len(statements)-1 && call.Result.OID != types.Void.OID {
+				bind(statement)
+				return
+			}
+			b.subquery(statement) // which refuses a write as such
+		}
+		b.unsupported(nowhere, "functions that return void")
+	})
+}
+
+// resultOf makes a function's result of the columns of its query.
+func (b *binder) resultOf(call *inlining, columns []operand) operand {
+	t := call.result
+	conform := func(o operand, t types.Type) operand {
+		if resolve.IsPseudo(t) {
+			return b.typed(o)
+		}
+		if resolve.Conversion(o.typ(), t, resolve.Assignment) == resolve.Impossible {
+			b.fail(nowhere, sqlerr.InvalidFunctionDefinition, "return type mismatch in function declared to return %s", resolve.Name(call.result))
+		}
+		o = b.convert(o, t)
+		t.Collation = o.typ().Collation
+		o.expr = relabel(o.expr, t)
+		return o
+	}
+	if len(columns) == 1 && (!t.IsRow() || columns[0].typ().OID == t.OID && (t.OID != types.RecordOID || t.Fields() == nil)) {
+		return conform(columns[0], t)
+	}
+	if made, ok := columns[0].expr.(*plan.Call); len(columns) == 1 && ok && made.Fn == array.Row && len(t.Fields()) > 1 {
+		columns = mapped(made.Args, func(e plan.Expr) operand { return operand{expr: e, at: nowhere} })
+	} else if row := columns[0]; len(columns) == 1 && len(row.typ().Fields()) > 1 && len(t.Fields()) > 1 {
+		columns = nil
+		for i := range row.typ().Fields() {
+			columns = append(columns, fieldAt(row, i))
+		}
+	}
+	fields := slices.Clone(t.Fields())
+	if t.IsRow() && fields == nil {
+		fields = mapped(columns, func(operand) types.Field { return types.Field{Name: "column", Type: t} })
+	}
+	if len(fields) != len(columns) {
+		b.fail(nowhere, sqlerr.InvalidFunctionDefinition, "return type mismatch in function declared to return %s", resolve.Name(t))
+	}
+	for i := range columns {
+		columns[i] = conform(columns[i], fields[i].Type)
+		fields[i].Type = columns[i].typ()
+	}
+	if t.OID == types.RecordOID {
+		t = types.RecordOf(fields)
+	}
+	return rowOf(array.Row, t, columns, nowhere)
+}
+
+// bodyRows binds a function's query, and returns its rows and the result for each.
+func (b *binder) bodyRows(call *inlining, query *pg.Node) (plan.Node, operand) {
+	r := b.subquery(query)
+	for i, f := range r.fields {
+		b.subqueryColumns[f.column().ID] = i
+	}
+	if len(r.fields) == 0 {
+		b.fail(nowhere, sqlerr.InvalidFunctionDefinition, "return type mismatch in function declared to return %s", resolve.Name(call.result))
+	}
+	return r.node, b.resultOf(call, mapped(r.fields, func(f field) operand { return f.operand }))
+}
+
+func (b *binder) inlineScalar(call *inlining) (o operand) {
+	b.expandBody(call, func(query *pg.Node) {
+		if s := query.GetSelectStmt(); isExpressionList(s) {
+			l := b.enter()
+			columns := mapped(b.targetList(s.TargetList), func(f field) operand { return f.operand })
+			if b.leave(); len(l.computations) == 0 {
+				o = b.resultOf(call, columns)
+				return
+			}
+		}
+		rows, value := b.bodyRows(call, query)
+		first := &plan.Limit{Input: rows, Count: integer(types.Int8, 1)}
+		b.subqueries[first], o = query, operand{expr: &plan.Subquery{Query: first, Value: value.expr}}
+	})
+	if given := call.given(); given != nil {
+		o.expr = choose(and(given...), o.expr, null(o.typ()))
+	}
+	o.expr = call.withArguments(o.expr)
+	return o
+}
+
+func isExpressionList(s *pg.SelectStmt) bool {
+	return len(s.GetTargetList()) > 0 && len(s.FromClause)+len(s.GroupClause)+len(s.WindowClause) == 0 && s.WhereClause == nil &&
+		s.HavingClause == nil && s.LimitCount == nil && s.LimitOffset == nil && s.WithClause == nil && s.IntoClause == nil
+}
+
+// inlineTable makes the query of a function that stands alone in FROM a lateral subquery.
+func (b *binder) inlineTable(call *inlining, from *fromCall) (o operand) {
+	b.expandBody(call, func(query *pg.Node) { from.rows, o = b.bodyRows(call, query) })
+	var computed []plan.Item
+	for i, item := range call.items {
+		if _, isColumn := call.params[i].expr.(*plan.Ref); isColumn {
+			computed = append(computed, item)
+		}
+	}
+	if arguments := filter(project(oneRow(), computed), call.given()); len(computed) > 0 || call.given() != nil {
+		from.rows = &plan.Join{Left: arguments, Right: from.rows, Lateral: true}
+	}
+	return o
+}
+
+// inlineSet binds any other call of a set-returning function, by collecting its rows in an array.
+func (b *binder) inlineSet(call *inlining) operand {
+	var list operand
+	var wrapped bool
+	b.expandBody(call, func(query *pg.Node) {
+		rows, value := b.bodyRows(call, query)
+		if wrapped = value.typ().IsArray(); wrapped {
+			value = rowOf(array.Row, types.RecordOf([]types.Field{{Name: "value", Type: value.typ()}}), []operand{value}, nowhere)
+		}
+		b.subqueries[rows] = query
+		list = b.arraySubquery(result{node: rows, fields: []field{{operand: value}}}, nowhere)
+	})
+	if given := call.given(); given != nil {
+		list.expr = choose(and(given...), list.expr, null(list.typ()))
+	}
+	list.expr = call.withArguments(list.expr)
+	m, err := resolve.Function("unnest", []types.Type{list.typ()}, nil)
+	b.check(call.at, err)
+	o := b.setCall(&invocation{syntax: &pg.FuncCall{Location: call.at}, name: call.Name, match: m, args: []operand{list}})
+	if wrapped {
+		return fieldAt(o, 0)
+	}
+	return o
+}
+
+func ownCopy(o operand) operand {
+	if r, ok := o.expr.(*plan.Ref); ok {
+		o.expr = ref(r.Column)
+	}
+	return o
+}
+
+// numberedParam returns $n within a definition.
+func (b *binder) numberedParam(n int) operand {
+	if n < 1 || n > len(b.expanding.params) {
+		b.fail(nowhere, sqlerr.UndefinedParameter, "there is no parameter $%d", n)
+	}
+	return ownCopy(b.expanding.params[n-1].operand)
+}
+
+// namedParam finds [function.]parameter[.field] within a definition. Columns go first.
+func (b *binder) namedParam(parts []string) (field, bool) {
+	if b.expanding == nil {
+		return field{}, false
+	}
+	named := func(name string) int {
+		return slices.IndexFunc(b.expanding.params, func(f field) bool { return f.name == name })
+	}
+	if len(parts) > 1 && parts[0] == b.expanding.name && named(parts[1]) >= 0 {
+		parts = parts[1:]
+	}
+	i := named(parts[0])
+	if i < 0 || len(parts) > 2 || slices.Contains(parts, "*") {
+		return field{}, false
+	}
+	o := b.numberedParam(i + 1)
+	if len(parts) == 2 {
+		o = b.selectField(o, parts[1])
+	}
+	return field{operand: o, name: parts[len(parts)-1]}, true
+}
+
+// qualifiesColumn reports whether a qualifier ends in the name of a relation in sight.
+func (b *binder) qualifiesColumn(qualifier []string) bool {
+	for l := b.level; l != nil; l = l.parent {
+		if slices.ContainsFunc(l.visible, func(v visibility) bool { return l.sees(v) && v.name == qualifier[len(qualifier)-1] }) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,194 @@
+package bind
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"pilaster/internal/catalog"
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
+	"pilaster/internal/vector"
+	"pilaster/query/function"
+	"pilaster/query/pgcatalog"
+	"pilaster/query/plan"
+)
+
+// Limits on the definitions that one statement expands.
+const (
+	maxExpansions     = 20_000
+	maxExpansionDepth = 100
+)
+
+// expansion is a definition while it is bound: that of a view, a function or a domain's constraint.
+type expansion struct {
+	outer  *expansion
+	depth  int
+	what   string // for messages
+	sql    string
+	name   string   // of a function, which may qualify its parameters
+	params []field  // of a function
+	path   []string // of a function, if its body depends on that
+}
+
+func (b *binder) scope() *pgcatalog.Scope { return pgcatalog.ScopeOf(b.env.Format) }
+
+// setSearchPath says where names are sought from now on, those in literals included.
+func (b *binder) setSearchPath(path []string) {
+	env, format := *b.env, *b.env.Format
+	if env.System == nil {
+		env.System = pgcatalog.NewSystem(env.Catalog, "")
+	}
+	format.Names, env.Format, b.env = env.System.Scope(path, nil), &format, &env
+}
+
+// expand has bind read a definition's statements, apart from the query that uses it.
+func (b *binder) expand(e *expansion, searchPath []string, bind func(statements []*pg.Node)) {
+	for e.outer = b.expanding; e.outer != nil; e.outer = e.outer.outer {
+		if e.outer.sql == e.sql && e.outer.what == e.what {
+			b.unsupported(nowhere, "the recursive %s", e.what)
+		}
+		e.depth++
+	}
+	if b.expansions++; b.expansions > maxExpansions || e.depth >= maxExpansionDepth {
+		b.fail(nowhere, sqlerr.StatementTooComplex, "statement uses views and functions more than %d times, or more than %d deep", maxExpansions, maxExpansionDepth)
+	}
+	outerEnv, outerLevel, mark := b.env, b.level, len(b.refs)
+	e.outer, b.expanding, b.level = b.expanding, e, nil
+	b.setSearchPath(searchPath)
+
+	statements, err := b.scope().Parse(e.sql)
+	b.check(nowhere, err)
+	var nodes []*pg.Node
+	for _, statement := range statements {
+		nodes = append(nodes, statement.Node)
+	}
+	bind(nodes)
+	b.expanding, b.env, b.level, b.refs = e.outer, outerEnv, outerLevel, b.refs[:mark]
+}
+
+// readRelation binds the table, view or system relation that r names, if there is one.
+func (b *binder) readRelation(r *relation, n *pg.RangeVar) plan.Node {
+	for _, view := range b.env.Views {
+		if view.Schema == r.schema && view.Name == r.name {
+			scan := view.scan(b)
+			r.fields = mapped(scan.Columns, fieldFor)
+			return scan
+		}
+	}
+	table := b.env.Catalog.Lookup(r.schema, r.name)
+	if table == nil || table.Unlisted {
+		described, err := b.scope().Relation(r.schema, r.name)
+		if b.check(n.Location, err); described != nil {
+			return b.describedRelation(r, described)
+		}
+	}
+	if r.table = table; table == nil {
+		return nil
+	}
+	node := b.readTable(r, n)
+	if b.expanding != nil && !b.scope().Agrees(table) {
+		b.refuseChanged(table.QualifiedName())
+	}
+	return b.withOIDs(node, r.fields)
+}
+
+// describedRelation binds a view or a system relation.
+func (b *binder) describedRelation(r *relation, described *pgcatalog.Relation) (node plan.Node) {
+	name := r.schema + "." + r.name
+	if described.Load != nil {
+		scan := &plan.SystemScan{Name: name, Columns: b.columnsFor(described.Columns), Load: described.Load, Rows: described.Rows}
+		node, r.fields, b.readsSession = scan, mapped(scan.Columns, fieldFor), b.readsSession || described.OfSession
+	} else {
+		b.expand(&expansion{what: "view " + name, sql: described.SQL}, nil, func(statements []*pg.Node) {
+			query := b.subquery(statements[0])
+			if node, r.fields = query.node, query.fields; described.IsSystem {
+				node, r.fields = b.arranged(query, described.Columns)
+			}
+			if len(r.fields) != len(described.Columns) {
+				b.refuseChanged(name)
+			}
+		})
+	}
+	for i, column := range described.Columns {
+		r.fields[i].name, r.fields[i].at, r.fields[i].origin = column.Name, nowhere, Origin{Table: described.OID, Column: column.ID}
+	}
+	return node
+}
+
+// arranged makes the columns of a system view from those of its query that have their names.
+func (b *binder) arranged(query result, columns []catalog.Column) (plan.Node, []field) {
+	var items []plan.Item
+	fields := mapped(columns, func(c catalog.Column) field {
+		value := null(c.Type)
+		if i := slices.IndexFunc(query.fields, func(f field) bool { return f.name == c.Name }); i >= 0 {
+			value = relabel(b.convert(query.fields[i].operand, c.Type).expr, c.Type)
+		}
+		return fieldFor(b.define(&items, c.Name, value))
+	})
+	return project(query.node, items), fields
+}
+
+func (b *binder) refuseChanged(name string) {
+	b.raise(nowhere, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "%s has just been changed on the source", name).WithHint("Try again in a moment."))
+}
+
+// scan returns a scan of the view.
+func (v *SystemView) scan(b *binder) *plan.SystemScan {
+	source := b.env.Catalog
+	load := func(*function.Session) ([]*vector.Vector, error) {
+		rows, err := v.Load(source)
+		columns := mapped(v.Columns, func(c catalog.Column) *vector.Vector { return vector.New(c.Type.Class()) })
+		for _, row := range rows {
+			for i, value := range row {
+				columns[i].AppendValue(value)
+			}
+		}
+		return columns, err
+	}
+	return &plan.SystemScan{Name: v.Schema + "." + v.Name, Columns: b.columnsFor(v.Columns), Load: load}
+}
+
+// withOIDs gives the columns of regclass and its kin, which a table stores as names, the values that queries compute with.
+func (b *binder) withOIDs(node plan.Node, fields []field) plan.Node {
+	var items []plan.Item
+	for i, f := range fields {
+		if t := f.typ(); t.IsObjectName() {
+			fields[i].expr = ref(b.define(&items, f.name, &plan.Call{Fn: pgcatalog.FromStored, Args: []plan.Expr{f.expr}, T: t}))
+		}
+	}
+	return project(node, items)
+}
+
+// checkedAgainst makes a cast to a domain fail for a value that breaks a constraint.
+func (b *binder) checkedAgainst(domain *pgcatalog.Domain, o operand) operand {
+	if domain == nil || !domain.NotNull && len(domain.Checks) == 0 {
+		return o
+	}
+	o.expr = b.sharing([]operand{o}, func(shared []operand) plan.Expr {
+		value := shared[0]
+		checked := value.expr
+		demand := func(ok plan.Expr, err *sqlerr.Error) {
+			checked = &plan.Call{Fn: pgcatalog.Assert, Args: []plan.Expr{checked, ok, textConstant(string(err.Code)+err.Message, types.Text)}, T: value.typ()}
+		}
+		if domain.NotNull {
+			demand(&plan.IsNull{Arg: value.expr, Negated: true}, sqlerr.New(sqlerr.NotNullViolation, "domain %s does not allow null values", domain.Name))
+		}
+		for _, check := range domain.Checks {
+			e := &expansion{what: "constraint " + check.Name, sql: "SELECT " + check.SQL, params: []field{{operand: value, name: "value"}}}
+			demand(b.expandExpression(e).expr, sqlerr.New(sqlerr.CheckViolation, `value for domain %s violates check constraint "%s"`, domain.Name, check.Name))
+		}
+		return checked
+	})
+	return o
+}
+
+// expandExpression binds a definition that is one expression after SELECT.
+func (b *binder) expandExpression(e *expansion) (o operand) {
+	b.expand(e, nil, func(statements []*pg.Node) {
+		b.enter().clause = inSelectList
+		o = b.expr(statements[0].GetSelectStmt().TargetList[0].GetResTarget().Val)
+	})
+	o.at = nowhere
+	return o
+}

@@ -1,0 +1,119 @@
+package pgcatalog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
+	"pilaster/query/setting"
+)
+
+// Routine is a function that the source defined, or a built-in one that is written in SQL.
+type Routine struct {
+	Name     string
+	Params   []types.Field // those that take arguments; a name may be empty
+	Defaults []string      // expressions, for the last of Params
+	Outputs  []types.Field // the OUT parameters
+	Result   types.Type
+
+	ReturnsSet, Variadic, Strict bool
+	// IsAggregate is also set for a window function.
+	IsAggregate bool
+
+	// Body is SQL in which names are sought on SearchPath. If Refusal is set, there is none.
+	Body       string
+	SearchPath []string
+	Refusal    error
+}
+
+// Routines returns the routines that a name can mean, in a schema or else on the search path.
+// caller is the search path of the session, which a function's body uses unless it has its own.
+func (s *Scope) Routines(schema, name string, caller []string) (routines []*Routine) {
+	named := s.table("pg_proc").where("proname", name)
+	if !slices.ContainsFunc(named, func(p row) bool { return oidOf(p.text("oid")) >= firstSourceOID || s.writtenBody(p) != "" }) {
+		return nil
+	}
+	for _, p := range s.lookup(functionKind, schema, name) {
+		if p.text("prokind") != "p" && (oidOf(p.text("oid")) >= firstSourceOID || s.writtenBody(p) != "") {
+			routines = append(routines, s.routine(p, caller))
+		}
+	}
+	return routines
+}
+
+func (s *System) writtenBody(p row) string {
+	return written()[s.schemaName(p.text("pronamespace"))+"."+p.text("proname")]
+}
+
+func (s *Scope) routine(p row, caller []string) *Routine {
+	r := &Routine{
+		Name: p.text("proname"), Result: s.typeWith(p.text("prorettype"), -1),
+		ReturnsSet: p.bool("proretset"), Variadic: p.text("provariadic") != "0", Strict: p.bool("proisstrict"), IsAggregate: p.text("prokind") != "f",
+	}
+	oids, modes, names := p.list("proallargtypes"), p.list("proargmodes"), p.list("proargnames")
+	if oids == nil {
+		oids = p.list("proargtypes")
+	}
+	for i, oid := range oids {
+		field, mode := types.Field{Type: s.typeWith(oid, -1)}, "i"
+		if i < len(names) {
+			field.Name = names[i]
+		}
+		if modes != nil {
+			mode = modes[i]
+		}
+		if strings.Contains("ibv", mode) {
+			r.Params = append(r.Params, field)
+		}
+		if sql, ok := s.definition(fmt.Sprint("default ", i+1, " ", p.text("oid")), false); ok {
+			r.Defaults = append(r.Defaults, sql)
+		}
+		if strings.Contains("obt", mode) {
+			r.Outputs = append(r.Outputs, field)
+		}
+	}
+	r.Refusal = s.readBody(r, p, caller)
+	return r
+}
+
+func (s *Scope) readBody(r *Routine, p row, caller []string) error {
+	name, language := s.qualified(functionKind, p), s.object("pg_language", p.text("prolang")).text("lanname")
+	switch {
+	case oidOf(p.text("oid")) < firstSourceOID:
+		r.Body = s.writtenBody(p)
+		return nil
+	case r.IsAggregate:
+		return sqlerr.Unsupported("aggregates that the source defines, such as %s", name)
+	case language != "sql":
+		return sqlerr.Unsupported("functions in the language %s, such as %s", language, name).WithHint("Only functions in LANGUAGE sql are replicated.")
+	case p.isNull("prosqlbody"):
+		r.Body, r.SearchPath = p.text("prosrc"), caller
+	default:
+		var ok bool
+		if r.Body, ok = s.definition(p.text("prosqlbody"), false); !ok {
+			return notYetRead("function", name)
+		}
+		r.Body = "CREATE FUNCTION f() " + r.Body
+	}
+	for _, assignment := range p.list("proconfig") {
+		key, value, _ := strings.Cut(assignment, "=")
+		values, err := setting.Defaults("").With(key, value)
+		switch {
+		case err != nil || strings.Contains(key, ".") || slices.Contains([]string{"timezone", "extra_float_digits", "role"}, strings.ToLower(key)):
+			return sqlerr.Unsupported("functions that set %s, such as %s", key, name)
+		case key == "search_path" && p.isNull("prosqlbody"):
+			r.SearchPath = values.SearchPath
+		}
+	}
+	return nil
+}
+
+// IsExtensionOperator reports whether a schema has operators of a name, and extensions made all of them.
+func (s *Scope) IsExtensionOperator(schema, name string) bool {
+	operators := s.lookup(operatorKind, schema, name)
+	return len(operators) > 0 && !slices.ContainsFunc(operators, func(o row) bool {
+		return !s.table("pg_depend").find("objid", o.text("oid"), "deptype", "e").found()
+	})
+}

@@ -1,0 +1,11 @@
+SELECT * FROM spending;
+SELECT s."Name", b.* FROM spending s JOIN sales.best b USING (who);
+SELECT * FROM spending AS s (a, b) WHERE a = 1;
+SELECT public.spending.who FROM public.spending;
+SELECT * FROM cheerful;
+SELECT * FROM counting a, counting b WHERE a.n < b.n;
+SELECT * FROM own_tables;
+SELECT id, (SELECT spent FROM spending WHERE who = c.id) FROM customers c GROUP BY id;
+WITH customers AS (SELECT 1) SELECT * FROM spending;
+SELECT s::text, (s).spent FROM spending s;
+SELECT kind, kind::oid AS number, kinds FROM "Odd Name"."Mixed ""Case""" WHERE kind = 'customers'::regclass OR "select" > 1 ORDER BY kind;
