@@ -100,7 +100,7 @@ func (a *Array) Append(dst []byte, t Type) []byte {
 
 // AppendContents appends the braces of an array that is not empty, and what is between them.
 func (a *Array) AppendContents(dst []byte, t Type) []byte {
-	return appendLevel(dst, a.Dims, a.Items, t.Delimiter())
+	return appendLevel(dst, a.Dims, a.Items, t)
 }
 
 // AppendBounds appends what precedes an array's braces, which is nothing if it counts from 1.
@@ -124,12 +124,12 @@ func AppendDimensions(dst []byte, dims []Dimension) []byte {
 
 // AppendList appends a value of the array type t that has one dimension and counts from 1.
 func AppendList(dst []byte, t Type, items [][]byte) []byte {
-	return appendLevel(dst, nil, items, t.Delimiter())
+	return appendLevel(dst, nil, items, t)
 }
 
-func appendLevel(dst []byte, dims []Dimension, items [][]byte, delimiter byte) []byte {
+func appendLevel(dst []byte, dims []Dimension, items [][]byte, t Type) []byte {
 	dst = append(dst, '{')
-	step := 1
+	step, delimiter, bare := 1, t.Delimiter(), t.Opaque.Element.isNumber()
 	if len(dims) > 1 {
 		step = len(items) / dims[0].Length
 	}
@@ -137,14 +137,19 @@ func appendLevel(dst []byte, dims []Dimension, items [][]byte, delimiter byte) [
 		if i > 0 {
 			dst = append(dst, delimiter)
 		}
-		if len(dims) > 1 {
-			dst = appendLevel(dst, dims[1:], items[i:i+step], delimiter)
-		} else {
-			dst = AppendElement(dst, items[i], delimiter)
+		switch item := items[i]; {
+		case len(dims) > 1:
+			dst = appendLevel(dst, dims[1:], items[i:i+step], t)
+		case bare && item != nil:
+			dst = append(dst, item...)
+		default:
+			dst = AppendElement(dst, item, delimiter)
 		}
 	}
 	return append(dst, '}')
 }
+
+func (t Type) isNumber() bool { return t.IsInteger() || t.Class() == FloatClass || t.OID == NumericOID }
 
 // Delimiter returns what separates the elements of the array type t.
 func (t Type) Delimiter() byte {

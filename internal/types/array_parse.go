@@ -20,11 +20,10 @@ func (a *Array) Read(t Type, text []byte) error {
 		a.Dims = append(a.Dims, Dimension{Length: len(a.Items)})
 		return nil
 	}
-	r := arrayReader{Array: a, text: text, delimiter: t.Delimiter()}
-	if r.readPlainList() {
+	if t.Delimiter() == ',' && a.readList(text) {
 		return nil
 	}
-	a.Items = a.Items[:0]
+	r := arrayReader{Array: a, text: text, delimiter: t.Delimiter()}
 	if err := r.readBounds(); err != nil {
 		return err
 	}
@@ -47,31 +46,44 @@ type arrayReader struct {
 	delimiter byte
 }
 
-// readPlainList reads the usual array: one dimension, with no bounds, quotes or blanks.
-func (r *arrayReader) readPlainList() bool {
-	text, items, start := r.text, r.Items, 1
-	if len(text) < 3 || text[0] != '{' {
+var endsPlainItem, endsQuotedItem = byteSet(`{}"\,` + blanks), byteSet(`"\`)
+
+// readList reads the usual array: one dimension, with no bounds, escapes or spare blanks.
+func (a *Array) readList(text []byte) bool {
+	if len(text) < 3 || text[0] != '{' || text[len(text)-1] != '}' {
 		return false
 	}
-	for i := 1; i < len(text); i++ {
-		c := text[i]
-		if c != r.delimiter && !specialInArray[c] {
-			continue
+	items, last := a.Items, len(text)-1
+	for i := 1; ; i++ {
+		start := i
+		if text[i] == '"' {
+			for i++; i < last && !endsQuotedItem[text[i]]; {
+				i++
+			}
+			if text[i] != '"' {
+				return false
+			}
+			items, i = append(items, text[start+1:i]), i+1
+		} else {
+			for !endsPlainItem[text[i]] {
+				i++
+			}
+			item := text[start:i]
+			if i == start {
+				return false
+			} else if spellsNull(item) {
+				item = nil
+			}
+			items = append(items, item)
 		}
-		last := i == len(text)-1
-		if i == start || c != r.delimiter && !last || last && c != '}' {
-			break
-		}
-		item := text[start:i]
-		if spellsNull(item) {
-			item = nil
-		}
-		if items, start = append(items, item), i+1; last {
-			r.Items, r.Dims = items, append(r.Dims, Dimension{1, len(items)})
+		if i == last {
+			a.Items, a.Dims = items, append(a.Dims, Dimension{1, len(items)})
 			return true
 		}
+		if text[i] != ',' {
+			return false
+		}
 	}
-	return false
 }
 
 func (r *arrayReader) malformed(detail string, args ...any) error {

@@ -1,6 +1,11 @@
 package types
 
-import "pilaster/internal/sqlerr"
+import (
+	"math"
+	"strconv"
+
+	"pilaster/internal/sqlerr"
+)
 
 // Codec is the input and output of an opaque type, whose values are held as Postgres
 // prints them in DefaultFormat. Each function appends to dst, and any may be nil.
@@ -81,10 +86,27 @@ func ParseItem(t Type, item []byte) (v Value, err error) {
 	case t.HeldAsText():
 		return Value{Bytes: item}, nil
 	case t.Class() == IntClass || t.Class() == FloatClass:
-		v.Word, err = ParseWord(t, item, DefaultFormat)
+		v.Word, err = ParseItemWord(t, item)
 		return v, err
 	}
 	return ParseText(Of(t.OID), item, DefaultFormat)
+}
+
+// ParseItemWord is ParseWord for an item, which has none of the spellings that users may give.
+func ParseItemWord(t Type, item []byte) (int64, error) {
+	switch {
+	case t.OID == Float8OID:
+		if x, err := strconv.ParseFloat(string(item), 64); err == nil && !math.IsNaN(x) {
+			return int64(math.Float64bits(x)), nil
+		}
+	case t.IsInteger() && 0 < len(item) && len(item) <= MaxWordDigits && item[0] != '-':
+		x := int64(0)
+		for _, c := range item {
+			x = x*10 + int64(c-'0')
+		}
+		return x, nil
+	}
+	return ParseWord(t, item, DefaultFormat)
 }
 
 // HeldAsText reports whether a value of t is the bytes that it prints as in DefaultFormat.

@@ -37,7 +37,12 @@ func (v *Vector) AppendItem(t types.Type, item []byte) error {
 		v.AppendNull()
 		return nil
 	}
-	return v.AppendText(t, item, types.DefaultFormat)
+	if v.Class == types.BytesClass || v.Class == types.DecimalClass {
+		return v.AppendText(t, item, types.DefaultFormat)
+	}
+	word, err := types.ParseItemWord(t, item)
+	v.AppendWord(word)
+	return err
 }
 
 // Item undoes AppendItem. The result lies in v, or is appended to scratch.

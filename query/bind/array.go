@@ -20,6 +20,9 @@ func (b *binder) arrayConstructor(e *pg.A_ArrayExpr, target *types.Type) operand
 		if inner := n.GetAArrayExpr(); inner != nil {
 			return b.arrayConstructor(inner, target)
 		}
+		if n.GetRowExpr() != nil && target != nil {
+			return b.castOperand(n, target.Element(), location(n))
+		}
 		return b.expr(n)
 	})
 	fn := array.Construct
@@ -200,8 +203,10 @@ func (b *binder) variadicCall(c *invocation, name string, args []operand) (opera
 		spread[last].expr = null(list.typ().Element())
 	}
 	m, err := resolve.Function(name, typesOf(spread), nil)
-	if err != nil || !m.Signature.Variadic || len(m.Signature.Args) != len(args) {
+	if err != nil || !m.Signature.Variadic {
 		return operand{}, false
+	} else if len(m.Signature.Args) != len(args) {
+		b.noSuchFunction(c.name, args, nil, at, resolve.ErrNoMatch)
 	}
 	c.match = m
 	b.checkDecorations(c)

@@ -46,6 +46,9 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 	}
 	var err error
 	c.match, err = resolve.Function(name, typesOf(args), argNames)
+	if len(parts) == 1 && isFieldCall(f, name, args) && (err != nil || !c.match.Exact) {
+		return b.selectField(args[0], name)
+	}
 	if t, isType := castTarget(f, name, args); isType && (err != nil || !c.match.Exact) {
 		if args[0].typ().OID == t.OID {
 			return args[0]

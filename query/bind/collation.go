@@ -111,7 +111,7 @@ func (b *binder) collate(c *pg.CollateClause) operand {
 	o := b.typed(b.expr(c.Arg))
 	t := o.typ()
 	if !t.IsCollatable() {
-		if !t.IsComputed() && !t.IsEnum() {
+		if resolve.IsForeign(t) {
 			b.unsupported(c.Location, "COLLATE on type %s", t)
 		}
 		b.fail(c.Location, sqlerr.DatatypeMismatch, "collations are not supported by type %s", resolve.Name(t))

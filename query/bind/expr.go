@@ -108,6 +108,9 @@ func (b *binder) anyType(o operand) operand {
 }
 
 func (b *binder) nullTest(test *pg.NullTest) operand {
+	if r := test.Arg.GetRowExpr(); r != nil && len(r.Args) == 0 {
+		return operand{expr: truth(true), at: r.Location}
+	}
 	row, negated := b.row(test.Arg), test.Nulltesttype == pg.NullTestType_IS_NOT_NULL
 	return operand{at: start(test.Location, row...), expr: and(mapped(row, func(o operand) plan.Expr {
 		if o.typ().IsRow() && test.Arg.GetRowExpr() == nil {

@@ -100,7 +100,9 @@ func (b *binder) bindFromCall(call *fromCall) {
 // defineColumns gives a record that a function passes on, as unnest does, the type in the definition list.
 func (b *binder) defineColumns(call *fromCall) {
 	t := b.definedType(call.definitions)
-	if known := call.value.typ(); known.Fields() != nil && !types.SameShape(known, t) {
+	if known := call.value.typ(); known.Fields() == nil {
+		b.raise(call.value.at, types.ErrUnknownFields)
+	} else if !types.SameShape(known, t) {
 		b.fail(nowhere, sqlerr.DatatypeMismatch, "function return row and query-specified return row do not match")
 	}
 	if call.set == nil {

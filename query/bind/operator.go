@@ -98,6 +98,7 @@ func (b *binder) findOperator(name string, at int32, args []operand) *resolve.Ma
 	m, err := resolve.Operator(name, given...)
 	switch {
 	case err == nil:
+		b.check(nowhere, function.CheckComparable(m.Args[0], m.Args[len(m.Args)-1]))
 	case hasForeignType(args):
 		b.unsupported(at, "the operator %s", operatorText(name, given))
 	case errors.Is(err, resolve.ErrNoMatch):

@@ -191,6 +191,8 @@ func (b *binder) selectField(o operand, name string) operand {
 		b.fail(o.at, sqlerr.AmbiguousColumn, `column reference "%s" is ambiguous`, name)
 	case i >= 0:
 		return fieldAt(o, i)
+	case isFunctionOf(name, t):
+		b.unsupported(o.at, "calling the function %s as if it were a field", name)
 	case !t.IsRow():
 		b.fail(o.at, sqlerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", name, resolve.Name(t))
 	case t.OID == types.RecordOID:
@@ -198,6 +200,18 @@ func (b *binder) selectField(o operand, name string) operand {
 	}
 	b.fail(o.at, sqlerr.UndefinedColumn, `column "%s" not found in data type %s`, name, t)
 	return operand{}
+}
+
+// isFieldCall reports whether a call such as city(address) may select a field.
+func isFieldCall(f *pg.FuncCall, name string, args []operand) bool {
+	return len(args) == 1 && decoration(f) == "" && f.Over == nil &&
+		slices.ContainsFunc(args[0].typ().Fields(), func(field types.Field) bool { return field.Name == name })
+}
+
+// isFunctionOf reports whether Postgres would take x.name, for an x without such a field, to be name(x).
+func isFunctionOf(name string, t types.Type) bool {
+	_, err := resolve.Function(name, []types.Type{t}, nil)
+	return err == nil
 }
 
 func fieldAt(o operand, i int) operand {

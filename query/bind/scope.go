@@ -119,7 +119,10 @@ func (b *binder) findColumn(c *pg.ColumnRef) (field, bool) {
 		}
 		f, ok := b.fieldOf(v.relation, name, at)
 		if !ok {
-			b.refuseSystemColumn(v, name, at)
+			if b.refuseSystemColumn(v, name, at); isFunctionOf(name, types.RecordOf(nil)) {
+				row := pg.MakeColumnRefNode(append(slices.Clone(c.Fields[:len(qualifier)]), pg.MakeAStarNode()), at)
+				return field{operand: b.expr(pg.MakeFuncCallNode(c.Fields[len(qualifier):], []*pg.Node{row}, at))}, true
+			}
 			b.fail(at, sqlerr.UndefinedColumn, "column %s.%s does not exist", qualifier[len(qualifier)-1], name)
 		}
 		return b.use(v, f, at), true

@@ -75,9 +75,6 @@ func (r relation) operands(call *Call) (*[2]operand, error) {
 	if operands, ok := call.State.(*[2]operand); ok {
 		return operands, nil
 	}
-	if err := CheckComparable(call.Args[0], call.Args[1]); err != nil {
-		return nil, err
-	}
 	operands := new([2]operand)
 	for i, t := range call.Args {
 		var err error

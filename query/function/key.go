@@ -33,7 +33,7 @@ func EqualityKey(t types.Type) (KeyFunc, error) {
 	case printsUniquely(t):
 		return nil, nil
 	case t.IsArray() || t.IsRow():
-		return nestedKey(t, EqualityKey)
+		return nestedEqualityKey(t)
 	}
 	return nil, incomparable(t, "equality")
 }

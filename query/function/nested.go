@@ -1,7 +1,9 @@
 package function
 
 import (
+	"bytes"
 	"encoding/binary"
+	"slices"
 	"sync"
 
 	"pilaster/internal/sqlerr"
@@ -76,6 +78,58 @@ func (key KeyFunc) Apply(in, scratch *vector.Vector) (*vector.Vector, error) {
 		return in, nil
 	}
 	return scratch, key(in, scratch)
+}
+
+// ItemKey returns a function that cuts an item of type t down to a part that is the same
+// for equal values, so that they need not be parsed. It returns nil if there is none.
+func ItemKey(t types.Type) func(item []byte) []byte {
+	switch {
+	case t.Class() == types.FloatClass:
+		return func(item []byte) []byte {
+			if string(item) == "-0" {
+				return item[1:]
+			}
+			return item
+		}
+	case t.OID == types.NumericOID:
+		return func(item []byte) []byte {
+			end := len(item)
+			for end > 0 && item[end-1] == '0' {
+				end--
+			}
+			if end == len(item) || bytes.IndexByte(item, '.') < 0 {
+				return item
+			}
+			return bytes.TrimSuffix(item[:end], []byte{'.'})
+		}
+	}
+	return nil
+}
+
+// nestedEqualityKey is EqualityKey for arrays and rows.
+func nestedEqualityKey(t types.Type) (KeyFunc, error) {
+	if t.IsRow() || ItemKey(t.Element()) == nil {
+		return nestedKey(t, EqualityKey)
+	}
+	cut := ItemKey(t.Element())
+	return func(in, out *vector.Vector) error {
+		var a types.Array
+		out.Reset(types.BytesClass)
+		for row := range in.Words {
+			if in.IsNull(row) {
+				out.AppendNull()
+				continue
+			}
+			if err := a.Read(t, in.Bytes(row)); err != nil {
+				return err
+			}
+			for i, item := range a.Items {
+				a.Items[i] = cut(item)
+			}
+			out.AppendHeapTail(a.Append(out.Heap, t))
+		}
+		return nil
+	}, nil
 }
 
 // A KeyFunc may be called by several workers at once.
@@ -230,11 +284,23 @@ func CheckComparable(a, b types.Type) error {
 func arrayCast(from, to types.Type) (*Function, CastContext, bool) {
 	x, y := from.Element(), to.Element()
 	fn, context, ok := Cast(x, y)
-	printsAlike := fn == nil || x.IsInteger() && context == Implicit && (y.IsInteger() || y.OID == types.NumericOID)
-	if printsAlike && !from.IsVector() {
+	if (fn == nil || printsAlike(x, y)) && !from.IsVector() {
 		return nil, context, ok
 	}
 	return castElements, context, ok
+}
+
+// printsAlike reports whether a cast leaves the text of every value as it is.
+func printsAlike(from, to types.Type) bool {
+	switch to.OID {
+	case types.Int4OID, types.Float8OID:
+		return from.OID == types.Int2OID || from.OID == types.Int4OID
+	case types.Int8OID, types.NumericOID:
+		return from.IsInteger()
+	case types.TextOID, types.VarcharOID:
+		return from.IsInteger() || from.IsEnum() || slices.Contains([]types.OID{types.NumericOID, types.UUIDOID, types.NameOID}, from.OID)
+	}
+	return false
 }
 
 var castElements, constrainElements *Function

@@ -26,6 +26,9 @@ func (r *Row) Has(n int) bool { return n < len(r.args) }
 // IsNull reports whether argument n is NULL.
 func (r *Row) IsNull(n int) bool { return r.args[n].IsNull(r.i) }
 
+// IsConst reports whether argument n is the same in every row of every batch.
+func (r *Row) IsConst(n int) bool { return r.args[n].Const }
+
 // Word returns an IntClass argument.
 func (r *Row) Word(n int) int64 { return r.args[n].Words[r.i] }
 

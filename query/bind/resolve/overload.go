@@ -301,7 +301,8 @@ func (m *Match) implementedBy(fn *function.Function) (fits, exact bool) {
 	if kind == Aggregate && m.Signature.Kind == OrderedSet {
 		kind = OrderedSet
 	}
-	if kind != m.Signature.Kind || len(m.Args) < len(fn.Args) || len(m.Args) > len(fn.Args) && !fn.Variadic && !(m.Signature.Variadic && slices.Equal(fn.Args, m.Signature.Args)) {
+	takesMore := fn.Variadic || m.Signature.Variadic && slices.Equal(fn.Args, m.Signature.Args)
+	if kind != m.Signature.Kind || len(m.Args) < len(fn.Args) || len(m.Args) > len(fn.Args) && !takesMore {
 		return false, false
 	}
 	for i, t := range m.Args {

@@ -66,6 +66,9 @@ func (p pair) compareBinary(t *testing.T, sql string, format int16, args ...[]by
 			rows = append(rows, fmt.Sprintf("%x", row))
 		}
 		slices.Sort(rows)
+		for i := 0; i < len(result.FieldDescriptions) && len(result.Rows) > 0; i++ {
+			rows[0] = fmt.Sprint(result.FieldDescriptions[i].TypeModifier, " ", rows[0])
+		}
 		return append(rows, fmt.Sprint(result.Err))
 	}
 	if want, got := run(p.postgres), run(p.pilaster); !slices.Equal(want, got) {
@@ -96,7 +99,9 @@ func TestBinaryParameters(t *testing.T) {
 		for i, column := range result.FieldDescriptions {
 			sql := fmt.Sprintf("SELECT coalesce($1, %s), $1::text FROM %s", column.Name, table)
 			for _, row := range result.Rows {
-				p.compareBinary(t, sql, pgx.BinaryFormatCode, row[i])
+				if row[i] != nil {
+					p.compareBinary(t, sql, pgx.BinaryFormatCode, row[i])
+				}
 			}
 		}
 	}

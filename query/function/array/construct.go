@@ -2,6 +2,7 @@ package array
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"pilaster/internal/sqlerr"
@@ -86,6 +87,9 @@ func extend(n int) func(*function.Row, *workspace, *argument) error {
 			return errNotList
 		} else if len(a.Dims) == 1 {
 			d.Lower = a.Dims[0].Lower
+		}
+		if n == 0 && d.Lower == math.MinInt32 {
+			return function.OutOfRange(types.Int4)
 		}
 		w.result.Dims = append(w.result.Dims, d)
 		w.result.Items = slices.Insert(append(w.result.Items, a.Items...), n*len(a.Items), w.item(r, n))

@@ -55,7 +55,7 @@ func (q Quantifier) lookUp(r *function.Row) (bool, error) {
 	if _, err = a.equalityKeys(r, 1); err != nil {
 		return false, err
 	}
-	key, err := w.key(r, 0, 1)
+	key, err := w.key(r, 0)
 	switch {
 	case err != nil:
 		return false, err

@@ -47,6 +47,7 @@ type workspace struct {
 	args    [2]argument
 	result  types.Array
 	keyer   keyer
+	sought  []byte // the key of a constant
 	scratch []byte
 	order   []int
 }
@@ -101,7 +102,8 @@ func reading[T any](read func(r *function.Row, w *workspace, a *argument) (T, er
 
 // keyer turns items into byte strings that are equal, or sort, as their values do.
 type keyer struct {
-	ready, plain bool // plain if items are their own keys
+	ready, plain bool                // plain if items are their own keys
+	cut          func([]byte) []byte // set if part of an item is
 	key          function.KeyFunc
 
 	values, made vector.Vector
@@ -119,10 +121,18 @@ func (k *keyer) keysOf(t types.Type, ordered bool, items ...[]byte) (_ [][]byte,
 		if k.key, err = keyOf(t); err != nil {
 			return nil, err
 		}
-		k.ready, k.plain = true, k.key == nil && (!ordered || t.HeldAsText())
+		if k.ready, k.plain = true, k.key == nil && (!ordered || t.HeldAsText()); !ordered {
+			k.cut = function.ItemKey(t)
+		}
 	}
 	if k.plain {
 		return items, nil
+	}
+	if k.keys = append(k.keys[:0], items...); k.cut != nil {
+		for i, item := range items {
+			k.keys[i] = k.cut(item)
+		}
+		return k.keys, nil
 	}
 	k.values.Reset(t.Class())
 	for _, item := range items {
@@ -134,7 +144,7 @@ func (k *keyer) keysOf(t types.Type, ordered bool, items ...[]byte) (_ [][]byte,
 	if err != nil {
 		return nil, err
 	}
-	k.keys, k.heap = append(k.keys[:0], items...), k.heap[:0]
+	k.heap = k.heap[:0]
 	for i, item := range items {
 		if start := len(k.heap); item != nil {
 			k.heap = function.AppendPartKey(k.heap, made, i)
@@ -153,19 +163,19 @@ func (a *argument) equalityKeys(r *function.Row, n int) (_ [][]byte, err error) 
 }
 
 // key returns the key of argument n, which is compared with the elements of another.
-func (w *workspace) key(r *function.Row, n, array int) ([]byte, error) {
-	w.result.Items = append(w.result.Items[:0], w.item(r, n))
-	if r.Args[n].Opaque != nil {
-		if err := function.CheckComparable(r.Args[n], r.Args[array].Element()); err != nil {
-			return nil, err
-		}
+func (w *workspace) key(r *function.Row, n int) ([]byte, error) {
+	if w.sought != nil && r.IsConst(n) {
+		return w.sought, nil
 	}
+	w.result.Items = append(w.result.Items[:0], w.item(r, n))
 	keys, err := w.keyer.keysOf(r.Args[n], false, w.result.Items...)
 	if err != nil {
 		return nil, err
 	}
 	key := keys[0]
-	w.result.Items = w.result.Items[:0]
+	if w.result.Items = w.result.Items[:0]; r.IsConst(n) {
+		w.sought = bytes.Clone(key)
+	}
 	return key, nil
 }
 

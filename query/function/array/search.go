@@ -27,7 +27,7 @@ func search(r *function.Row, w *workspace, a *argument) (keys [][]byte, sought [
 		return nil, nil, function.ErrNull
 	}
 	if keys, err = a.equalityKeys(r, 0); err == nil {
-		sought, err = w.key(r, 1, 0)
+		sought, err = w.key(r, 1)
 	}
 	return keys, sought, err
 }

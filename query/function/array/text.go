@@ -22,7 +22,7 @@ func init() {
 		if r.Has(2) {
 			null = r.Item(2, nil)
 		}
-		return split(items, r.Bytes(0), r.Item(1, nil), null), collation.CheckDeterministic(r.Args[0].Collation)
+		return split(r.Call, items, r.Bytes(0), r.Item(1, nil), null)
 	}), function.IsNotStrict)
 	function.DefineSet("string_to_table (text text text?) text", splitToTable, function.IsNotStrict)
 	function.Define("parse_ident (text bool) _text", listing(parseIdentifiers))
@@ -72,7 +72,10 @@ func join(dst []byte, r *function.Row) ([]byte, error) {
 }
 
 // split cuts text at a delimiter or, if that is NULL, into characters. A part that equals null is NULL.
-func split(items [][]byte, text, delimiter, null []byte) [][]byte {
+func split(call *function.Call, items [][]byte, text, delimiter, null []byte) ([][]byte, error) {
+	if len(text) >= types.MaxArrayItems && (delimiter == nil || len(delimiter) > 0) && bytes.Count(text, delimiter) >= types.MaxArrayItems {
+		return nil, types.ErrArrayTooLarge
+	}
 	for more := len(text) > 0; more; {
 		var part []byte
 		switch {
@@ -89,10 +92,10 @@ func split(items [][]byte, text, delimiter, null []byte) [][]byte {
 		}
 		items = append(items, part)
 	}
-	return items
+	return items, collation.CheckDeterministic(call.Args[0].Collation)
 }
 
-func splitToTable(call *function.Call, args []types.Value) (func(*vector.Vector, int) error, error) {
+func splitToTable(call *function.Call, args []types.Value) (_ func(*vector.Vector, int) error, err error) {
 	s := function.StateOf[struct {
 		function.ItemSet
 		items [][]byte
@@ -103,8 +106,8 @@ func splitToTable(call *function.Call, args []types.Value) (func(*vector.Vector,
 			given[i] = []byte{}
 		}
 	}
-	s.items = split(s.items[:0], given[0], given[1], given[2])
-	return s.Start(call.Result, s.items), collation.CheckDeterministic(call.Args[0].Collation)
+	s.items, err = split(call, s.items[:0], given[0], given[1], given[2])
+	return s.Start(call.Result, s.items), err
 }
 
 func parseIdentifiers(r *function.Row, items [][]byte) ([][]byte, error) {

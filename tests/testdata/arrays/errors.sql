@@ -89,3 +89,7 @@ SELECT * FROM information_schema._pg_expandarray(ARRAY[1]) AS t (a int, b int);
 SELECT * FROM unnest(ARRAY[unnest(ARRAY[1])]);
 SELECT width_bucket(1, '{1,NULL}');
 SELECT width_bucket(1, '{{1}}');
+SELECT r IN (SELECT ROW(id, word) FROM lists) FROM (SELECT ROW(1,2) r) s;
+SELECT ints COLLATE "C" FROM lists;
+SELECT array_prepend(0, '[-2147483648:-2147483648]={1}'::int[]);
+SELECT concat(1, VARIADIC ARRAY['a']);

@@ -33,3 +33,4 @@ SELECT id, (information_schema._pg_expandarray(columns)).* FROM entries;
 SELECT id, e.*, e FROM entries, information_schema._pg_expandarray(classes) WITH ORDINALITY e;
 SELECT id, (k).x, (s.k).n FROM (SELECT id, information_schema._pg_expandarray(columns) k FROM entries) s WHERE (k).n > 1;
 SELECT id, width_bucket(n, ARRAY[1, 3, 10]), width_bucket(n / 2.0, '{0.5,1.50}'), width_bucket(word, '{a,b}'), width_bucket(n, '{}'), width_bucket(reals[1], ARRAY[0, 0.1, 'NaN']::float8[]) FROM lists;
+SELECT x, y, x::numeric = ANY (ARRAY[y::numeric, NULL] || '{}'), ARRAY[x::numeric] = ARRAY[y::numeric], ARRAY[x::float8] && ARRAY[y::float8], ARRAY[x::float4] = ARRAY[y::float4] FROM unnest('{0,-0,0.00,10,10.0,1,100,0.10,NaN,Infinity}'::text[]) x, unnest('{0,10,0.1,NaN}'::text[]) y;

@@ -49,3 +49,10 @@ SELECT min(owner), max(owner), array_agg(owner ORDER BY id), array_agg(kind ORDE
 SELECT e.id, l.id FROM entries e JOIN lists l ON e.owner = l.n;
 SELECT id, unnest(columns), generate_subscripts(columns, 1) FROM entries;
 SELECT ' 1  2 '::int2vector, '7 8'::oidvector, ARRAY['1 2'::int2vector], '1 2'::int2vector = '1 2', array_position('4 5'::int2vector, 5::int2), '1'::int2vector || 2::int2;
+SELECT id, ARRAY(SELECT x FROM unnest(ints) x WHERE x > 1 LIMIT 1), ARRAY(SELECT DISTINCT x FROM unnest(ints) x ORDER BY 1), (SELECT array_agg(x) FROM unnest(reals) x), (SELECT string_agg(x, ',') FROM unnest(words) x) FROM lists;
+SELECT g, ARRAY(SELECT generate_series(1, g))::text = (SELECT array_agg(i ORDER BY i) FROM generate_series(1,g) i)::text FROM generate_series(2000, 9000, 500) g;
+SELECT ARRAY(SELECT id FROM lists ORDER BY random() * 0, id), ARRAY(SELECT id FROM lists ORDER BY n DESC, id OFFSET 2), ARRAY(SELECT DISTINCT ON (n) id FROM lists ORDER BY n, id);
+SELECT ARRAY(SELECT b.id FROM lists b WHERE b.n = a.n ORDER BY 1), count(*) FROM lists a GROUP BY 1;
+SELECT ARRAY[unnest(ints)], ints[generate_series(1,2)], unnest(ints) = ANY ('{1}'), n = ANY (ARRAY[unnest(ints)]) FROM lists;
+SELECT ('{a,B}'::text[] COLLATE "en-x-icu")[1] < 'B', ARRAY['a' COLLATE "en-x-icu"] < ARRAY['B'], 'a' < ANY (ARRAY['B'] COLLATE "en-x-icu"), 'a' COLLATE "en-x-icu" < ANY ('{B}');
+SELECT kind LIKE 'r', upper(kind), length(kind), kind::text IN ('r'), coalesce(kind, 'x'), coalesce(owner, 0) FROM entries;
