@@ -18,15 +18,45 @@ import (
 	"pilaster/internal/vfs"
 )
 
-func TestApplyFailsWhileTheMoverCannotWrite(t *testing.T) {
-	const memory = 1 << 16
-	var full atomic.Bool
-	fs := errorfs.Wrap(vfs.NewSimulated(), errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if full.Load() && op.Kind == errorfs.OpFileWrite && strings.Contains(op.Path, "containers") {
+// fullDisk fails writes to the files whose paths have the text, while full is set.
+func fullDisk(fs vfs.FS, text string, full *atomic.Bool) vfs.FS {
+	return errorfs.Wrap(fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if full.Load() && op.Kind == errorfs.OpFileWrite && strings.Contains(op.Path, text) {
 			return syscall.ENOSPC
 		}
 		return nil
 	}))
+}
+
+func TestJournalThatCannotBeFlushedFailsAndDoesNotHang(t *testing.T) {
+	var full atomic.Bool
+	defer full.Store(false) // Pebble keeps trying
+	disk, table := vfs.NewSimulated(), newTable(1, []int{0}, types.Int4, types.Text)
+	s, err := Open(Options{FS: fullDisk(disk, ".sst", &full), Dir: "/data"})
+	must(t, err)
+	loadRows(t, s, table, nil)
+	full.Store(true)
+	var b batcher
+	noise := make([]byte, 1<<20)
+	for i := 0; err == nil; i++ {
+		_, _ = rand.NewChaCha8([32]byte{byte(i)}).Read(noise)
+		b.add(table, capture.Insert, nil, row{integer(i), {Bytes: noise}})
+		b.commit()
+		err = s.Apply(t.Context(), b.take())
+	}
+	closeErr := s.Close()
+	_, openErr := Open(Options{FS: fullDisk(disk.Crash(100, 0), ".sst", &full), Dir: "/data"})
+	for _, err := range []error{err, closeErr, openErr} {
+		if !errors.Is(err, syscall.ENOSPC) {
+			t.Errorf("a full disk gave %v", err)
+		}
+	}
+}
+
+func TestApplyFailsWhileTheMoverCannotWrite(t *testing.T) {
+	const memory = 1 << 16
+	var full atomic.Bool
+	fs := fullDisk(vfs.NewSimulated(), "containers", &full)
 	s, table := openStore(t, Options{FS: fs, Memory: memory}), newTable(1, []int{0}, types.Int4, types.Text)
 	loadRows(t, s, table, nil)
 	full.Store(true)

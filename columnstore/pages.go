@@ -36,21 +36,40 @@ func (x *pageIndex) bytes() int64 {
 // Value resets out to one row of a block. Of long strings, it loads little more than that one:
 // an update that keeps a large value must fetch it, from wherever in the table it is.
 func (c *Container) Value(group, column, row int, out *vector.Vector) error {
-	i := c.index(group, column)
-	if c.footer.columns[column].Class == types.BytesClass && c.slots[i].get() == nil {
-		index, err := c.cached(&c.pageIndexes()[i], func() (*Block, error) { return c.indexPages(group, column) })
-		if err != nil {
-			return err
-		}
-		if index.paged != nil {
-			return c.pagedValue(index, row, out)
-		}
+	out.Reset(types.BytesClass)
+	if paged, err := c.AppendPaged(out, group, column, []int32{int32(row)}); paged || err != nil {
+		return err
 	}
 	b, err := c.Block(group, column)
 	if err == nil {
 		b.ReadRange(row, row+1, out)
 	}
 	return err
+}
+
+// AppendPaged appends the selected rows of a block of long strings to dst, by way of their pages.
+// It reports false for any other block, and for one that is in the cache whole.
+func (c *Container) AppendPaged(dst *vector.Vector, group, column int, sel []int32) (paged bool, err error) {
+	i := c.index(group, column)
+	if c.footer.columns[column].Class != types.BytesClass || c.slots[i].get() != nil {
+		return false, nil
+	}
+	index, err := c.cached(&c.pageIndexes()[i], func() (*Block, error) { return c.indexPages(group, column) })
+	if err != nil || index.paged == nil {
+		return false, err
+	}
+	var value []byte
+	for _, row := range sel {
+		if index.form.Nulls != nil && index.form.Nulls[row] {
+			dst.AppendNull()
+			continue
+		}
+		if value, err = c.readSpan(value[:0], index.paged, index.words.At(int(row))); err != nil {
+			return true, err
+		}
+		dst.AppendBytes(value)
+	}
+	return true, nil
 }
 
 func (c *Container) pageIndexes() []slot {
@@ -88,28 +107,22 @@ func (c *Container) indexPages(group, column int) (*Block, error) {
 	return d.Block, nil
 }
 
-func (c *Container) pagedValue(index *Block, row int, out *vector.Vector) error {
-	if out.Reset(types.BytesClass); index.form.Nulls != nil && index.form.Nulls[row] {
-		out.AppendNull()
-		return nil
-	}
-	offset, length := vector.SpanBounds(index.words.At(row))
-	value := slices.Grow(out.Heap, length)
-	for len(value) < length {
+// readSpan returns a string in value's memory.
+func (c *Container) readSpan(value []byte, index *pageIndex, span int64) ([]byte, error) {
+	offset, length := vector.SpanBounds(span)
+	for value = slices.Grow(value, length); len(value) < length; {
 		at := offset + len(value)
 		n := at / encoding.PageBytes
-		p := &index.paged.pages[n]
-		b, err := c.cached(&p.slot, func() (*Block, error) {
-			return c.loadPage(p, min(encoding.PageBytes, index.paged.size-n*encoding.PageBytes))
+		b, err := c.cached(&index.pages[n].slot, func() (*Block, error) {
+			return c.loadPage(&index.pages[n], min(encoding.PageBytes, index.size-n*encoding.PageBytes))
 		})
 		if err != nil {
-			return err
+			return nil, err
 		}
 		rest := b.form.Heap[at%encoding.PageBytes:]
 		value = append(value, rest[:min(len(rest), length-len(value))]...)
 	}
-	out.Words, out.Heap = append(out.Words, vector.Span(0, length)), value
-	return nil
+	return value, nil
 }
 
 // loadPage returns a block that has only a heap, of the given size.

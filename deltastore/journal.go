@@ -2,13 +2,14 @@ package deltastore
 
 import (
 	"cmp"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"log/slog"
 	"runtime"
 	"slices"
-	"sync/atomic"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -51,8 +52,10 @@ func damaged(cause error) error {
 // Journal is the durable log of the delta store, with the catalog, the manifests and the
 // source position. Entries reach the disk whole and in order. It is safe for concurrent use.
 type Journal struct {
-	db     *pebble.DB
-	broken atomic.Pointer[error]
+	db *pebble.DB
+	// intact ends, with the cause, when a write fails.
+	intact context.Context
+	breaks context.CancelCauseFunc
 }
 
 // OpenJournal opens the journal in dir, or makes one.
@@ -60,7 +63,10 @@ func OpenJournal(fsys vfs.FS, dir string, log *slog.Logger) (*Journal, error) {
 	if err := vfs.MakeDir(fsys, dir); err != nil {
 		return nil, err
 	}
+	j := new(Journal)
+	j.intact, j.breaks = context.WithCancelCause(context.Background())
 	options := &pebble.Options{
+		EventListener:      &pebble.EventListener{BackgroundError: func(err error) { j.heed(err, log) }},
 		FS:                 fsys,
 		Logger:             pebbleLogger{log},
 		FormatMajorVersion: pebble.FormatTableFormatV6,
@@ -71,7 +77,6 @@ func OpenJournal(fsys vfs.FS, dir string, log *slog.Logger) (*Journal, error) {
 		L0StopWritesThreshold: 1000,
 	}
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
-	j := new(Journal)
 	err := j.guard(func() (err error) {
 		j.db, err = pebble.Open(dir, options)
 		return err
@@ -100,11 +105,25 @@ func (j *Journal) checkVersion() error {
 	return nil
 }
 
-// guard runs a write. Pebble panics when it cannot write its log, and is then unusable.
-func (j *Journal) guard(write func() error) (err error) {
-	if broken := j.broken.Load(); broken != nil {
-		return *broken
+// guard runs a write. Pebble panics when it cannot write its log, and is then unusable. When it
+// cannot write a table it tries again for ever, while writes wait, so the write is left behind.
+func (j *Journal) guard(write func() error) error {
+	if err := context.Cause(j.intact); err != nil {
+		return err
 	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		j.fail(unpanic(write))
+	}()
+	select {
+	case <-done:
+	case <-j.intact.Done():
+	}
+	return context.Cause(j.intact)
+}
+
+func unpanic(write func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			failure, ok := cause.(error)
@@ -113,13 +132,23 @@ func (j *Journal) guard(write func() error) (err error) {
 			}
 			err = failure
 		}
-		if err != nil {
-			failure := fmt.Errorf("write the journal: %w", err)
-			j.broken.Store(&failure)
-			err = failure
-		}
 	}()
 	return write()
+}
+
+func (j *Journal) fail(err error) {
+	if err != nil {
+		j.breaks(fmt.Errorf("write the journal: %w", err))
+	}
+}
+
+// heed breaks the journal if the disk has refused Pebble's work in the background.
+func (j *Journal) heed(err error, log *slog.Logger) {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok && errno != syscall.ENOENT {
+		j.fail(err)
+	} else {
+		pebbleLogger{log}.Errorf("%v", err)
+	}
 }
 
 func (j *Journal) get(key []byte) ([]byte, error) {

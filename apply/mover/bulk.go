@@ -16,21 +16,22 @@ import (
 	"pilaster/internal/vector"
 )
 
-// A BulkWriter sorts this much at a time.
+// A BulkWriter sorts this much at a time, and fewer bytes where memory is short.
 const (
-	bufferRows  = 4 * columnstore.BlockRows
-	bufferBytes = 16 << 20
+	bufferRows                     = 4 * columnstore.BlockRows
+	minBufferBytes, maxBufferBytes = 4 << 20, 16 << 20
 )
 
 // Bulk builds a table's first containers from a copy, without the delta store or the log.
 // Its writers may work at once.
 type Bulk struct {
-	files   *state.Files
-	maxRows int64 // of a container
-	table   catalog.TableID
-	schema  *state.Schema
-	decide  sync.Once // on the schema's order
-	nextKey atomic.Int64
+	files       *state.Files
+	maxRows     int64 // of a container
+	bufferBytes int
+	table       catalog.TableID
+	schema      *state.Schema
+	decide      sync.Once // on the schema's order
+	nextKey     atomic.Int64
 
 	mu      sync.Mutex
 	outputs []*output
@@ -38,7 +39,10 @@ type Bulk struct {
 
 // NewBulk starts a copy of a table.
 func (m *Mover) NewBulk(table *catalog.Table) *Bulk {
-	return &Bulk{files: m.state.Files, maxRows: m.limits.PartitionRows, table: table.ID, schema: state.SchemaOf(table)}
+	return &Bulk{
+		files: m.state.Files, maxRows: m.limits.PartitionRows, table: table.ID, schema: state.SchemaOf(table),
+		bufferBytes: int(min(max(m.limits.Memory/8, minBufferBytes), maxBufferBytes)),
+	}
 }
 
 // Install makes the rows a new generation of the table. The mover later splits its one partition.
@@ -102,7 +106,7 @@ func (w *BulkWriter) Write(ctx context.Context, rows *vector.Batch) error {
 		w.buffer[i].Append(v)
 		bytes += 8*w.buffer[i].Len() + len(w.buffer[i].Heap)
 	}
-	if w.rows += rows.Rows; w.rows >= bufferRows || bytes >= bufferBytes {
+	if w.rows += rows.Rows; w.rows >= bufferRows || bytes >= w.bulk.bufferBytes {
 		w.err = w.flush(false)
 	}
 	return w.err

@@ -37,6 +37,7 @@ type piece struct {
 	container *state.Container
 	group     int
 	from, to  int
+	share     float64 // of the chunk or group, that one row is
 	deletes   *columnstore.DeleteVector
 
 	kept   []int32
@@ -51,7 +52,7 @@ type piece struct {
 func (r *rewrite) addChunks(chunks []*deltastore.Chunk) {
 	r.fresh = true
 	for _, chunk := range chunks {
-		r.pieces = append(r.pieces, &piece{chunk: chunk, to: chunk.Len(), deletes: &chunk.Deletes})
+		r.pieces = append(r.pieces, &piece{chunk: chunk, to: chunk.Len(), share: 1 / float64(chunk.Len()), deletes: &chunk.Deletes})
 	}
 }
 
@@ -60,6 +61,7 @@ func (r *rewrite) addSlices(all []state.Slice) {
 		for e := range s.Extents() {
 			r.pieces = append(r.pieces, &piece{
 				container: s.Container, group: e.Group, from: e.From, to: e.To, deletes: &s.Container.Deletes[e.Group],
+				share: 1 / float64(s.Container.GroupRows(e.Group)),
 			})
 		}
 	}
@@ -75,6 +77,10 @@ func (r *rewrite) appendTo(dst *vector.Vector, p *piece, column int, sel []int32
 		p.blocks = make([]*columnstore.Block, len(p.container.Columns()))
 	}
 	if p.blocks[column] == nil {
+		// Long strings are not held whole, for each of the slices at once.
+		if paged, err := p.container.AppendPaged(dst, p.group, column, sel); paged || err != nil {
+			return err
+		}
 		if p.blocks[column], err = p.container.BlockOnce(p.group, column); err != nil {
 			return err
 		}
@@ -153,8 +159,9 @@ func (r *rewrite) build(ctx context.Context) error {
 	var involved []*piece
 	for len(order) > 0 {
 		sel, involved = sel[:0], involved[:0]
-		// A window ends with a row group, so that only one group of each slice is in memory.
-		for exhausted := false; !exhausted && len(sel) < min(windowRows, len(order)); {
+		// A window ends with a row group, so that only one group of each slice is in memory. It
+		// also holds no more than a group's worth of rows, which bounds its bytes if they are wide.
+		for exhausted, groups := false, 0.0; !exhausted && groups < 1 && len(sel) < min(windowRows, len(order)); {
 			i := order[len(sel)]
 			p := r.pieces[owners[i]]
 			if len(p.window) == 0 {
@@ -163,7 +170,7 @@ func (r *rewrite) build(ctx context.Context) error {
 			sel = append(sel, int32(len(p.window)))
 			p.window = append(p.window, p.kept[int(i)-p.first])
 			p.left--
-			exhausted = p.left == 0
+			exhausted, groups = p.left == 0, groups+p.share
 		}
 		if err := r.gather(gathered, involved); err != nil {
 			return err

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"sync"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -84,7 +84,7 @@ func (p *Prober) check(ctx context.Context, c collation) (ordering.Verdict, erro
 		return ranks, err
 	})
 	// The source cannot load the locale, has dropped it, or cannot hold the probe in its encoding.
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && strings.Contains("0A 22 3F 42 XX", refusal.Code[:2]) {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && slices.Contains([]string{"0A", "22", "3F", "42", "XX"}, refusal.Code[:2]) {
 		return ordering.Differs, nil
 	}
 	if err == nil {
