@@ -6,6 +6,7 @@ package reorder
 
 import (
 	"math/bits"
+	"slices"
 
 	"pilaster/internal/types"
 	"pilaster/query/optimize/estimate"
@@ -26,14 +27,45 @@ func Plan(c *tree.Context, estimator *estimate.Estimator, root plan.Node, result
 	return p.plan(root)
 }
 
-// AsWritten returns root with every join ready to run, in the order that it has.
+// AsWritten returns root with every join ready to run, in the order that it has. Equalities
+// in WHERE become keys, or a list of tables would be multiplied out.
 func AsWritten(c *tree.Context, root plan.Node) plan.Node {
+	root = tree.Rewrite(root, func(n plan.Node) plan.Node {
+		filter, ok := n.(*plan.Filter)
+		if !ok {
+			return n
+		}
+		input, rest := filter.Input, []plan.Expr(nil)
+		for _, condition := range filter.Conditions {
+			if keyed := withKey(c, input, condition); keyed != nil {
+				input = keyed
+			} else {
+				rest = append(rest, condition)
+			}
+		}
+		return tree.Filter(input, rest...)
+	})
 	return tree.Rewrite(root, func(n plan.Node) plan.Node {
 		if j, ok := n.(*plan.Join); ok {
 			return withKeys(c, j)
 		}
 		return n
 	})
+}
+
+// withKey returns n with the condition added to the inner join whose key it is, or nil.
+func withKey(c *tree.Context, n plan.Node, condition plan.Expr) plan.Node {
+	j, ok := n.(*plan.Join)
+	if !ok || j.Kind != plan.InnerJoin || tree.Risky(condition) {
+		return nil
+	}
+	if _, ok := tree.JoinKey(condition, c.Outputs(j.Left), c.Outputs(j.Right)); ok && tree.ReadsOnly(condition, c.Outputs(j)) {
+		return tree.Edit(j, func(j *plan.Join) { j.Conditions = append(slices.Clip(j.Conditions), condition) })
+	}
+	if left := withKey(c, j.Left, condition); left != nil {
+		return tree.WithInputs(j, left, j.Right)
+	}
+	return nil
 }
 
 func withKeys(c *tree.Context, j *plan.Join) *plan.Join {
