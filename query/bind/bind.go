@@ -76,6 +76,7 @@ type binder struct {
 	refs          []*plan.Ref  // in the order made, less those that a finished subquery or an aggregate accounts for
 	refAt         map[*plan.Ref]int32
 	outerRefs     map[plan.Node][]*plan.Ref // by subquery: its references to the queries around it
+	standIns      map[*pg.Node]operand      // syntax that the binder made, for what it has bound already
 	subqueryNames map[*pg.SubLink]string
 	identities
 
@@ -112,7 +113,8 @@ func Select(stmt parse.Statement, env *Env) (bound *Statement, err error) {
 	}()
 	b := &binder{
 		env: env, stmt: stmt, columns: make([]columnInfo, 1, 64), identities: newIdentities(),
-		refAt: map[*plan.Ref]int32{}, outerRefs: map[plan.Node][]*plan.Ref{}, subqueryNames: map[*pg.SubLink]string{},
+		refAt: map[*plan.Ref]int32{}, outerRefs: map[plan.Node][]*plan.Ref{}, standIns: map[*pg.Node]operand{},
+		subqueryNames: map[*pg.SubLink]string{},
 	}
 	b.setSearchPath(env.SearchPath)
 	b.declareParams()

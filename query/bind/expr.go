@@ -13,6 +13,9 @@ import (
 )
 
 func (b *binder) expr(node *pg.Node) operand {
+	if o, ok := b.standIns[node]; ok {
+		return o
+	}
 	switch n := node.Node.(type) {
 	case *pg.Node_ColumnRef:
 		return b.column(n.ColumnRef).operand

@@ -175,7 +175,10 @@ func (g *grouping) rewrite(e plan.Expr) plan.Expr {
 	}
 	switch e := e.(type) {
 	case *plan.Ref:
-		return ref(g.output(e, `column "%s" must appear in the GROUP BY clause or be used in an aggregate function`))
+		if column := g.output(e, `column "%s" must appear in the GROUP BY clause or be used in an aggregate function`); column.ID != e.Column.ID {
+			return ref(column)
+		}
+		return e // the very one, which an enclosing query's grouping may yet point elsewhere
 	case *plan.Subquery:
 		for _, r := range g.outerRefs[e.Query] {
 			r.Column = g.output(r, `subquery uses ungrouped column "%s" from outer query`)

@@ -13,6 +13,7 @@ import (
 type recursion struct {
 	work   *plan.Work
 	seed   []field
+	scan   *plan.WorkScan
 	reader *level // nil until the query has read itself
 	at     int32
 }
@@ -51,6 +52,7 @@ func (b *binder) readItself(c *cte, at int32) result {
 		column := b.newColumn(fields[i].name, b.typed(fields[i].operand).typ())
 		scan.Columns, fields[i].expr, fields[i].origin = append(scan.Columns, column), ref(column), Origin{}
 	}
+	r.scan = scan
 	return result{node: scan, fields: fields}
 }
 
@@ -59,7 +61,7 @@ func (b *binder) misplacedReference(name string, at int32, where string) {
 }
 
 // finishRecursion turns the union of c's two terms into a loop.
-func (b *binder) finishRecursion(c *cte, union *plan.Union, s *pg.SelectStmt) plan.Node {
+func (b *binder) finishRecursion(c *cte, union *plan.Union, fields []field, s *pg.SelectStmt) result {
 	name, r := c.syntax.Ctename, c.recursion
 	if len(s.SortClause) > 0 || s.LimitCount != nil || s.LimitOffset != nil {
 		b.unsupported(c.syntax.Location, "ORDER BY, LIMIT or OFFSET in a recursive query")
@@ -77,7 +79,8 @@ func (b *binder) finishRecursion(c *cte, union *plan.Union, s *pg.SelectStmt) pl
 				WithHint("Cast the output of the non-recursive term to the correct type."))
 		}
 	}
-	return &plan.Recursion{Union: *union, Work: r.work, Distinct: !s.All}
+	fields = append(fields, b.track(c, union, fields)...)
+	return result{node: &plan.Recursion{Union: *union, Work: r.work, Distinct: !s.All}, fields: fields}
 }
 
 // reachesWork reports whether n reads c outside any expression.

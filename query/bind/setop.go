@@ -58,7 +58,7 @@ func (b *binder) setOperation(s *pg.SelectStmt) result {
 	}
 	switch {
 	case self.isRecursive():
-		return result{node: b.finishRecursion(self, union, s), fields: fields}
+		return b.finishRecursion(self, union, fields, s)
 	case !isUnion:
 		return result{node: b.compareCounts(union, fields, s), fields: fields}
 	case s.All:

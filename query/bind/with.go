@@ -60,10 +60,7 @@ func (b *binder) bindCTE(c *cte) {
 	b.level, b.binding = c.level, c
 	result := b.subquery(c.syntax.Ctequery)
 	b.level, b.binding = reader, outer
-	if c.syntax.SearchClause != nil || c.syntax.CycleClause != nil {
-		if c.isRecursive() {
-			b.unsupported(c.syntax.Location, "SEARCH and CYCLE clauses")
-		}
+	if (c.syntax.SearchClause != nil || c.syntax.CycleClause != nil) && !c.isRecursive() {
 		b.fail(c.syntax.Location, sqlerr.SyntaxError, "WITH query is not recursive")
 	}
 	b.rename(result.fields, c.syntax.Aliascolnames, "WITH query", c.syntax.Ctename, c.syntax.Location)

@@ -86,7 +86,7 @@ func (g *Generator) grouped(s scope, from string) (value func(kind) string, sql 
 		after.own, keys = append(after.own, key), append(keys, key.sql)
 	}
 	if len(keys) > 0 {
-		from += " GROUP BY " + strings.Join(keys, ", ")
+		from += " GROUP BY " + choose(g, "", "", "", "ROLLUP ", "CUBE ") + "(" + strings.Join(keys, ", ") + ")"
 	} else {
 		from += " GROUP BY ()"
 	}

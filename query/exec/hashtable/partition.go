@@ -3,8 +3,10 @@ package hashtable
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"pilaster/internal/kernel"
+	"pilaster/internal/memory"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 )
@@ -16,10 +18,21 @@ func (t *Table) Partition(groups []int32, n int) [][]int32 {
 	for i := range parts {
 		parts[i] = make([]int32, 0, len(groups)/n*9/8)
 	}
+	t.eachHash(groups, func(batch []int32, hashes []int64) {
+		for i, hash := range hashes {
+			// The low half, since tables place keys by the high one.
+			part := uint64(uint32(hash)) * uint64(n) >> 32
+			parts[part] = append(parts[part], batch[i])
+		}
+	})
+	return parts
+}
+
+// eachHash gives visit some groups at a time, with hashes that are the same in any table of the same types.
+func (t *Table) eachHash(groups []int32, visit func(batch []int32, hashes []int64)) {
 	var hashes []int64
 	var column vector.Vector
-	for ; len(groups) > 0; groups = groups[len(hashes):] {
-		batch := groups[:min(len(groups), vector.BatchRows)]
+	for batch := range slices.Chunk(groups, vector.BatchRows) {
 		hashes = vector.Resize(hashes, len(batch))
 		clear(hashes)
 		for c, d := range t.domains {
@@ -35,30 +48,40 @@ func (t *Table) Partition(groups []int32, n int) [][]int32 {
 			mix(hashes, &column)
 		}
 		for i, hash := range hashes {
-			// The low half, since tables place keys by the high one.
-			part := uint64(uint32(scramble(hash)>>16)) * uint64(n) >> 32
-			parts[part] = append(parts[part], batch[i])
+			hashes[i] = int64(scramble(hash) >> 16)
 		}
+		visit(batch, hashes)
 	}
-	return parts
 }
 
-// Overlap returns, for each table, the groups whose key another table may have too.
-// It can rule groups out only for a single dense key of integers, which is what a scan
-// in key order leaves almost wholly apart.
+// A set of hashes has at least this many bits for each group, of which about one in as many
+// is then taken for shared in vain.
+const hashBitsPerGroup = 8
+
+// Overlap returns, for each table, the groups whose key another table may have too. Often
+// they are few: keys may be nearly unique, and a scan in key order keeps workers' keys apart.
 func Overlap(tables []*Table, parallel func(n int, task func(i int) error) error) ([][]int32, error) {
-	shared := make([][]int32, len(tables))
+	shared, marks := make([][]int32, len(tables)), make([][]int64, len(tables))
 	lo, hi, dense := jointRange(tables)
 	if !dense {
-		for i, t := range tables {
-			shared[i] = vector.Sequence(t.groups)
+		total := 0
+		for _, t := range tables {
+			total += t.groups
 		}
-		return shared, nil
+		lo, hi = 0, 1<<bits.Len(uint(total*hashBitsPerGroup))-1
 	}
 	sets := make([]*kernel.Bitset, len(tables))
 	err := parallel(len(tables), func(i int) error {
 		sets[i] = kernel.NewBitset(lo, hi)
-		for _, key := range tables[i].keys[0].Words {
+		if marks[i] = tables[i].keys[0].Words; !dense {
+			marks[i] = memory.Make[int64](0, tables[i].groups)
+			tables[i].eachHash(vector.Sequence(tables[i].groups), func(_ []int32, hashes []int64) {
+				for _, hash := range hashes {
+					marks[i] = append(marks[i], hash&hi)
+				}
+			})
+		}
+		for _, key := range marks[i] {
 			sets[i].Add(key)
 		}
 		return nil
@@ -76,7 +99,7 @@ func Overlap(tables []*Table, parallel func(n int, task func(i int) error) error
 	}
 	return shared, parallel(len(tables), func(i int) error {
 		shared[i] = make([]int32, 0, min(count, tables[i].groups))
-		for group, key := range tables[i].keys[0].Words {
+		for group, key := range marks[i] {
 			if repeated.Has(key) {
 				shared[i] = append(shared[i], int32(group))
 			}

@@ -22,3 +22,6 @@ SELECT day, id FROM facts WHERE flag ORDER BY day DESC, wide LIMIT 3000
 SELECT f.dim, d.id FROM facts f RIGHT JOIN dims d ON f.dim = d.id ORDER BY f.dim NULLS FIRST, d.id LIMIT 20
 SELECT id FROM (SELECT id FROM facts UNION ALL SELECT parent FROM dims) x ORDER BY id DESC NULLS LAST LIMIT 5
 SELECT count(*) FROM facts WHERE day >= (SELECT max(day) - 7 FROM facts) AND (SELECT min(id) FROM dims) < dim
+SELECT kind, few, ratio > 9, grouping(kind, few), count(*), count(amount), avg(amount), sum(id), sum(wide), min(code), bool_or(flag) FILTER (WHERE id > 9) FROM facts GROUP BY CUBE (1, 2, 3)
+SELECT extract(year FROM day), count(*), sum(ratio), max(day) FROM facts WHERE id < 0 GROUP BY ROLLUP (1)
+SELECT k, few + k, count(*), sum(100 / (few - 2)) FROM facts, (VALUES (1), (2)) v(k) WHERE few + k > 4 GROUP BY 1, 2

@@ -17,7 +17,8 @@ func Plan(c *tree.Context, root plan.Node) plan.Node {
 		if !ok || tree.HasExpr(n, plan.IsVolatile) {
 			return n
 		}
-		return shareCalls(c, deduplicateFirst(c, withFewestKeys(c, aggregate)))
+		shared, results := shareCalls(c, deduplicateFirst(c, withFewestKeys(c, aggregate)))
+		return tree.Project(beforeRepeating(c, shared), results...)
 	})
 }
 
@@ -60,7 +61,8 @@ type sharing struct {
 }
 
 // shareCalls takes exact averages apart into sums and counts, which other calls often repeat.
-func shareCalls(c *tree.Context, n *plan.Aggregate) plan.Node {
+// The items compute the results that are then missing.
+func shareCalls(c *tree.Context, n *plan.Aggregate) (*plan.Aggregate, []plan.Item) {
 	s := &sharing{Context: c, input: n.Input}
 	var items []plan.Item
 	for _, call := range n.Calls {
@@ -68,13 +70,13 @@ func shareCalls(c *tree.Context, n *plan.Aggregate) plan.Node {
 			items = append(items, plan.Item{Column: call.Column, Expr: result})
 		}
 	}
-	return tree.Project(tree.Edit(n, func(n *plan.Aggregate) { n.Calls = s.calls }), items...)
+	return tree.Edit(n, func(n *plan.Aggregate) { n.Calls = s.calls }), items
 }
 
 // rewrite adds what call needs, and returns its result.
 func (s *sharing) rewrite(call plan.AggregateCall) plan.Expr {
 	if call.Fn.Name == "avg" && call.Column.Type.OID == types.NumericOID && !call.Distinct {
-		args := []plan.Expr{asNumeric(s.derive(call, "sum")), asNumeric(s.derive(call, "count"))}
+		args := []plan.Expr{cast(s.derive(call, "sum"), types.Numeric), cast(s.derive(call, "count"), types.Numeric)}
 		return &plan.Call{Fn: function.Operator("/", types.Numeric, types.Numeric), Args: args, T: call.Column.Type}
 	}
 	if result := s.conditionalSum(call); result != nil {
@@ -85,10 +87,7 @@ func (s *sharing) rewrite(call plan.AggregateCall) plan.Expr {
 
 // derive adds a call of another function on the same rows.
 func (s *sharing) derive(call plan.AggregateCall, name string) plan.Expr {
-	overloads := function.Overloads(name)
-	call.Fn = overloads[slices.IndexFunc(overloads, func(fn *function.Function) bool {
-		return len(fn.Args) == 1 && (fn.Args[0] == function.Any || fn.Args[0] == call.Fn.Args[0])
-	})]
+	call.Fn = overload(name, call.Args[0].Type())
 	call.Column, call.OrderBy = s.NewColumn(name, types.Of(call.Fn.Result)), nil
 	return s.add(call)
 }
@@ -111,10 +110,18 @@ func (s *sharing) add(call plan.AggregateCall) plan.Expr {
 	return tree.Ref(call.Column)
 }
 
-func asNumeric(e plan.Expr) plan.Expr {
-	if e.Type().OID == types.NumericOID {
+// overload returns the aggregate of that name for an argument of type t, which must exist.
+func overload(name string, t types.Type) *function.Function {
+	overloads := function.Overloads(name)
+	return overloads[slices.IndexFunc(overloads, func(fn *function.Function) bool {
+		return len(fn.Args) == 1 && (fn.Args[0] == function.Any || fn.Args[0] == t.OID)
+	})]
+}
+
+func cast(e plan.Expr, t types.Type) plan.Expr {
+	if e.Type().OID == t.OID {
 		return e
 	}
-	cast, _, _ := function.Cast(e.Type(), types.Numeric)
-	return &plan.Call{Fn: cast, Args: []plan.Expr{e}, T: types.Numeric}
+	fn, _, _ := function.Cast(e.Type(), t)
+	return &plan.Call{Fn: fn, Args: []plan.Expr{e}, T: t}
 }
