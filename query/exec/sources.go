@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"pilaster/columnstore"
 	"pilaster/internal/vector"
 	"pilaster/query/exec/buffer"
 	"pilaster/query/exec/eval"
@@ -21,7 +22,18 @@ func (r *run) scan(n *plan.Scan, req request, out consumer) error {
 	if r.Profile != nil {
 		measured = r.Profile.Of(n)
 	}
-	return r.parallel(len(groups), func(worker, index int) error {
+	// Waking another worker costs more than reading one row group does.
+	first, err := scanners.get(0)
+	if err != nil {
+		return err
+	}
+	rows := 0
+	for i := 0; i < len(groups) && rows <= columnstore.BlockRows; i++ {
+		if !first.Skips(groups[i]) {
+			rows += groups[i].Len()
+		}
+	}
+	return r.parallelIf(rows > columnstore.BlockRows, len(groups), func(worker, index int) error {
 		scanner, err := scanners.get(worker)
 		if err != nil {
 			return err

@@ -18,8 +18,9 @@ func (g *Generator) Query() string {
 	with := ""
 	if g.chance(12) {
 		name, kinds := g.name("w"), g.someKinds()
+		g.large = true // its readers may multiply it
 		with = fmt.Sprintf("WITH %s AS %s(%s) ", name, choose(g, "", "MATERIALIZED "), g.limited(scope{nesting: 1}, kinds))
-		g.shared, g.large = []relation{{name, outputs(kinds)}}, true
+		g.shared = []relation{{name, outputs(kinds)}}
 	}
 	return with + g.limited(scope{nesting: choose(g, 0, 1, 1, 2, 2, 3)}, g.someKinds())
 }
