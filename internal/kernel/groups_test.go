@@ -43,3 +43,19 @@ func TestLookups(t *testing.T) {
 		}
 	})
 }
+
+func TestFlags(t *testing.T) {
+	forAll(t, func(t *testing.T, r *rand.Rand, n int) {
+		a, b, wanted := make([]bool, n), make([]bool, n), r.IntN(2) == 0
+		var want []int32
+		for i := range a {
+			if a[i], b[i] = r.IntN(3) == 0, r.IntN(9) == 0; (a[i] || b[i]) == wanted {
+				want = append(want, int32(i))
+			}
+		}
+		OrFlags(a, b)
+		if got := SelectFlags(make([]int32, 64*MaskWords(n)), a, wanted); !slices.Equal(got, want) {
+			t.Fatalf("of %d flags: got %v, want %v", n, got, want)
+		}
+	})
+}

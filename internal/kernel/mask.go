@@ -1,6 +1,10 @@
 package kernel
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+	"unsafe"
+)
 
 // MaskWords returns the length of a mask for the given number of rows.
 func MaskWords(rows int) int { return (rows + 63) / 64 }
@@ -52,4 +56,34 @@ func SelectMask(dst []int32, mask []uint64, base int32) []int32 {
 		base += 64
 	}
 	return dst[:n]
+}
+
+// SelectFlags writes the row numbers of the flags that equal wanted to dst, which has room
+// for them all rounded up to 64, and returns them.
+func SelectFlags(dst []int32, flags []bool, wanted bool) []int32 {
+	var buffer [32]uint64
+	value, n := int64(0), 0
+	if wanted {
+		value = 1
+	}
+	for from := 0; from < len(flags); from += 64 * len(buffer) {
+		part := PackedFlags(flags[from:min(from+64*len(buffer), len(flags))])
+		mask := buffer[:MaskWords(part.Len())]
+		FillMask(mask, part.Len())
+		part.KeepRange(mask, value, value)
+		n += len(SelectMask(dst[n:], mask, int32(from)))
+	}
+	return dst[:n]
+}
+
+// OrFlags sets the flags of dst that are set in src, which is as long.
+func OrFlags(dst, src []bool) {
+	to := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(dst))), len(dst))
+	from := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(src))), len(src))[:len(to)]
+	for ; len(to) >= 8; to, from = to[8:], from[8:] {
+		binary.NativeEndian.PutUint64(to, binary.NativeEndian.Uint64(to)|binary.NativeEndian.Uint64(from))
+	}
+	for i := range to {
+		to[i] |= from[i]
+	}
 }

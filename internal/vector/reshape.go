@@ -85,9 +85,7 @@ func (v *Vector) CopyNulls(src *Vector) {
 	case v.Nulls == nil:
 		copy(v.AllocNulls(), src.Nulls)
 	default:
-		for i, null := range src.Nulls {
-			v.Nulls[i] = v.Nulls[i] || null
-		}
+		kernel.OrFlags(v.Nulls, src.Nulls)
 	}
 }
 

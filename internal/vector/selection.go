@@ -1,7 +1,7 @@
 package vector
 
 import (
-	"slices"
+	"pilaster/internal/kernel"
 
 	"pilaster/internal/memory"
 )
@@ -45,15 +45,22 @@ func Sequence(n int) []int32 {
 	return rows
 }
 
+// SelectFlags lists, in dst's memory, the rows whose flag is as wanted.
+func SelectFlags(dst []int32, flags []bool, wanted bool) []int32 {
+	return kernel.SelectFlags(Resize(dst, 64*kernel.MaskWords(len(flags))), flags, wanted)
+}
+
 // SelectNotNull lists, in dst's memory, the rows where no column is NULL.
 // It returns false, and no list, if that is every row.
 func SelectNotNull(dst []int32, columns []*Vector) (rows []int32, some bool) {
 	for _, column := range columns {
-		if !slices.Contains(column.Nulls, true) {
+		if column.Nulls == nil {
 			continue
 		}
 		if !some {
-			dst, some = append(dst[:0], AllRows(column.Len())...), true
+			dst = SelectFlags(dst, column.Nulls, false)
+			some = len(dst) < column.Len()
+			continue
 		}
 		kept := 0
 		for _, row := range dst {

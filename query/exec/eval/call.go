@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"slices"
+
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
@@ -31,6 +33,7 @@ type caller struct {
 	flat, present vector.Scratch
 	rows, spread  []int32
 	out, packed   vector.Vector
+	absent        vector.Vector // is NULL where an argument is
 }
 
 func (s *scope) call(e *plan.Call, args []*cell) *cell {
@@ -50,22 +53,49 @@ func (s *scope) call(e *plan.Call, args []*cell) *cell {
 
 func (c *caller) apply(rows int) error {
 	args := c.flat.Flat(c.args)
-	if c.fn.SeesNulls {
+	if c.fn.SeesNulls || len(args) == 0 {
 		return c.invoke(rows, args, &c.out)
 	}
-	if c.fn.Total {
-		if err := c.invoke(rows, args, &c.out); err != nil {
-			return err
-		}
-		for _, arg := range args {
-			c.out.CopyNulls(arg)
-		}
-		return nil
+	c.absent.Reset(types.IntClass)
+	c.absent.Words = args[0].Words // for their length
+	for _, arg := range args {
+		c.absent.CopyNulls(arg)
 	}
-	var hasNulls bool
-	if c.rows, hasNulls = vector.SelectNotNull(c.rows, args); !hasNulls {
-		return c.invoke(rows, args, &c.out)
+	if !c.fn.Total && c.absent.Nulls != nil {
+		c.rows = vector.SelectFlags(c.rows, c.absent.Nulls, true)
+		if len(c.rows) > rows/4 || c.fn.Volatility == function.Volatile {
+			return c.applyToPresent(rows, args)
+		}
+		args = c.patched(args)
 	}
+	err := c.invoke(rows, args, &c.out)
+	if err == nil {
+		c.out.CopyNulls(&c.absent)
+	}
+	return err
+}
+
+// patched returns the arguments with those of some whole row in place of the few that have
+// a NULL, which costs less than leaving those out.
+func (c *caller) patched(args []*vector.Vector) []*vector.Vector {
+	whole := slices.Index(c.absent.Nulls, false)
+	patched := c.present.Batch(0, len(args)).Columns
+	for i, arg := range args {
+		if arg.Const {
+			patched[i] = arg
+			continue
+		}
+		words := patched[i].AllocLike(arg, arg.Len())
+		copy(words, arg.Words)
+		for _, row := range c.rows {
+			words[row] = words[whole]
+		}
+	}
+	return patched
+}
+
+func (c *caller) applyToPresent(rows int, args []*vector.Vector) error {
+	c.rows = vector.SelectFlags(c.rows, c.absent.Nulls, false)
 	if len(c.rows) == 0 {
 		c.out.Repeat(c.call.Result.Class(), types.Null, rows)
 		return nil
