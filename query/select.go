@@ -111,6 +111,7 @@ func (s *Session) functionSession(ctx context.Context) *function.Session {
 			return entry.Value, err == nil
 		},
 		SetSetting: s.settings.Set,
+		Random:     &s.random,
 		Done:       ctx.Done(),
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"pilaster/internal/sqlerr"
+	"pilaster/query/function"
 	"pilaster/query/pgcatalog"
 	"pilaster/query/setting"
 )
@@ -49,6 +50,7 @@ type Session struct {
 	prepared map[string]*prepared
 	portals  map[string]*portal
 	tx       transaction
+	random   function.Generator
 
 	activity       activity
 	statementStart time.Time

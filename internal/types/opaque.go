@@ -32,6 +32,9 @@ var rangeElements = map[OID]Type{
 	pgtype.DaterangeOID: Date, pgtype.TsrangeOID: Timestamp, pgtype.TstzrangeOID: Timestamptz,
 }
 
+// Subtype returns the type of a built-in range's bounds, or else the zero Type.
+func (t Type) Subtype() Type { return rangeElements[t.OID] }
+
 func opaqueEncoder(t Type) (textEncoder, error) {
 	if send := t.codec().Send; send != nil {
 		return func(dst, text []byte) ([]byte, error) { return send(dst, t, text) }, nil
@@ -41,7 +44,7 @@ func opaqueEncoder(t Type) (textEncoder, error) {
 		return appendVerbatim, nil
 	case jsonbOID:
 		return func(dst, text []byte) ([]byte, error) { return append(append(dst, jsonbVersion), text...), nil }, nil
-	case pgtype.InetOID, pgtype.CIDROID, pgtype.MacaddrOID, pgtype.Macaddr8OID, pgtype.BitOID, pgtype.VarbitOID,
+	case pgtype.MacaddrOID, pgtype.Macaddr8OID, pgtype.BitOID, pgtype.VarbitOID,
 		pgtype.XIDOID, pgtype.CIDOID, pgtype.XID8OID, pgtype.TIDOID, pgtype.PointOID,
 		pgtype.LineOID, pgtype.LsegOID, pgtype.BoxOID, pgtype.PathOID, pgtype.PolygonOID, pgtype.CircleOID:
 		return func(dst, text []byte) ([]byte, error) { return transcode(dst, t, text) }, nil
@@ -83,9 +86,6 @@ func transcode(dst []byte, t Type, text []byte) ([]byte, error) {
 	encoded, err := m.Encode(uint32(t.OID), pgtype.BinaryFormatCode, value, dst)
 	if err != nil || encoded == nil {
 		return nil, malformed(t, text)
-	}
-	if t.OID == pgtype.CIDROID {
-		encoded[len(dst)+2] = 1 // the is_cidr flag, which pgx leaves clear
 	}
 	return encoded, nil
 }

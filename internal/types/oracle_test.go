@@ -200,7 +200,7 @@ func TestRandomValues(t *testing.T) {
 func TestOpaqueTypesHaveBinaryForms(t *testing.T) {
 	conn := connect(t)
 	for name, inputs := range map[string][]string{
-		"json": {`{"a":  1}`}, "jsonb": {`{"a": [1, null]}`}, "inet": {"10.0.0.1", "10.0.0.1/8", "::1"}, "cidr": {"10.0.0.0/8"},
+		"json": {`{"a":  1}`}, "jsonb": {`{"a": [1, null]}`},
 		"macaddr": {"08:00:2b:01:02:03"}, "varbit": {"", "101"}, "oid": {"4294967295"}, "point": {"(1.5,-2)"}, "box": {"(2,2),(0,0)"},
 		"int4range": {"empty", "[1,5)", "(,5)"}, "numrange": {"(1.5,2.50]"}, "mood[]": {"{sad,ok}"},
 		"int4[]": {"{}", "{1,NULL}", "{{1,2},{3,4}}", "[0:1]={7,8}"}, "text[]": {`{a,"b c","NULL","\"",""}`}, "numeric[]": {"{1.50,NaN}"},

@@ -20,7 +20,7 @@ func init() {
 
 // ReadTimetz takes a value apart.
 func ReadTimetz(value []byte) (t Timetz) {
-	t.Clock, value, _ = cutISOClock(value)
+	t.Clock, value, _ = cutISOClock(value) // which reads 24:00:00 too, though it does not approve
 	for at, unit := 1, int64(MicrosPerHour); at+1 < len(value); at, unit = at+3, unit/60 {
 		t.Offset += pairAt(value, at) * unit
 	}

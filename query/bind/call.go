@@ -34,11 +34,7 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 	} else if o, ok := b.routineCall(c, schema, name, args, argNames); ok {
 		return o
 	}
-	if f.AggFilter != nil {
-		outer := b.level.clause
-		c.filter = and(b.conditions(f.AggFilter, inFilter, "FILTER")...)
-		b.level.clause = outer
-	}
+	c.filter = b.aggregateFilter(f.AggFilter)
 	if f.FuncVariadic {
 		if o, ok := b.variadicCall(c, name, args); ok {
 			return o
@@ -83,6 +79,14 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 	}
 	fn := b.implementation(c.match, at)
 	return b.call(fn, b.resultType(c, fn), b.packed(fn, c.match, c.args), at)
+}
+
+func (b *binder) aggregateFilter(n *pg.Node) plan.Expr {
+	if n == nil {
+		return nil
+	}
+	defer func(outer clause) { b.level.clause = outer }(b.level.clause)
+	return and(b.conditions(n, inFilter, "FILTER")...)
 }
 
 func (b *binder) callArguments(f *pg.FuncCall) (args []operand, argNames []string) {

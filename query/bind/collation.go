@@ -11,6 +11,7 @@ import (
 	"pilaster/internal/types"
 	"pilaster/query/bind/resolve"
 	"pilaster/query/function/collation"
+	"pilaster/query/function/json"
 )
 
 // hold is how firmly an expression has its collation. The stronger one wins.
@@ -34,8 +35,32 @@ const collateHint = "Use the COLLATE clause to set the collation explicitly."
 
 func (b *binder) withDefaultCollation(t types.Type) types.Type {
 	t.Collation = ""
-	if t.IsCollatable() && !t.Contains(func(t types.Type) bool { return t.OID == types.NameOID }) {
+	if t.IsCollatable() && !t.Contains(func(t types.Type) bool { return t.OID == types.NameOID }) || sortsAsDatabase(t) {
 		t.Collation = b.env.Catalog.Database.Collation
+	}
+	return t
+}
+
+// sortsAsDatabase reports whether t has no collation to choose, but holds strings.
+func sortsAsDatabase(t types.Type) bool {
+	return t.OID == json.JSONB.OID || t.IsArray() && sortsAsDatabase(t.Element())
+}
+
+// checked returns the type of a table's column with the collations that queries must use.
+func (b *binder) checked(t types.Type) types.Type {
+	if t.Collation = b.env.Catalog.Database.Collations.Checked(t.Collation); sortsAsDatabase(t) {
+		return b.withDefaultCollation(t)
+	}
+	if !t.Contains(types.Type.IsRow) {
+		return t
+	}
+	t.Opaque = new(*t.Opaque)
+	if t.IsArray() {
+		t.Opaque.Element = new(b.checked(*t.Opaque.Element))
+	}
+	t.Opaque.Fields = slices.Clone(t.Opaque.Fields)
+	for i, field := range t.Opaque.Fields {
+		t.Opaque.Fields[i].Type = b.checked(field.Type)
 	}
 	return t
 }

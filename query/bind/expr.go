@@ -60,14 +60,15 @@ func (b *binder) expr(node *pg.Node) operand {
 	case *pg.Node_MergeSupportFunc:
 		b.fail(n.MergeSupportFunc.Location, sqlerr.SyntaxError, "MERGE_ACTION() can only be used in the RETURNING list of a MERGE command")
 	}
+	if o, ok := b.jsonExpr(node); ok {
+		return o
+	}
 	b.unsupported(location(node), "%s", featureOf(node))
 	return operand{}
 }
 
 func featureOf(n *pg.Node) string {
 	switch kind := kindOf(n); {
-	case strings.HasPrefix(kind, "Json"):
-		return "SQL/JSON expressions"
 	case strings.HasPrefix(kind, "Xml"):
 		return "XML expressions"
 	default:
@@ -216,7 +217,9 @@ func valueFunctionName(f *pg.SQLValueFunction) string {
 func (b *binder) valueFunction(f *pg.SQLValueFunction) operand {
 	name, at := valueFunctionName(f), f.Location
 	if name == "current_time" {
-		b.unsupported(at, "CURRENT_TIME, whose type is time with time zone")
+		t, _ := types.ByOID(types.TimetzOID)
+		t.Mod = min(f.Typmod, maxSecondDigits)
+		return b.cast(b.function("now", at), t, at)
 	}
 	if t, ok := clockTypes[name]; ok {
 		t.Mod = min(f.Typmod, maxSecondDigits)

@@ -95,5 +95,8 @@ func (b *binder) columnName(node *pg.Node) (name string, strong bool) {
 			return name, true
 		}
 	}
+	if name := jsonColumnName(node); name != "" {
+		return name, true
+	}
 	return "?column?", false
 }

@@ -11,10 +11,7 @@ import (
 )
 
 func (b *binder) columnsFor(columns []catalog.Column) []plan.Column {
-	return mapped(columns, func(c catalog.Column) plan.Column {
-		c.Type.Collation = b.env.Catalog.Database.Collations.Checked(c.Type.Collation)
-		return b.newColumn(c.Name, c.Type)
-	})
+	return mapped(columns, func(c catalog.Column) plan.Column { return b.newColumn(c.Name, b.checked(c.Type)) })
 }
 
 // readTable scans r's table and, unless the query says ONLY, its descendants.

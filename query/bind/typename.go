@@ -104,7 +104,7 @@ func (b *binder) modifier(t types.Type, values []int32, at int32) int32 {
 		demand(scale >= -maxNumericPrecision && scale <= maxNumericPrecision,
 			"NUMERIC scale %d must be between %d and %d", scale, -maxNumericPrecision, maxNumericPrecision)
 		return (first<<16 | scale&0x7ff) + modHeader
-	case types.TimeOID, types.TimestampOID, types.TimestamptzOID:
+	case types.TimeOID, types.TimetzOID, types.TimestampOID, types.TimestamptzOID:
 		demand(len(rest) == 0, "invalid type modifier")
 		demand(first >= 0, "%s(%d) precision must not be negative", strings.ToUpper(t.TypeName()), first)
 		return min(first, maxSecondDigits)

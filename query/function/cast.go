@@ -59,9 +59,9 @@ func Cast(from, to types.Type) (fn *Function, context CastContext, ok bool) {
 	return nil, Explicit, false
 }
 
-// defineCasts lists a cast for each pair of types. As in Postgres, it is also a function
+// DefineCasts lists a cast for each pair of types. As in Postgres, it is also a function
 // named after its result.
-func defineCasts(from, to string, context CastContext, kernel Kernel, traits ...Trait) {
+func DefineCasts(from, to string, context CastContext, kernel Kernel, traits ...Trait) {
 	for source := range strings.FieldsSeq(from) {
 		for target := range strings.FieldsSeq(to) {
 			c := cast{context: context}
@@ -75,21 +75,21 @@ func defineCasts(from, to string, context CastContext, kernel Kernel, traits ...
 }
 
 func init() {
-	defineCasts("text", "varchar bpchar", Implicit, nil)
-	defineCasts("varchar", "text bpchar", Implicit, nil)
-	defineCasts("name", "text", Implicit, Identity, IsTotal)
-	defineCasts("name", "varchar bpchar", Assignment, Identity, IsTotal)
-	defineCasts("bpchar", "text varchar", Implicit, func(_ *Call, args []*vector.Vector, out *vector.Vector) error {
+	DefineCasts("text", "varchar bpchar", Implicit, nil)
+	DefineCasts("varchar", "text bpchar", Implicit, nil)
+	DefineCasts("name", "text", Implicit, Identity, IsTotal)
+	DefineCasts("name", "varchar bpchar", Assignment, Identity, IsTotal)
+	DefineCasts("bpchar", "text varchar", Implicit, func(_ *Call, args []*vector.Vector, out *vector.Vector) error {
 		return trimPadding(args[0], out)
 	}, IsTotal)
-	defineCasts("text varchar bpchar", "name", Implicit, Slices(func(r *Row) ([]byte, error) {
+	DefineCasts("text varchar bpchar", "name", Implicit, Slices(func(r *Row) ([]byte, error) {
 		name := types.ClipName(r.Bytes(0))
 		if r.Args[0].OID == types.BpcharOID {
 			name = bytes.TrimRight(name, " ")
 		}
 		return name, nil
 	}), IsTotal)
-	defineCasts("bool", "text varchar bpchar", Assignment, toText.Scalar)
+	DefineCasts("bool", "text varchar bpchar", Assignment, toText.Scalar)
 }
 
 var (
@@ -146,6 +146,11 @@ func init() {
 	roundMicros := Words(func(r *Row) (int64, error) { return types.RoundMicros(r.Word(0), r.Result.Mod), nil })
 	for name, kernel := range map[string]Kernel{
 		"time": roundMicros, "timestamp": roundMicros, "timestamptz": roundMicros, "numeric": constrainDecimals,
+		"timetz": Bytes(func(dst []byte, r *Row) ([]byte, error) {
+			t := types.ReadTimetz(r.Bytes(0))
+			t.Clock = types.RoundMicros(t.Clock, r.Result.Mod)
+			return t.Append(dst), nil
+		}),
 		"interval": Intervals(func(r *Row) (types.IntervalValue, error) { return r.Interval(0).Constrain(r.Result.Mod) }),
 		"varchar": Slices(func(r *Row) ([]byte, error) {
 			kept, _ := types.CutChars(r.Bytes(0), r.Result.MaxChars())

@@ -19,31 +19,31 @@ var (
 const integers = "int2 int4 int8"
 
 func init() {
-	defineCasts("int2", "int4 int8", Implicit, Identity, IsTotal)
-	defineCasts("int4", "int8", Implicit, Identity, IsTotal)
-	defineCasts("int8", "int2 int4", Assignment, narrowIntegers)
-	defineCasts("int4", "int2", Assignment, narrowIntegers)
-	defineCasts(integers, "numeric", Implicit, Identity, IsTotal)
-	defineCasts(integers, "float4 float8", Implicit, integersToFloats, IsTotal)
-	defineCasts("bool", "int4", Explicit, Identity, IsTotal)
-	defineCasts("int4", "bool", Explicit, Bools(func(r *Row) (bool, error) { return r.Word(0) != 0, nil }), IsTotal)
-	defineCasts(integers, "bytea", Explicit, Bytes(func(dst []byte, r *Row) ([]byte, error) {
+	DefineCasts("int2", "int4 int8", Implicit, Identity, IsTotal)
+	DefineCasts("int4", "int8", Implicit, Identity, IsTotal)
+	DefineCasts("int8", "int2 int4", Assignment, narrowIntegers)
+	DefineCasts("int4", "int2", Assignment, narrowIntegers)
+	DefineCasts(integers, "numeric", Implicit, Identity, IsTotal)
+	DefineCasts(integers, "float4 float8", Implicit, integersToFloats, IsTotal)
+	DefineCasts("bool", "int4", Explicit, Identity, IsTotal)
+	DefineCasts("int4", "bool", Explicit, Bools(func(r *Row) (bool, error) { return r.Word(0) != 0, nil }), IsTotal)
+	DefineCasts(integers, "bytea", Explicit, Bytes(func(dst []byte, r *Row) ([]byte, error) {
 		return types.AppendBinary(dst, r.Args[0], types.Value{Word: r.Word(0)})
 	}))
-	defineCasts("bytea", integers, Explicit, Words(bytesToInteger))
+	DefineCasts("bytea", integers, Explicit, Words(bytesToInteger))
 
-	defineCasts("float4", "float8", Implicit, Identity, IsTotal)
-	defineCasts("float8", "float4", Assignment, Floats(narrowFloat))
-	defineCasts("float4 float8", integers, Assignment, Words(func(r *Row) (int64, error) {
+	DefineCasts("float4", "float8", Implicit, Identity, IsTotal)
+	DefineCasts("float8", "float4", Assignment, Floats(narrowFloat))
+	DefineCasts("float4 float8", integers, Assignment, Words(func(r *Row) (int64, error) {
 		x := math.RoundToEven(r.Float(0))
 		return r.FitInteger(int64(x), x >= -(1<<63) && x < 1<<63)
 	}))
-	defineCasts("float4", "numeric", Assignment, floatsToDecimals(6))
-	defineCasts("float8", "numeric", Assignment, floatsToDecimals(15))
+	DefineCasts("float4", "numeric", Assignment, floatsToDecimals(6))
+	DefineCasts("float8", "numeric", Assignment, floatsToDecimals(15))
 
-	defineCasts("numeric", integers, Assignment, Words(decimalToInteger))
-	defineCasts("numeric", "float4", Implicit, Floats(decimalToFloat))
-	defineCasts("numeric", "float8", Implicit, decimalsToDoubles)
+	DefineCasts("numeric", integers, Assignment, Words(decimalToInteger))
+	DefineCasts("numeric", "float4", Implicit, Floats(decimalToFloat))
+	DefineCasts("numeric", "float8", Implicit, decimalsToDoubles)
 }
 
 // FitInteger returns x if ok is set and x fits the call's result, and else an error.

@@ -10,25 +10,25 @@ import (
 )
 
 func init() {
-	defineCasts("date", "timestamp timestamptz", Implicit, datesToTimestamps)
-	defineCasts("timestamp", "timestamptz", Implicit, Words(func(r *Row) (int64, error) {
+	DefineCasts("date", "timestamp timestamptz", Implicit, datesToTimestamps)
+	DefineCasts("timestamp", "timestamptz", Implicit, Words(func(r *Row) (int64, error) {
 		return CheckMoment(r.Zone().Instant(r.Word(0)))
 	}))
-	defineCasts("timestamptz", "timestamp", Assignment, Words(func(r *Row) (int64, error) {
+	DefineCasts("timestamptz", "timestamp", Assignment, Words(func(r *Row) (int64, error) {
 		return CheckMoment(r.Zone().Local(r.Word(0)))
 	}))
-	defineCasts("timestamp timestamptz", "date", Assignment, timestampsToDates)
-	defineCasts("timestamp timestamptz", "time", Assignment, Words(func(r *Row) (int64, error) {
+	DefineCasts("timestamp timestamptz", "date", Assignment, timestampsToDates)
+	DefineCasts("timestamp timestamptz", "time", Assignment, Words(func(r *Row) (int64, error) {
 		if types.IsInfinite(r.Word(0)) {
 			return 0, ErrNull
 		}
 		_, clock := types.FloorDiv(r.ZoneOf(r.Args[0]).Local(r.Word(0)), types.MicrosPerDay)
 		return clock, nil
 	}))
-	defineCasts("time", "interval", Implicit, Intervals(func(r *Row) (types.IntervalValue, error) {
+	DefineCasts("time", "interval", Implicit, Intervals(func(r *Row) (types.IntervalValue, error) {
 		return types.IntervalValue{Micros: r.Word(0)}, nil
 	}), IsTotal)
-	defineCasts("interval", "time", Assignment, Words(func(r *Row) (int64, error) {
+	DefineCasts("interval", "time", Assignment, Words(func(r *Row) (int64, error) {
 		if r.Interval(0).IsInfinite() {
 			return 0, sqlerr.New(sqlerr.DatetimeFieldOverflow, "cannot convert infinite interval to time")
 		}

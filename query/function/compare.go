@@ -28,6 +28,7 @@ func init() {
 	families := []string{
 		"bool", "int2 int4 int8", "float4 float8", "numeric", "text name", "bpchar", "bytea", "uuid",
 		"date timestamp timestamptz", "time", "interval", "anyenum", "oid", "char", "oidvector", "anyarray", "record",
+		"jsonb", "inet", "timetz", "anyrange",
 	}
 	for name, r := range map[string]relation{
 		"=": equal, "<>": less | greater, "<": less, "<=": less | equal, ">": greater, ">=": greater | equal,
@@ -37,7 +38,10 @@ func init() {
 				DefineEach(family, name+" ("+left+" T) bool", r.compare, IsTotal)
 			}
 		}
-		opaque := []types.OID{inetOID, macaddrOID, jsonbOID, bitOID, varbitOID, timetzOID, anyRange}
+		if !r.ignoresOrder() {
+			DefineEach("text bpchar", "~"+name+"~ (T T) bool", r.compareBytes, IsTotal)
+		}
+		opaque := []types.OID{macaddrOID, bitOID, varbitOID}
 		if !r.ignoresOrder() {
 			opaque = nil
 		}
@@ -122,6 +126,14 @@ func (r relation) compare(call *Call, args []*vector.Vector, out *vector.Vector)
 		}
 	}
 	return nil
+}
+
+// compareBytes compares text whatever its collation.
+func (r relation) compareBytes(call *Call, args []*vector.Vector, out *vector.Vector) error {
+	if call.State == nil {
+		call.State = &[2]operand{{key: byteOrderKey(call.Args[0])}, {key: byteOrderKey(call.Args[1])}}
+	}
+	return r.compare(call, args, out)
 }
 
 func (r relation) compareWords(truths, a, b []int64) {

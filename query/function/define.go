@@ -98,6 +98,10 @@ func Operator(name string, left, right types.Type) *Function {
 		want = [2]types.OID{AnyEnum, AnyEnum}
 	} else if left.IsArray() && left.OID == right.OID {
 		want = [2]types.OID{AnyArray, AnyArray}
+	} else if left.Subtype().OID != 0 && left.OID == right.OID {
+		want = [2]types.OID{anyRange, anyRange}
+	} else if left.OID == cidrOID && right.OID == cidrOID {
+		want = [2]types.OID{inetOID, inetOID}
 	} else if left.IsRow() && right.IsRow() {
 		want = [2]types.OID{types.RecordOID, types.RecordOID}
 	}

@@ -70,6 +70,7 @@ type Session struct {
 	Setting func(name string) (value string, ok bool)
 	// SetSetting changes one, as set_config does.
 	SetSetting func(name, value string, local bool) error
+	Random     *Generator
 	// Done is closed when the statement is cancelled.
 	Done <-chan struct{}
 }

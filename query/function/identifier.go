@@ -16,18 +16,18 @@ func init() {
 		}
 		return types.AppendOID(dst, types.OID(r.Word(0))), nil
 	})
-	defineCasts("int2 int4", "oid", Implicit, toOID, IsTotal)
-	defineCasts("int8", "oid", Implicit, toOID)
-	defineCasts("oid", "int4", Assignment, Words(func(r *Row) (int64, error) { return int64(int32(types.OIDOf(r.Bytes(0)))), nil }), IsTotal)
-	defineCasts("oid", "int8", Assignment, Words(func(r *Row) (int64, error) { return int64(types.OIDOf(r.Bytes(0))), nil }), IsTotal)
+	DefineCasts("int2 int4", "oid", Implicit, toOID, IsTotal)
+	DefineCasts("int8", "oid", Implicit, toOID)
+	DefineCasts("oid", "int4", Assignment, Words(func(r *Row) (int64, error) { return int64(int32(types.OIDOf(r.Bytes(0)))), nil }), IsTotal)
+	DefineCasts("oid", "int8", Assignment, Words(func(r *Row) (int64, error) { return int64(types.OIDOf(r.Bytes(0))), nil }), IsTotal)
 
-	defineCasts("char", "text", Implicit, Identity, IsTotal)
-	defineCasts("char", "varchar bpchar", Assignment, Identity, IsTotal)
-	defineCasts("text varchar bpchar", "char", Assignment, Bytes(func(dst []byte, r *Row) ([]byte, error) {
+	DefineCasts("char", "text", Implicit, Identity, IsTotal)
+	DefineCasts("char", "varchar bpchar", Assignment, Identity, IsTotal)
+	DefineCasts("text varchar bpchar", "char", Assignment, Bytes(func(dst []byte, r *Row) ([]byte, error) {
 		return types.AppendChar(dst, types.CharOf(r.Bytes(0))), nil
 	}), IsTotal)
-	defineCasts("char", "int4", Explicit, Words(func(r *Row) (int64, error) { return int64(int8(types.CharOf(r.Bytes(0)))), nil }), IsTotal)
-	defineCasts("int4", "char", Explicit, Bytes(func(dst []byte, r *Row) ([]byte, error) {
+	DefineCasts("char", "int4", Explicit, Words(func(r *Row) (int64, error) { return int64(int8(types.CharOf(r.Bytes(0)))), nil }), IsTotal)
+	DefineCasts("int4", "char", Explicit, Bytes(func(dst []byte, r *Row) ([]byte, error) {
 		if x := r.Word(0); x < math.MinInt8 || x > math.MaxInt8 {
 			return nil, OutOfRange(types.Char)
 		}

@@ -19,6 +19,18 @@ import (
 // borrow in's Heap. A nil KeyFunc means that the values are their own keys.
 type KeyFunc func(in, out *vector.Vector) error
 
+type opaqueKeys struct {
+	equality KeyFunc
+	order    func(types.Type) (KeyFunc, error)
+}
+
+var definedKeys = map[types.OID]opaqueKeys{}
+
+// DefineKeys gives an opaque type its keys. It is called only while packages initialize.
+func DefineKeys(oid types.OID, equality KeyFunc, order func(types.Type) (KeyFunc, error)) {
+	definedKeys[oid] = opaqueKeys{equality, order}
+}
+
 // EqualityKey returns keys that are equal exactly when values of t are.
 func EqualityKey(t types.Type) (KeyFunc, error) {
 	switch {
@@ -28,8 +40,8 @@ func EqualityKey(t types.Type) (KeyFunc, error) {
 		return byteOrderKey(t), nil
 	case t.IsComputed():
 		return OrderKey(t)
-	case t.OID == pgtype.JSONBOID:
-		return bytesKey(appendJSONKey), nil
+	case definedKeys[t.OID].order != nil:
+		return definedKeys[t.OID].equality, nil
 	case printsUniquely(t):
 		return nil, nil
 	case t.IsArray() || t.IsRow():
@@ -44,9 +56,9 @@ func OrderKey(t types.Type) (KeyFunc, error) {
 	case t.Class() == types.FloatClass:
 		return floatKey, nil
 	case t.OID == types.NumericOID:
-		return bytesKey(appendDecimalKey), nil
+		return BytesKey(appendDecimalKey), nil
 	case t.OID == types.IntervalOID:
-		return bytesKey(appendIntervalKey), nil
+		return BytesKey(appendIntervalKey), nil
 	case t.IsText():
 		return textKey(t)
 	case t.IsComputed():
@@ -59,6 +71,8 @@ func OrderKey(t types.Type) (KeyFunc, error) {
 		return wordKey(types.CharOf), nil
 	case t.IsArray() || t.IsRow():
 		return nestedKey(t, OrderKey)
+	case definedKeys[t.OID].order != nil:
+		return definedKeys[t.OID].order(t)
 	}
 	return nil, incomparable(t, "ordering")
 }
@@ -100,21 +114,28 @@ func floatKey(in, out *vector.Vector) error {
 	return nil
 }
 
-func bytesKey(appendKey func(dst []byte, in *vector.Vector, row int) []byte) KeyFunc {
+// BytesKey makes a KeyFunc of what appends the key of a row that is not NULL.
+func BytesKey(appendKey func(dst []byte, in *vector.Vector, row int) []byte) KeyFunc {
 	return func(in, out *vector.Vector) error {
 		out.Reset(types.BytesClass)
 		for row := range in.Words {
-			out.AppendHeapTail(appendKey(out.Heap, in, row))
+			if in.IsNull(row) {
+				out.AppendNull()
+			} else {
+				out.AppendHeapTail(appendKey(out.Heap, in, row))
+			}
 		}
-		out.CopyNulls(in)
 		return nil
 	}
 }
 
-// appendDecimalKey writes a rank, then the exponent and the digits, inverted if negative.
 func appendDecimalKey(dst []byte, in *vector.Vector, row int) []byte {
+	return AppendDecimalKey(dst, in.Decimal(row))
+}
+
+// AppendDecimalKey writes a rank, then the exponent and the digits, inverted if negative.
+func AppendDecimalKey(dst []byte, d types.Decimal) []byte {
 	const zero, nan = 2, 5
-	d := in.Decimal(row)
 	switch {
 	case d.IsNaN():
 		return append(dst, nan)
@@ -138,24 +159,6 @@ func appendDecimalKey(dst []byte, in *vector.Vector, row int) []byte {
 func appendIntervalKey(dst []byte, in *vector.Vector, row int) []byte {
 	span := types.DecodeInterval(in.Bytes(row)).Span()
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, uint64(span.Hi)^1<<63), span.Lo)
-}
-
-// appendJSONKey drops the zeros that end fractions: equal jsonb prints alike but for those.
-func appendJSONKey(dst []byte, in *vector.Vector, row int) []byte {
-	text, quoted := in.Bytes(row), false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '\\' && i+1 < len(text):
-			dst = append(dst, c, text[i+1])
-			i++
-		case c == '.' && !quoted:
-			end := len(text) - len(bytes.TrimLeft(text[i+1:], "0123456789"))
-			dst, i = append(dst, bytes.TrimRight(text[i:end], ".0")...), end-1
-		default:
-			dst, quoted = append(dst, c), quoted != (c == '"')
-		}
-	}
-	return dst
 }
 
 func enumKey(t types.Type) KeyFunc {

@@ -49,17 +49,8 @@ func TestNumericKeysSortAsTheirValues(t *testing.T) {
 }
 
 func TestOpaqueKeys(t *testing.T) {
-	for pair, same := range map[[2]string]bool{
-		{`{"a": [1.50, 10.0]}`, `{"a": [1.5, 10]}`}: true,
-		{`["\"1.0"]`, `["\"1"]`}:                    false,
-		{`10`, `1`}:                                 false,
-	} {
-		if got := compareKeys(t, EqualityKey, opaque(jsonbOID), pair[0], pair[1]) == 0; got != same {
-			t.Errorf("%s = %s is %t", pair[0], pair[1], got)
-		}
-	}
-	const json = 114
-	for oid, want := range map[types.OID]sqlerr.Code{json: sqlerr.UndefinedFunction, jsonbOID: sqlerr.FeatureNotSupported} {
+	const json, tsvector = 114, 3614
+	for oid, want := range map[types.OID]sqlerr.Code{json: sqlerr.UndefinedFunction, tsvector: sqlerr.FeatureNotSupported} {
 		if _, err := OrderKey(opaque(oid)); err == nil || sqlerr.From(err).Code != want {
 			t.Errorf("ordering type %d: %v, want %s", oid, err, want)
 		}

@@ -13,7 +13,5 @@ const (
 	macaddrOID types.OID = pgtype.MacaddrOID
 	bitOID     types.OID = pgtype.BitOID
 	varbitOID  types.OID = pgtype.VarbitOID
-	timetzOID  types.OID = pgtype.TimetzOID
-	jsonbOID   types.OID = pgtype.JSONBOID
 	anyRange   types.OID = 3831
 )

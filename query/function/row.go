@@ -29,6 +29,9 @@ func (r *Row) IsNull(n int) bool { return r.args[n].IsNull(r.i) }
 // IsConst reports whether argument n is the same in every row of every batch.
 func (r *Row) IsConst(n int) bool { return r.args[n].Const }
 
+// Vector returns the vector of argument n, and the row in it.
+func (r *Row) Vector(n int) (*vector.Vector, int) { return r.args[n], r.i }
+
 // Word returns an IntClass argument.
 func (r *Row) Word(n int) int64 { return r.args[n].Words[r.i] }
 

@@ -23,8 +23,8 @@ const (
 // variables are what the two families of polymorphic types stand for in one call. A zero
 // OID means that the arguments do not say.
 type variables struct {
-	element, array, compatible types.Type
-	ranged                     bool // a range takes part, and ranges have no element type here
+	element, array, span, compatible types.Type
+	ranged                           bool // a range takes part, whose element type may not be known here
 }
 
 // accept reports whether arguments of the actual types can be passed as the declared ones.
@@ -51,6 +51,9 @@ func accept(actual []types.Type, declared []types.OID) (v variables, ok bool) {
 			fits, compatible = isArray, append(compatible, element)
 		case anyRange, anyCompatibleRange:
 			fits, v.ranged = infoOf(t).Kind == 'r', true
+			if fits && want == anyRange && t.Subtype().OID != 0 {
+				fits, v.span = v.bindElement(t.Subtype()), t
+			}
 		case anyMultirange, anyCompatibleMultirange:
 			fits, v.ranged = infoOf(t).Kind == 'm', true
 		default:
@@ -104,6 +107,10 @@ func (v *variables) substitute(declared types.OID, given types.Type) (types.Type
 			return given, nil
 		}
 		return ArrayOf(v.compatible)
+	case anyRange:
+		if v.span.OID != 0 {
+			return v.span, nil
+		}
 	case anyType:
 		return given, nil
 	}

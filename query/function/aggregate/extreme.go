@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/jackc/pgx/v5/pgtype"
+
 	"pilaster/internal/kernel"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
@@ -15,7 +17,7 @@ func init() {
 	for _, oid := range []types.OID{
 		types.Int2OID, types.Int4OID, types.Int8OID, types.Float4OID, types.Float8OID, types.NumericOID,
 		types.DateOID, types.TimeOID, types.TimestampOID, types.TimestamptzOID, types.IntervalOID,
-		types.TextOID, types.BpcharOID, types.ByteaOID, function.AnyEnum,
+		types.TextOID, types.BpcharOID, types.ByteaOID, types.TimetzOID, pgtype.InetOID, function.AnyEnum,
 	} {
 		register("min", oid, newExtreme(least), oid)
 		register("max", oid, newExtreme(greatest), oid)

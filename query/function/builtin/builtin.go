@@ -7,7 +7,10 @@ import (
 	_ "pilaster/query/function/array"      // arrays and rows
 	_ "pilaster/query/function/datetime"   // dates, times and intervals
 	_ "pilaster/query/function/formatting" // to_char and its inverses
+	_ "pilaster/query/function/json"       // json, jsonb and jsonpath
+	_ "pilaster/query/function/network"    // inet and cidr
 	_ "pilaster/query/function/pattern"    // LIKE and regular expressions
+	_ "pilaster/query/function/ranges"     // range types
 	_ "pilaster/query/function/system"     // the session, chance and series
 	_ "pilaster/query/function/text"       // strings
 	_ "pilaster/query/function/window"     // window functions

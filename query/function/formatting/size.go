@@ -1,12 +1,33 @@
 package formatting
 
 import (
+	"bytes"
+	"regexp"
+
+	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/function"
 )
 
 func init() {
 	function.DefineEach("int8 numeric", "pg_size_pretty (T) text", function.Bytes(appendSize))
+	function.Define("pg_size_bytes (text) int8", function.Words(parseSize))
+}
+
+var sizeSyntax = regexp.MustCompile(`(?i)^\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(?:bytes|([kmgtp])?b)?\s*$`)
+
+func parseSize(r *function.Row) (int64, error) {
+	parts := sizeSyntax.FindSubmatch(r.Bytes(0))
+	if parts == nil {
+		return 0, sqlerr.New(sqlerr.InvalidParameterValue, `invalid size: "%s"`, r.Bytes(0)).
+			WithHint(`Valid units are "bytes", "B", "kB", "MB", "GB", "TB", and "PB".`)
+	}
+	number, err := types.ParseDecimal(parts[1])
+	size, fits := number.Mul(types.ScaledDecimal(1<<(10*bytes.Index([]byte(" kmgtp"), bytes.ToLower(parts[2]))), 0)).Round(0).Int64()
+	if err == nil && !fits {
+		err = function.OutOfRange(types.Int8)
+	}
+	return size, err
 }
 
 // appendSize prints bytes in the first unit that needs no more than about four digits.

@@ -15,11 +15,19 @@ import (
 )
 
 func init() {
-	function.Define("random () float8", function.Floats(func(*function.Row) (float64, error) { return rand.Float64(), nil }), function.IsVolatile)
+	function.Define("random () float8", function.Floats(func(r *function.Row) (float64, error) { return r.Session.Random.Float(), nil }), function.IsVolatile)
 	function.DefineEach("int4 int8", "random (T T) T", function.Words(randomInteger), function.IsVolatile)
 	function.Define("random (numeric numeric) numeric", function.Decimals(randomDecimal), function.IsVolatile)
 	function.Define("random_normal (float8 float8) float8", function.Floats(func(r *function.Row) (float64, error) {
-		return r.Float(0) + r.Float(1)*rand.NormFloat64(), nil
+		radius, turn := math.Sqrt(-2*math.Log(1-r.Session.Random.Float())), 1-r.Session.Random.Float()
+		return r.Float(0) + r.Float(1)*radius*math.Sin(2*math.Pi*turn), nil
+	}), function.IsVolatile)
+	function.Define("setseed (float8) void", function.Bytes(func(dst []byte, r *function.Row) ([]byte, error) {
+		if seed := r.Float(0); seed >= -1 && seed <= 1 {
+			r.Session.Random.Seed(seed)
+			return dst, nil
+		}
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "setseed parameter %g is out of allowed range [-1,1]", r.Float(0))
 	}), function.IsVolatile)
 
 	function.Define("gen_random_uuid uuidv4 () uuid", function.Bytes(func(dst []byte, _ *function.Row) ([]byte, error) {
@@ -36,14 +44,11 @@ func init() {
 var errEmptyRange = sqlerr.New(sqlerr.InvalidParameterValue, "lower bound must be less than or equal to upper bound")
 
 func randomInteger(r *function.Row) (int64, error) {
-	switch lo, hi := r.Word(0), r.Word(1); {
-	case lo > hi:
+	lo, hi := r.Word(0), r.Word(1)
+	if lo > hi {
 		return 0, errEmptyRange
-	case uint64(hi-lo) == math.MaxUint64:
-		return int64(rand.Uint64()), nil
-	default:
-		return lo + int64(rand.Uint64N(uint64(hi-lo)+1)), nil
 	}
+	return lo + int64(r.Session.Random.UpTo(uint64(hi-lo))), nil
 }
 
 func randomDecimal(r *function.Row) (types.Decimal, error) {
@@ -54,7 +59,7 @@ func randomDecimal(r *function.Row) (types.Decimal, error) {
 	case width.Sign() < 0:
 		return width, errEmptyRange
 	}
-	offset, err := cryptorand.Int(cryptorand.Reader, new(big.Int).Add(width.Coefficient(), big.NewInt(1)))
+	offset, err := cryptorand.Int(r.Session.Random, new(big.Int).Add(width.Coefficient(), big.NewInt(1)))
 	if err != nil {
 		return width, err
 	}

@@ -106,7 +106,8 @@ func (o *Orderer) AppendKey(dst, value []byte) ([]byte, error) {
 	if string(value) == "[]" {
 		return dst, nil // at the top, Postgres puts it before all else
 	}
-	return o.append(dst, value), o.err
+	dst = o.append(dst, value)
+	return dst, o.err
 }
 
 func (o *Orderer) append(dst, value []byte) []byte {

@@ -273,8 +273,8 @@ func (p *Parser) digits() bool {
 }
 
 func (p *Parser) number() {
-	start, negative := p.at, p.skip("-")
-	zero := p.skip("0")
+	start := p.at
+	negative, zero := p.skip("-"), p.skip("0")
 	valid := (zero || p.digits()) && (!p.skip(".") || p.digits())
 	scientific := valid && p.skip("eE")
 	if scientific {

@@ -167,3 +167,17 @@ func (e *Evaluator) compareMoments(a, b types.Moment) (order int, err error) {
 	}
 	return order, err
 }
+
+// AppendAsSQL appends a scalar as the SQL value that it stands for prints.
+func (i Item) AppendAsSQL(dst []byte, f *types.Format) []byte {
+	switch m := i.moment; {
+	case i.kind() == document.Boolean:
+		return append(dst, i.JSON[0])
+	case m == nil:
+		return document.AppendAsText(dst, i.JSON)
+	case m.Type == types.TimetzOID:
+		return types.Timetz{Clock: m.Local, Offset: m.Offset}.Append(dst)
+	default:
+		return types.AppendText(dst, types.Of(m.Type), types.Value{Word: m.Local - m.Offset}, f)
+	}
+}

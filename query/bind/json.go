@@ -1,0 +1,219 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
+	"pilaster/query/bind/resolve"
+	"pilaster/query/function/json"
+)
+
+// jsonExpr binds the SQL standard's JSON syntax, if node is that.
+func (b *binder) jsonExpr(node *pg.Node) (o operand, ok bool) {
+	switch n := node.Node.(type) {
+	case *pg.Node_JsonIsPredicate:
+		o = b.isJSON(n.JsonIsPredicate)
+	case *pg.Node_JsonFuncExpr:
+		o = b.jsonQuery(n.JsonFuncExpr)
+	case *pg.Node_JsonObjectConstructor:
+		c := n.JsonObjectConstructor
+		var args []operand
+		for _, pair := range c.Exprs {
+			args = append(args, b.typed(b.expr(pair.GetJsonKeyValue().Key)), b.jsonValue(pair.GetJsonKeyValue().Value))
+		}
+		o = b.constructJSON(json.Constructor{Object: true, AbsentOnNull: c.AbsentOnNull, UniqueKeys: c.Unique}, args, c.Output, c.Location)
+	case *pg.Node_JsonArrayConstructor:
+		c := n.JsonArrayConstructor
+		args := mapped(c.Exprs, func(n *pg.Node) operand { return b.jsonValue(n.GetJsonValueExpr()) })
+		o = b.constructJSON(json.Constructor{AbsentOnNull: c.AbsentOnNull}, args, c.Output, c.Location)
+	case *pg.Node_JsonArrayQueryConstructor:
+		o = b.jsonArrayOfQuery(n.JsonArrayQueryConstructor)
+	case *pg.Node_JsonArrayAgg:
+		o = b.jsonAggregate(n.JsonArrayAgg.Constructor, "_agg", n.JsonArrayAgg.AbsentOnNull, nil, n.JsonArrayAgg.Arg)
+	case *pg.Node_JsonObjectAgg:
+		c, name := n.JsonObjectAgg, "_object_agg"
+		if c.Unique {
+			name += "_unique"
+		}
+		o = b.jsonAggregate(c.Constructor, name, c.AbsentOnNull, c.Arg.Key, c.Arg.Value)
+	case *pg.Node_JsonScalarExpr:
+		arg := b.typed(b.expr(n.JsonScalarExpr.Expr))
+		o = b.call(b.builtin("to_json", arg.typ()), json.JSON, []operand{arg}, n.JsonScalarExpr.Location)
+	case *pg.Node_JsonParseExpr:
+		if o = b.jsonDocument(n.JsonParseExpr.Expr, json.JSON); n.JsonParseExpr.UniqueKeys {
+			o = b.call(json.UniqueKeys, json.JSON, []operand{o}, n.JsonParseExpr.Location)
+		}
+	case *pg.Node_JsonSerializeExpr:
+		c := n.JsonSerializeExpr
+		t := b.jsonReturning(c.Output, types.Text)
+		if !t.IsText() && t.OID != types.ByteaOID {
+			b.fail(c.Location, sqlerr.DatatypeMismatch, "cannot use type %s in RETURNING clause of JSON_SERIALIZE()", resolve.Name(t))
+		}
+		o = b.jsonResult(b.jsonDocument(c.Expr, json.JSON), t, c.Location)
+	default:
+		return o, false
+	}
+	return o, true
+}
+
+// jsonColumnName returns the name of the result of a JSON expression, or "".
+func jsonColumnName(node *pg.Node) string {
+	if node == nil {
+		return ""
+	}
+	if f := node.GetJsonFuncExpr(); f != nil {
+		return strings.ToLower(strings.TrimSuffix(f.Op.String(), "_OP"))
+	}
+	return map[string]string{
+		"JsonObjectConstructor": "json_object", "JsonArrayConstructor": "json_array", "JsonArrayQueryConstructor": "json_array",
+		"JsonArrayAgg": "json_arrayagg", "JsonObjectAgg": "json_objectagg",
+		"JsonScalarExpr": "json_scalar", "JsonParseExpr": "json", "JsonSerializeExpr": "json_serialize",
+	}[kindOf(node)]
+}
+
+// recode converts between text and the bytes of its UTF-8.
+func (b *binder) recode(o operand, function string, to types.Type) operand {
+	return b.call(b.builtin(function, o.typ(), types.Name), to, []operand{o, {expr: textConstant("UTF8", types.Name), at: nowhere}}, o.at)
+}
+
+func (b *binder) decoded(o operand) operand {
+	if o = b.typed(o); o.typ().OID == types.ByteaOID {
+		return b.recode(o, "convert_from", types.Text)
+	}
+	return o
+}
+
+func isFormatted(f *pg.JsonFormat) bool {
+	return f.GetFormatType() > pg.JsonFormatType_JS_FORMAT_DEFAULT
+}
+
+func (b *binder) checkEncoding(f *pg.JsonFormat, t types.Type) {
+	switch encoding := f.GetEncoding(); {
+	case encoding <= pg.JsonEncoding_JS_ENC_DEFAULT:
+	case t.OID != types.ByteaOID:
+		b.fail(f.Location, sqlerr.DatatypeMismatch, "JSON ENCODING clause is only allowed for bytea")
+	case encoding != pg.JsonEncoding_JS_ENC_UTF8:
+		b.unsupported(f.Location, "JSON encodings other than UTF8")
+	}
+}
+
+// jsonValue binds a value to put into JSON, which FORMAT JSON says is JSON already.
+func (b *binder) jsonValue(v *pg.JsonValueExpr) operand {
+	if isFormatted(v.Format) {
+		return b.jsonDocument(v, json.JSON)
+	}
+	return b.typed(b.expr(v.RawExpr))
+}
+
+// jsonDocument binds JSON text as a value of type t.
+func (b *binder) jsonDocument(v *pg.JsonValueExpr, t types.Type) operand {
+	o := b.typed(b.expr(v.RawExpr))
+	if b.checkEncoding(v.Format, o.typ()); isFormatted(v.Format) || t.OID == json.JSON.OID {
+		o = b.decoded(o)
+	}
+	if isFormatted(v.Format) && !o.typ().IsText() && !json.Is(o.typ()) {
+		b.fail(o.at, sqlerr.DatatypeMismatch, "cannot use non-string types with explicit FORMAT JSON clause")
+	}
+	return b.cast(o, t, o.at)
+}
+
+func (b *binder) jsonReturning(output *pg.JsonOutput, otherwise types.Type) types.Type {
+	if output == nil {
+		return otherwise
+	}
+	t, format := b.typeName(output.TypeName), output.Returning.GetFormat()
+	switch {
+	case output.TypeName.Setof || resolve.IsPseudo(t):
+		b.unsupported(output.TypeName.Location, "returning sets or pseudo-types in SQL/JSON functions")
+	case isFormatted(format) && !json.Is(t) && !t.IsText() && t.OID != types.ByteaOID:
+		b.unsupported(format.Location, "the JSON format with non-string output types")
+	}
+	b.checkEncoding(format, t)
+	return t
+}
+
+// jsonResult converts what a constructor has made to the type that it returns.
+func (b *binder) jsonResult(o operand, t types.Type, at int32) operand {
+	if t.OID == types.ByteaOID {
+		return b.recode(b.convert(o, types.Text), "convert_to", t)
+	}
+	if t.IsText() && t.Mod >= 0 {
+		return b.call(json.Fitted, t, []operand{o}, at)
+	}
+	return b.cast(o, t, at)
+}
+
+// builtAs returns the type in which JSON is built from some values, and the type to return.
+func (b *binder) builtAs(args []operand, output *pg.JsonOutput) (built, returned types.Type) {
+	if returned = json.JSON; slices.ContainsFunc(args, func(o operand) bool { return o.typ().OID == json.JSONB.OID }) {
+		returned = json.JSONB
+	}
+	if returned = b.jsonReturning(output, returned); returned.OID == json.JSONB.OID {
+		return returned, returned
+	}
+	return json.JSON, returned
+}
+
+func (b *binder) constructJSON(c json.Constructor, args []operand, output *pg.JsonOutput, at int32) operand {
+	built, returned := b.builtAs(args, output)
+	return b.jsonResult(b.call(c.Function(), built, args, at), returned, at)
+}
+
+// jsonAggregate binds JSON_ARRAYAGG, or JSON_OBJECTAGG if there is a key, as the aggregate that does its work.
+func (b *binder) jsonAggregate(c *pg.JsonAggConstructor, name string, strict bool, key *pg.Node, value *pg.JsonValueExpr) operand {
+	syntax := &pg.FuncCall{AggOrder: c.AggOrder, AggFilter: c.AggFilter, Over: c.Over, Location: c.Location}
+	call := &invocation{syntax: syntax, mark: len(b.refs)}
+	if key != nil {
+		call.args = append(call.args, b.typed(b.expr(key)))
+	}
+	call.args, call.filter = append(call.args, b.jsonValue(value)), b.aggregateFilter(c.AggFilter)
+	built, returned := b.builtAs(call.args, c.Output)
+	if call.name = built.String() + name; strict {
+		call.name += "_strict"
+	}
+	var err error
+	call.match, err = resolve.Function(call.name, typesOf(call.args), nil)
+	if b.check(c.Location, err); c.Over != nil {
+		return b.jsonResult(b.windowCall(call), returned, c.Location)
+	}
+	return b.jsonResult(b.aggregateCall(call), returned, c.Location)
+}
+
+// jsonArrayOfQuery binds JSON_ARRAY(query) as (SELECT JSON_ARRAYAGG(a) FROM (query) q (a)).
+func (b *binder) jsonArrayOfQuery(c *pg.JsonArrayQueryConstructor) operand {
+	const value = "a"
+	column := []*pg.Node{pg.MakeStrNode(value)}
+	from := &pg.RangeSubselect{Subquery: c.Query, Alias: &pg.Alias{Aliasname: "q", Colnames: column}}
+	aggregate := &pg.JsonArrayAgg{
+		Constructor: &pg.JsonAggConstructor{Output: c.Output, Location: c.Location}, AbsentOnNull: c.AbsentOnNull,
+		Arg: &pg.JsonValueExpr{RawExpr: pg.MakeColumnRefNode(column, c.Location), Format: c.Format},
+	}
+	if len(c.Query.GetSelectStmt().TargetList) > 1 {
+		b.fail(c.Location, sqlerr.SyntaxError, "subquery must return only one column")
+	}
+	query := &pg.SelectStmt{
+		TargetList: []*pg.Node{pg.MakeResTargetNodeWithVal(&pg.Node{Node: &pg.Node_JsonArrayAgg{JsonArrayAgg: aggregate}}, c.Location)},
+		FromClause: []*pg.Node{{Node: &pg.Node_RangeSubselect{RangeSubselect: from}}},
+		Op:         pg.SetOperation_SETOP_NONE, LimitOption: pg.LimitOption_LIMIT_OPTION_DEFAULT,
+	}
+	return b.subLink(&pg.SubLink{SubLinkType: pg.SubLinkType_EXPR_SUBLINK, Subselect: &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}, Location: c.Location})
+}
+
+func (b *binder) isJSON(p *pg.JsonIsPredicate) operand {
+	o := b.decoded(b.expr(p.Expr))
+	if !o.typ().IsText() && !json.Is(o.typ()) {
+		b.fail(o.at, sqlerr.DatatypeMismatch, "cannot use type %s in IS JSON predicate", resolve.Name(o.typ()))
+	}
+	allows := func(kind pg.JsonValueType) bool {
+		return p.ItemType == kind || p.ItemType == pg.JsonValueType_JS_TYPE_ANY
+	}
+	predicate := json.Predicate{
+		Scalar: allows(pg.JsonValueType_JS_TYPE_SCALAR), Array: allows(pg.JsonValueType_JS_TYPE_ARRAY),
+		Object: allows(pg.JsonValueType_JS_TYPE_OBJECT), UniqueKeys: p.UniqueKeys,
+	}
+	return b.call(predicate.Function(), types.Bool, []operand{o}, p.Location)
+}
