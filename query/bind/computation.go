@@ -156,6 +156,8 @@ func (b *binder) setCall(c *invocation) operand {
 	fields := call.T.Fields()
 	if fn.Table == nil {
 		return b.compute(b.level, set, fn.Name, result)
+	} else if len(fields) == 0 && (b.level.fromCall == nil || !call.T.IsRow()) {
+		b.unsupported(at, "calling %s without a row type", fn.Name)
 	} else if len(fields) == 0 {
 		b.fail(at, sqlerr.SyntaxError, `a column definition list is required for functions returning "record"`)
 	}

@@ -172,7 +172,7 @@ func (b *binder) resultType(c *invocation, fn *function.Function) types.Type {
 		from.defined = true
 		return b.definedType(from.definitions)
 	case from.node == nil && t.Fields() == nil && !slices.ContainsFunc(c.args, func(o operand) bool { return o.typ().Contains(types.Type.IsRow) }):
-		b.fail(c.syntax.Location, sqlerr.FeatureNotSupported, "function returning record called in context that cannot accept type record")
+		b.unsupported(c.syntax.Location, "calling %s without a column definition list", fn.Name)
 	}
 	return t
 }

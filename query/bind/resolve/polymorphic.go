@@ -81,7 +81,7 @@ func (v *variables) substitute(declared types.OID, given types.Type) (types.Type
 	t, _ := ByOID(declared)
 	switch declared {
 	case anyElement, anyEnum, anyNonArray, anyArray, anyRange, anyMultirange:
-		if v.element.OID == 0 && !v.ranged {
+		if !v.ranged && (v.element.OID == 0 || declared == anyRange || declared == anyMultirange) {
 			return t, sqlerr.New(sqlerr.DatatypeMismatch, "could not determine polymorphic type because input has type unknown")
 		}
 	}

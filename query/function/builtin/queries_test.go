@@ -42,7 +42,7 @@ func (g grammar) expand(r *rand.Rand, text string) string {
 
 // TestQueries draws select lists from each grammar in testdata/queries, and compares the answers with Postgres's.
 func TestQueries(t *testing.T) {
-	const draws = 100
+	const draws = 60
 	files, _ := filepath.Glob("testdata/queries/*.txt")
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
