@@ -8,6 +8,7 @@ import (
 	"pilaster/internal/kernel"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
+	"pilaster/query/function/collation"
 )
 
 // relation has a bit for each outcome that makes a comparison true.
@@ -55,6 +56,7 @@ func init() {
 type operand struct {
 	key         KeyFunc
 	keys, first vector.Vector
+	collated    *collation.Comparer // takes the place of the keys
 }
 
 func (o *operand) load(v *vector.Vector) (*vector.Vector, error) {
@@ -87,6 +89,9 @@ func (r relation) operands(call *Call) (*[2]operand, error) {
 			operands[i].key = momentKey(call, t.OID, other)
 		case r.ignoresOrder():
 			operands[i].key, err = EqualityKey(t)
+		case t.IsText():
+			operands[i].key = byteOrderKey(t)
+			operands[i].collated, err = collation.NewComparer(t.Collation)
 		default:
 			operands[i].key, err = OrderKey(t)
 		}
@@ -115,6 +120,15 @@ func (r relation) compare(call *Call, args []*vector.Vector, out *vector.Vector)
 	b, err := operands[1].load(args[1])
 	switch {
 	case err != nil:
+		return err
+	case operands[0].collated != nil:
+		for i := 0; i < len(truths) && err == nil; i++ {
+			var order int
+			if !args[0].IsNull(i) && !args[1].IsNull(i) {
+				order, err = operands[0].collated.Compare(a.Bytes(i), b.Bytes(i))
+			}
+			truths[i] = r.holds(order)
+		}
 		return err
 	case a.Layout == vector.Plain:
 		r.compareWords(truths, a.Words, b.Words)

@@ -282,6 +282,7 @@ func TestRandomExpressionsOverManyRows(t *testing.T) {
 		patterns = append(patterns, randomText(r, 1, "(?n)", "(?i)")+randomText(r, 1, "^")+randomRegex(r, 2)+randomText(r, 1, "$", "é"))
 	}
 	o.compare(t, named(t, "~", types.Text, types.Text), combinations(3600, texts, patterns))
+	o.compare(t, named(t, "regexp_replace", types.Text, types.Text, types.Text, types.Text), combinations(3600, texts, patterns, []string{`<\&:\1,\2>`}, []string{"g"}))
 }
 
 func TestRandomNumerics(t *testing.T) {

@@ -22,7 +22,13 @@ func checkAscending(t *testing.T, c types.Collation, texts []string) {
 		t.Fatal(err)
 	}
 	appendKey, last := newKeyer(), []byte(nil)
+	comparer, _ := NewComparer(c)
 	for i, text := range texts {
+		for _, earlier := range []string{texts[max(i-1, 0)], texts[i/2]} {
+			if order, _ := comparer.Compare([]byte(earlier), []byte(text)); order >= 0 && i > 0 {
+				t.Errorf("%s does not find %+q less than %+q", c, earlier, text)
+			}
+		}
 		key, err := appendKey(nil, []byte(text))
 		if err != nil {
 			t.Fatal(err)

@@ -101,14 +101,22 @@ func newGlibcKeyer() Keyer {
 			elements, rest = append(elements, e), rest[length:]
 		}
 		for _, e := range elements {
-			dst = append(dst, e.weights[0]...)
+			dst = appendWeights(dst, e.weights[0])
 		}
 		dst = append(appendAccents(append(dst, 0, 0), elements), 0, 0)
 		for _, e := range elements {
-			dst = append(dst, e.weights[2]...)
+			dst = appendWeights(dst, e.weights[2])
 		}
 		return append(append(appendPlaced(append(dst, 0, 0), elements), 0), text...), nil
 	}
+}
+
+// appendWeights avoids a call of memmove for the usual single weight.
+func appendWeights(dst []byte, weights string) []byte {
+	if len(weights) == 2 {
+		return append(dst, weights[0], weights[1])
+	}
+	return append(dst, weights...)
 }
 
 // appendAccents writes the second level, where runs of digits, marks and punctuation go
@@ -126,13 +134,13 @@ func appendAccents(dst []byte, elements []*element) []byte {
 			next--
 		}
 		if n > 0 {
-			dst = append(dst, elements[at-1].weights[accentLevel]...)
+			dst = appendWeights(dst, elements[at-1].weights[accentLevel])
 		}
 		for ; next >= 0; next-- {
-			dst = append(dst, elements[stopped+next].weights[accentLevel]...)
+			dst = appendWeights(dst, elements[stopped+next].weights[accentLevel])
 		}
 		if at < len(elements) && (n > 0 || elements[at].weights[accentLevel] != "") {
-			dst, stopped = append(dst, elements[at].weights[accentLevel]...), at+1
+			dst, stopped = appendWeights(dst, elements[at].weights[accentLevel]), at+1
 		}
 	}
 	return dst
@@ -146,7 +154,7 @@ func appendPlaced(dst []byte, elements []*element) []byte {
 		if weight := e.weights[levels-1]; weight == "" {
 			dst = append(dst, ignored)
 		} else {
-			dst = append(append(dst, weighted), weight...)
+			dst = appendWeights(append(dst, weighted), weight)
 			end = len(dst)
 		}
 	}

@@ -116,10 +116,14 @@ func (k *icuKeyer) weigh(text []byte) {
 		} else {
 			rest = rest[size:]
 		}
-		if e.count == 0 {
+		switch e.count {
+		case 0:
 			k.found = append(k.found, weights{unlistedLetter | uint32(c)<<1 | 1, plainWeight, plainWeight})
+		case 1:
+			k.found = append(k.found, k.elements[e.start])
+		default:
+			k.found = append(k.found, k.elements[e.start:][:e.count]...)
 		}
-		k.found = append(k.found, k.elements[e.start:][:e.count]...)
 	}
 }
 
@@ -153,6 +157,9 @@ func (k *icuKeyer) longestGroup(e icuEntry, text []byte, end int) (icuEntry, []b
 }
 
 func appendWeight(dst []byte, weight uint32) []byte {
+	if weight<<8 == 0 && weight != 0 {
+		return append(dst, byte(weight>>24))
+	}
 	return binary.BigEndian.AppendUint32(dst, weight)[:len(dst)+4-bits.TrailingZeros32(weight)/8]
 }
 

@@ -40,24 +40,20 @@ func init() {
 const tooLong = 1 << 30
 
 func appendConcatenation(dst []byte, r *function.Row) ([]byte, error) {
-	start, kind, brackets := len(dst), document.Array, "[]"
 	if document.KindOf(r.Bytes(0)) == document.Object && document.KindOf(r.Bytes(1)) == document.Object {
-		kind, brackets = document.Object, "{}"
+		return document.AppendMerged(dst, r.Bytes(0), r.Bytes(1)), nil
 	}
-	dst = append(dst, brackets[0])
+	dst = append(dst, '[')
 	for n := range 2 {
 		items := r.Bytes(n)
-		if document.KindOf(items) == kind {
+		if document.KindOf(items) == document.Array {
 			items = items[1 : len(items)-1]
 		}
 		if len(items) > 0 {
 			dst = document.AppendItem(dst, nil, items)
 		}
 	}
-	if dst = append(dst, brackets[1]); kind == document.Array {
-		return dst, nil
-	}
-	return stateOf(r.Call).Canonicalize(dst, start)
+	return append(dst, ']'), nil
 }
 
 // flatPath is path for the functions that take one dimension only.
@@ -107,8 +103,8 @@ func appendWithout(dst []byte, r *function.Row) (_ []byte, err error) {
 }
 
 func appendEdited(dst []byte, r *function.Row, action document.Action, with []byte) ([]byte, error) {
-	s, value, start := stateOf(r.Call), r.Bytes(0), len(dst)
-	path, err := s.flatPath(r.Bytes(1))
+	value := r.Bytes(0)
+	path, err := stateOf(r.Call).flatPath(r.Bytes(1))
 	switch {
 	case err != nil:
 		return nil, err
@@ -118,10 +114,7 @@ func appendEdited(dst []byte, r *function.Row, action document.Action, with []by
 		return append(dst, value...), nil
 	}
 	edit := document.Edit{Path: path, Action: action, Value: with}
-	if dst, err = edit.Apply(dst, value); err != nil || action < document.Put {
-		return dst, err
-	}
-	return s.Canonicalize(dst, start)
+	return edit.Apply(dst, value)
 }
 
 func appendSet(dst []byte, r *function.Row, with []byte) ([]byte, error) {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"regexp/syntax"
 	"slices"
+	"strconv"
 	"unicode/utf8"
 )
 
@@ -11,22 +12,27 @@ import (
 // states as texts reach them. A state is named by where its row starts in the table.
 type automaton struct {
 	program *syntax.Prog
-	table   []int32 // a row for each state: a column for each ASCII character, and one for the end
+	table   []int32 // a row for each state: a column for each ASCII character, one for the end, and accepted
 	wide    map[[2]int32]int32
 	states  []threads
 	known   map[string]int32
 	start   int32
+	// An anchored automaton follows one match from its start, for as long as it may go on.
+	anchored                 bool
+	afterNewline, afterOther int32 // its other starts
 }
 
 // threads are the instructions that wait for a character, and the kind of the one before.
 type threads struct {
 	waiting  []uint32
 	previous rune
+	accepted bool // a match ended before that one
 }
 
 const (
 	endOfText = utf8.RuneSelf
-	rowLength = endOfText + 1
+	accepted  = endOfText + 1
+	rowLength = accepted + 1
 	maxStates = 2048
 	maxWide   = 1 << 16
 
@@ -37,11 +43,12 @@ const (
 	exhausted  = -4 // there are too many states
 )
 
-func newAutomaton(expression string) *automaton {
+func newAutomaton(expression string, anchored bool) *automaton {
 	parsed, _ := syntax.Parse(expression, syntax.Perl) // package regexp has accepted it
 	program, _ := syntax.Compile(parsed.Simplify())
-	a := &automaton{program: program, wide: map[[2]int32]int32{}, known: map[string]int32{}}
-	a.start = a.state(threads{[]uint32{uint32(program.Start)}, -1})
+	a := &automaton{program: program, anchored: anchored, wide: map[[2]int32]int32{}, known: map[string]int32{}}
+	after := func(c rune) int32 { return a.state(threads{waiting: []uint32{uint32(program.Start)}, previous: c}) }
+	a.start, a.afterNewline, a.afterOther = after(-1), after('\n'), after(' ')
 	return a
 }
 
@@ -66,10 +73,53 @@ func (a *automaton) run(text []byte) int32 {
 		}
 		state, at = next, at+size
 	}
-	if table[state+endOfText] == unexplored {
-		table[state+endOfText] = a.follow(state, -1)
+	return a.finish(state)
+}
+
+func (a *automaton) finish(state int32) int32 {
+	if a.table[state+endOfText] == unexplored {
+		a.table[state+endOfText] = a.follow(state, -1)
 	}
-	return table[state+endOfText]
+	return a.table[state+endOfText]
+}
+
+// find tries each start in turn, and returns the first match, at its longest or its shortest.
+// It gives up rather than take time that grows faster than the text.
+func (a *automaton) find(text []byte, from int, shortest bool) (match span, sure bool) {
+	budget := 16 * (len(text) - from + 1)
+	for start := from; start <= len(text); start++ {
+		state, at, end := a.afterOther, start, -1
+		switch {
+		case start == 0:
+			state = a.start
+		case text[start-1] == '\n':
+			state = a.afterNewline
+		case start < len(text) && !utf8.RuneStart(text[start]):
+			continue
+		}
+		for size := 1; state >= 0 && (end < 0 || !shortest); at += size {
+			switch size = 1; {
+			case at == len(text):
+				state = a.finish(state)
+			case text[at] < utf8.RuneSelf && a.table[state+int32(text[at])] != unexplored:
+				state = a.table[state+int32(text[at])]
+			default:
+				var c rune
+				c, size = utf8.DecodeRune(text[at:])
+				state = a.explore(state, c)
+			}
+			if state == matched || state >= 0 && a.table[state+accepted] == matched {
+				end = at
+			}
+		}
+		if budget -= at - start; state == exhausted || budget < 0 {
+			return nowhere, false
+		}
+		if end >= 0 {
+			return span{start, end}, true
+		}
+	}
+	return nowhere, true
 }
 
 func (a *automaton) explore(state int32, c rune) int32 {
@@ -102,7 +152,7 @@ func (a *automaton) follow(state int32, c rune) int32 {
 		seen[pc] = true
 		switch step := &a.program.Inst[pc]; step.Op {
 		case syntax.InstMatch:
-			return matched
+			to.accepted = true
 		case syntax.InstFail:
 		case syntax.InstAlt, syntax.InstAltMatch:
 			pending = append(pending, step.Out, step.Arg)
@@ -116,7 +166,10 @@ func (a *automaton) follow(state int32, c rune) int32 {
 			}
 		}
 	}
-	if a.program.StartCond()&syntax.EmptyBeginText == 0 {
+	if to.accepted && (!a.anchored || c < 0 || len(to.waiting) == 0) {
+		return matched
+	}
+	if !a.anchored && a.program.StartCond()&syntax.EmptyBeginText == 0 {
 		to.waiting = append(to.waiting, uint32(a.program.Start))
 	}
 	if c < 0 || len(to.waiting) == 0 {
@@ -131,7 +184,7 @@ func (a *automaton) follow(state int32, c rune) int32 {
 func (a *automaton) state(t threads) int32 {
 	slices.Sort(t.waiting)
 	t.waiting = slices.Compact(t.waiting)
-	name, _ := binary.Append([]byte{byte(t.previous)}, binary.LittleEndian, t.waiting)
+	name, _ := binary.Append(strconv.AppendBool([]byte{byte(t.previous)}, t.accepted), binary.LittleEndian, t.waiting)
 	if state, ok := a.known[string(name)]; ok {
 		return state
 	}
@@ -139,6 +192,8 @@ func (a *automaton) state(t threads) int32 {
 		return exhausted
 	}
 	a.known[string(name)], a.states = int32(len(a.table)), append(a.states, t)
-	a.table = append(a.table, slices.Repeat([]int32{unexplored}, rowLength)...)
+	if a.table = append(a.table, slices.Repeat([]int32{unexplored}, rowLength)...); t.accepted {
+		a.table[len(a.table)-1] = matched
+	}
 	return a.known[string(name)]
 }

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"pilaster/internal/kernel"
+	"pilaster/internal/types"
 	"pilaster/query/function"
 	"pilaster/query/function/collation"
 )
@@ -23,6 +24,8 @@ type regex struct {
 	loose, looksBack bool
 	needle           []byte     // text that every match holds
 	automaton        *automaton // made once the expression has proved to last
+	anchored         *automaton // likewise
+	trial            *trial
 	uses             int
 }
 
@@ -88,7 +91,7 @@ func (re *regex) screen(text []byte) int32 {
 		if re.uses++; re.fast == nil || re.uses < usesToRepay {
 			return exhausted
 		}
-		re.automaton = newAutomaton(re.fast.String())
+		re.automaton, re.anchored = newAutomaton(re.fast.String(), false), newAutomaton(re.fast.String(), true)
 	}
 	return re.automaton.run(text)
 }
@@ -101,6 +104,11 @@ func (s *search) find(from int) span {
 		return nowhere
 	case s.root.refers:
 		return s.findVerified(from)
+	}
+	if s.anchored != nil && !s.loose {
+		if match, sure := s.anchored.find(s.text, from, s.root.prefers == shorter); sure {
+			return match
+		}
 	}
 	start := -1
 	if s.fast != nil && s.starts == nil && (from == 0 || !s.looksBack) {
@@ -322,6 +330,11 @@ func (s *search) dissect(n *node, part span, groups []span) {
 			s.dissect(first, last, groups)
 		}
 	default:
+		if middle, ok := s.fixedMiddle(n, part); ok {
+			s.dissect(first, span{part.start, middle}, groups)
+			s.dissect(n.children[1], span{middle, part.end}, groups)
+			return
+		}
 		middles := s.step(first, []int{part.start}, false)
 		if len(middles) > 1 {
 			middles = keep(middles, among(s.step(n.children[1], []int{part.end}, true)))
@@ -331,6 +344,20 @@ func (s *search) dissect(n *node, part span, groups []span) {
 			s.dissect(n.children[1], span{pick(middles, first), part.end}, groups)
 		}
 	}
+}
+
+// fixedMiddle divides a part between two children without a search, if one of them has a fixed length.
+func (s *search) fixedMiddle(n *node, part span) (int, bool) {
+	text := s.text[part.start:part.end]
+	chars, fixed := n.children[0].length()
+	if !fixed {
+		if chars, fixed = n.children[1].length(); !fixed {
+			return 0, false
+		}
+		chars = utf8.RuneCount(text) - chars
+	}
+	before, _ := types.CutChars(text, chars)
+	return part.start + len(before), true
 }
 
 func (s *search) spans(n *node, part span) bool {

@@ -27,11 +27,14 @@ func (p *parser) reference() *node {
 
 // findVerified is find for an expression with back references.
 func (s *search) findVerified(from int) span {
-	for start := from; start <= len(s.text); start++ {
-		s.within = span{from, len(s.text)}
-		if start = s.firstStart(start); start < 0 {
-			break
+	if s.trial == nil {
+		s.trial = newTrial(s.regex)
+	}
+	for start := from; start <= len(s.text) && !s.interrupted(); start++ {
+		if start < len(s.text) && !utf8.RuneStart(s.text[start]) || !s.trial.mayStart(*s, start) {
+			continue
 		}
+		s.within = span{from, len(s.text)}
 		for _, end := range preferred(s.step(s.root, []int{start}, false), s.root) {
 			if s.verified = slices.Repeat([]span{nowhere}, s.groups+1); s.verify(s.root, span{start, end}) {
 				s.verified[0] = span{start, end}

@@ -3,6 +3,7 @@ package pattern
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -47,7 +48,9 @@ type node struct {
 	within   preference // those of all parts
 	captures bool       // or refers
 	refers   bool       // it holds a back reference
-	anyCase  bool       // of a reference
+	chars    int        // the length of every match of a node with children, unless that varies
+	varies   bool
+	anyCase  bool // of a reference
 }
 
 func newNode(kind nodeKind, prefers preference, children ...*node) *node {
@@ -56,8 +59,18 @@ func newNode(kind nodeKind, prefers preference, children ...*node) *node {
 		n.prefers = cmp.Or(n.prefers, child.prefers)
 		n.within |= child.within
 		n.captures, n.refers = n.captures || child.captures, n.refers || child.refers
+		chars, fixed := child.length()
+		n.chars, n.varies = min(n.chars+chars, math.MaxInt32), n.varies || !fixed || kind == choice && len(children) > 1 || kind == repeat
 	}
 	return n
+}
+
+// length returns the number of characters in every match of n, if that is fixed.
+func (n *node) length() (chars int, fixed bool) {
+	if n.kind == oneOf {
+		return 1, true
+	}
+	return n.chars, !n.varies && n.kind != reference
 }
 
 // newSequence groups atoms as Postgres does, which decides what captures get: a run of

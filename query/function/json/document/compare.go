@@ -32,6 +32,16 @@ func CompareNumbers(a, b []byte) int {
 	return cmp.Or(cmp.Compare(wholeDigits(a), wholeDigits(b)), bytes.Compare(significant(a), significant(b)))
 }
 
+// CompareKeys orders the keys of a jsonb object, shorter ones first.
+func CompareKeys(a, b []byte) int {
+	var left, right []byte
+	a, b = Unquoted(a, &left), Unquoted(b, &right)
+	if len(a) != len(b) {
+		return len(a) - len(b)
+	}
+	return bytes.Compare(a, b)
+}
+
 // Contains is jsonb's @>.
 func Contains(whole, part []byte) bool {
 	if KindOf(whole) == Array && KindOf(part).IsScalar() {

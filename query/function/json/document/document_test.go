@@ -11,7 +11,7 @@ import (
 )
 
 func FuzzParser(f *testing.F) {
-	for _, seed := range []string{`{"b": [1, -2.50e1, {"\u00e9\n": null}], "a": "x\"\\", "a": true}`, ` [ [ ] , { } , "\ud83d\ude00" ] `, `-0`, `{"a"`} {
+	for _, seed := range []string{`{"b": [1, -2.50e1, {"\u00e9\n": null}], "a": "x\"\\", "a": true}`, ` [ [ ] , { } , "\ud83d\ude00" ] `, `{"a": {"b": 1}, "b": ["c", ", "], "c": {"\"c": 2}, ", ": 3}`, `-0`, `{"a"`} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {

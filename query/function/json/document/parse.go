@@ -28,7 +28,6 @@ type Parser struct {
 
 	out, scratch []byte
 	members      []member // of the open objects
-	left, right  []byte
 }
 
 // member locates a key and its value in the output.
@@ -182,13 +181,8 @@ func (p *Parser) object() {
 	}
 }
 
-// compareKeys puts shorter keys first.
 func (p *Parser) compareKeys(a, b member) int {
-	x, y := Unquoted(p.out[a.start:a.keyEnd], &p.left), Unquoted(p.out[b.start:b.keyEnd], &p.right)
-	if len(x) != len(y) {
-		return len(x) - len(y)
-	}
-	return bytes.Compare(x, y)
+	return CompareKeys(p.out[a.start:a.keyEnd], p.out[b.start:b.keyEnd])
 }
 
 // sort rewrites the members that end the output in order, and keeps the last of equal keys.

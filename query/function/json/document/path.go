@@ -77,7 +77,31 @@ func AppendItem(dst, key, value []byte) []byte {
 	return append(dst, value...)
 }
 
-// Apply appends the edited value. A key that it adds comes last, so the result is not yet canonical.
+// AppendMerged appends the jsonb object with the members of two. Those of the second win.
+func AppendMerged(dst, first, second []byte) []byte {
+	dst = append(dst, '{')
+	a, b := Walk(first), Walk(second)
+	for inA, inB := a.Next(), b.Next(); inA || inB; {
+		order := 1
+		if !inB {
+			order = -1
+		} else if inA {
+			order = CompareKeys(a.Key, b.Key)
+		}
+		if order < 0 {
+			dst = AppendItem(dst, a.Key, a.Value)
+		} else {
+			dst = AppendItem(dst, b.Key, b.Value)
+			inB = b.Next()
+		}
+		if order <= 0 {
+			inA = a.Next()
+		}
+	}
+	return append(dst, '}')
+}
+
+// Apply appends the edited value.
 func (e *Edit) Apply(dst, value []byte) ([]byte, error) { return e.apply(dst, value, 0) }
 
 func (e *Edit) apply(dst, value []byte, level int) (_ []byte, err error) {
@@ -100,6 +124,9 @@ func (e *Edit) apply(dst, value []byte, level int) (_ []byte, err error) {
 		dst, adds = AppendItem(dst, nil, e.Value), false
 	}
 	for c, i := Walk(value), 0; c.Next(); i++ {
+		if adds && kind == Object && CompareKeys(step.Key, c.Key) < 0 {
+			dst, adds = AppendItem(dst, step.Key, e.Value), false
+		}
 		if kind == Array && i != step.Index || !bytes.Equal(c.Key, step.Key) {
 			dst = AppendItem(dst, c.Key, c.Value)
 			continue

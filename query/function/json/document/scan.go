@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+
+	"pilaster/internal/kernel"
 )
 
 // Kind is the type of a JSON value. Kinds are in jsonb's order.
@@ -177,10 +179,21 @@ func Element(array []byte, index int) []byte {
 	return nil
 }
 
+var followsString = [256]bool{',': true, ':': true, ']': true, '}': true}
+
 // Member returns the value that a jsonb object has for a key as AppendQuoted writes it, or nil.
 func Member(object, key []byte) []byte {
 	if len(object) < len(key) || object[0] != '{' {
 		return nil
+	}
+	// The key's first spelling is the member if it is a key at all, and no other object can be around it.
+	hit := kernel.Index(object, key)
+	if hit < 0 {
+		return nil
+	}
+	if end := hit + len(key); object[hit-1] != '\\' && !followsString[key[1]] && object[end] == ':' &&
+		(bytes.IndexByte(object[1:hit], '{') < 0 || bytes.IndexByte(object[end:len(object)-1], '}') < 0) {
+		return object[end+len(": ") : skipValue(object, end+len(": "))]
 	}
 	for at := 1; at+len(key)+len(": }") < len(object); {
 		end := skipString(object, at)
