@@ -27,7 +27,14 @@ func TestSampleChinook(t *testing.T) {
 }
 
 func TestSampleSakila(t *testing.T) {
-	replicateSample(t, readSample(t, "sakila/schema.sql")+readSample(t, "sakila/data.sql"))
+	pair := replicateSample(t, readSample(t, "sakila/schema.sql")+readSample(t, "sakila/data.sql"))
+	// Its other views use an aggregate of its own.
+	for _, view := range []string{"customer_list", "sales_by_film_category", "sales_by_store", "staff_list"} {
+		if len(pair.Compare(t, "SELECT * FROM "+view).Rows) == 0 {
+			t.Errorf("%s has no rows", view)
+		}
+	}
+	pair.Compare(t, "SELECT last_day(rental_date), _group_concat('a', rental_id::text) FROM rental")
 }
 
 func readSample(t *testing.T, name string) string {
@@ -52,7 +59,7 @@ func loadSample(t *testing.T, script string) string {
 }
 
 // replicateSample compares every row after the copy, and again after each was deleted and inserted anew.
-func replicateSample(t *testing.T, script string) {
+func replicateSample(t *testing.T, script string) *harness.Pair {
 	pair := harness.Replicate(t, loadSample(t, script), t.TempDir())
 	copied := pair.CompareTables(t)
 	pair.Write(t, "SET session_replication_role = replica") // no triggers, rules or foreign keys
@@ -65,4 +72,5 @@ func replicateSample(t *testing.T, script string) {
 		t.Errorf("compared %d, %d and %d rows", copied, streamed, merged)
 	}
 	t.Logf("%d rows are equal", copied)
+	return pair
 }

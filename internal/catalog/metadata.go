@@ -22,6 +22,8 @@ type Metadata struct {
 type Definition struct {
 	Plain  string
 	Pretty string `json:",omitempty"` // with fewer brackets, if that differs
+	// Version is the connector's own mark, by which it can tell that the definition was replaced.
+	Version string `json:",omitempty"`
 }
 
 // DefinitionKey names a definition by what it defines, such as "view" or "adbin", and the

@@ -3,6 +3,8 @@
 package bind
 
 import (
+	"strings"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"pilaster/internal/catalog"
@@ -84,9 +86,10 @@ type binder struct {
 	untypedParams []operand
 	volatileCalls int
 
-	expanding    *expansion // nil in the statement itself
-	expansions   int
-	readsSession bool
+	expanding     *expansion // nil in the statement itself
+	expansions    int
+	readsSession  bool
+	namesTableOID bool
 }
 
 // columnInfo says where a column came from.
@@ -116,6 +119,7 @@ func Select(stmt parse.Statement, env *Env) (bound *Statement, err error) {
 		refAt: map[*plan.Ref]int32{}, outerRefs: map[plan.Node][]*plan.Ref{}, standIns: map[*pg.Node]operand{},
 		subqueryNames: map[*pg.SubLink]string{},
 	}
+	b.namesTableOID = strings.Contains(strings.ToLower(stmt.Text), tableOIDName)
 	b.setSearchPath(env.SearchPath)
 	b.declareParams()
 	result := b.subquery(stmt.Node)

@@ -97,6 +97,9 @@ func (b *binder) addRelation(node plan.Node, r *relation, alias *pg.Alias) sourc
 		f.hold = f.hold.outside()
 		b.columns[f.column().ID] = columnInfo{level: b.level, relation: r, name: f.name, origin: f.origin}
 	}
+	if r.tableOID != nil {
+		b.columns[r.tableOID.column().ID] = columnInfo{level: b.level, relation: r, name: tableOIDName}
+	}
 	if len(b.level.relations) >= maxRelations {
 		b.fail(nowhere, sqlerr.StatementTooComplex, "FROM clause has more than %d items", maxRelations)
 	}

@@ -50,6 +50,8 @@ type relation struct {
 	optional *optionalSide
 	present  *field
 
+	tableOID *field // the system column, if the statement may name it
+
 	byName      map[string][]int
 	lateralUses int
 }
@@ -168,6 +170,9 @@ func (b *binder) unqualified(l *level, name string, at int32) (owner visibility,
 func (b *binder) fieldOf(r *relation, name string, at int32) (field, bool) {
 	matches := r.lookup(name)
 	if len(matches) == 0 {
+		if name == tableOIDName && r.tableOID != nil {
+			return *r.tableOID, true
+		}
 		if slices.Contains(r.omitted, name) {
 			b.refuseOmitted(name, at)
 		}

@@ -2,11 +2,14 @@ package bind
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
 	"pilaster/query/plan"
 )
 
@@ -24,18 +27,33 @@ func (b *binder) readTable(r *relation, n *pg.RangeVar) plan.Node {
 	for _, member := range b.family(table, n.Inh, n.Location) {
 		scan := b.scan(member, table, n.Location)
 		scan.Alias = cmp.Or(n.Alias.GetAliasname(), member.Name)
-		union.Inputs, union.Sources = append(union.Inputs, scan), append(union.Sources, scan.Columns)
+		input, columns := plan.Node(scan), scan.Columns
+		if b.mayNameTableOID() {
+			var column plan.Column
+			input, column = b.withTableOID(scan, member.ID)
+			columns = append(slices.Clip(columns), column)
+		}
+		union.Inputs, union.Sources = append(union.Inputs, input), append(union.Sources, columns)
 	}
+	declared := table.Columns
+	if b.mayNameTableOID() {
+		declared = append(slices.Clip(declared), catalog.Column{Name: tableOIDName, Type: types.ObjectID})
+	}
+	var columns []plan.Column
 	var node plan.Node
 	switch len(union.Inputs) {
 	case 0:
-		node = &plan.Values{Columns: b.columnsFor(table.Columns)}
+		columns = b.columnsFor(declared)
+		node = &plan.Values{Columns: columns}
 	case 1:
-		node = union.Inputs[0]
+		node, columns = union.Inputs[0], union.Sources[0]
 	default:
-		union.Columns, node = b.columnsFor(table.Columns), union
+		columns = b.columnsFor(declared)
+		union.Columns, node = columns, union
 	}
-	r.fields = mapped(plan.Defined(node), fieldFor)
+	if r.fields = mapped(columns[:len(table.Columns)], fieldFor); len(columns) > len(r.fields) {
+		r.tableOID = new(fieldFor(columns[len(r.fields)]))
+	}
 	for i, column := range table.Columns {
 		r.fields[i].origin = Origin{Table: table.ID, Column: column.ID}
 	}
@@ -103,4 +121,20 @@ func (b *binder) scan(member, ancestor *catalog.Table, at int32) *plan.Scan {
 		scan.Ordinals = append(scan.Ordinals, i)
 	}
 	return scan
+}
+
+const tableOIDName = "tableoid"
+
+// mayNameTableOID spares most statements a column that they would only have to prune.
+func (b *binder) mayNameTableOID() bool {
+	if b.expanding != nil {
+		return strings.Contains(strings.ToLower(b.expanding.sql), tableOIDName)
+	}
+	return b.namesTableOID
+}
+
+func (b *binder) withTableOID(node plan.Node, table catalog.TableID) (plan.Node, plan.Column) {
+	var items []plan.Item
+	column := b.define(&items, tableOIDName, &plan.Const{Value: types.OIDValue(types.OID(table)), T: types.ObjectID})
+	return project(node, items), column
 }

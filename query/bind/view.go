@@ -99,6 +99,11 @@ func (b *binder) describedRelation(r *relation, described *pgcatalog.Relation) (
 	if described.Load != nil {
 		scan := &plan.SystemScan{Name: name, Columns: b.columnsFor(described.Columns), Load: described.Load, Rows: described.Rows}
 		node, r.fields, b.readsSession = scan, mapped(scan.Columns, fieldFor), b.readsSession || described.OfSession
+		if b.mayNameTableOID() {
+			var column plan.Column
+			node, column = b.withTableOID(node, described.OID)
+			r.tableOID = new(fieldFor(column))
+		}
 	} else {
 		b.expand(&expansion{what: "view " + name, sql: described.SQL}, nil, func(statements []*pg.Node) {
 			query := b.subquery(statements[0])

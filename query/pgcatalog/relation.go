@@ -17,16 +17,20 @@ import (
 //go:embed sql
 var sqlFiles embed.FS
 
-// written holds the views and functions that are written in SQL, by qualified name. In a file,
+// written holds the views and functions that are written in SQL, by kind and qualified name. In a file,
 // each follows a line that has three dashes and its name.
 var written = sync.OnceValue(func() map[string]string {
-	definitions := map[string]string{"pg_catalog.pg_get_keywords": builtin().Definitions["keywords"].Plain}
+	definitions := map[string]string{"function pg_catalog.pg_get_keywords": builtin().Definitions["keywords"].Plain}
 	files, _ := fs.Glob(sqlFiles, "sql/*/*.sql")
 	for _, file := range files {
 		text, _ := sqlFiles.ReadFile(file)
+		kind := "view "
+		if path.Base(file) == "functions.sql" {
+			kind = "function "
+		}
 		for _, entry := range strings.Split("\n"+string(text), "\n--- ")[1:] {
 			name, sql, _ := strings.Cut(entry, "\n")
-			definitions[path.Base(path.Dir(file))+"."+name] = sql
+			definitions[kind+path.Base(path.Dir(file))+"."+name] = sql
 		}
 	}
 	return definitions
@@ -39,7 +43,7 @@ var (
 	absent = strings.Fields(`pg_trigger pg_event_trigger pg_policy pg_policies pg_rules pg_publication pg_publication_rel
 		pg_publication_namespace pg_publication_tables pg_subscription pg_subscription_rel pg_statistic_ext pg_stats pg_stats_ext
 		pg_stats_ext_exprs pg_conversion pg_default_acl pg_init_privs pg_parameter_acl pg_db_role_setting pg_seclabel pg_seclabels
-		pg_shseclabel pg_shdepend pg_transform pg_largeobject_metadata pg_user_mappings pg_available_extensions
+		pg_shseclabel pg_shdepend pg_transform pg_largeobject_metadata pg_user_mappings
 		pg_available_extension_versions pg_locks pg_prepared_xacts pg_replication_slots pg_replication_origin pg_stat_replication
 		pg_stat_wal_receiver pg_stat_subscription pg_stat_all_indexes pg_stat_user_indexes pg_stat_user_functions
 		pg_statio_all_tables pg_statio_user_tables pg_statio_all_indexes pg_statio_user_indexes pg_stat_progress_vacuum
@@ -96,8 +100,8 @@ func (s *System) defineSystem(r *Relation, schema, name string) error {
 		r.Load = func(session *function.Session) ([]*vector.Vector, error) {
 			return compute(ScopeOf(&session.Format), newTable(r.Columns)), nil
 		}
-	case written()[schema+"."+name] != "":
-		r.SQL = written()[schema+"."+name]
+	case written()["view "+schema+"."+name] != "":
+		r.SQL = written()["view "+schema+"."+name]
 	case slices.Contains(secret, name):
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for table %s", name)
 	case slices.Contains(absent, name):

@@ -44,7 +44,7 @@ func (s *Scope) Routines(schema, name string, caller []string) (routines []*Rout
 }
 
 func (s *System) writtenBody(p row) string {
-	return written()[s.schemaName(p.text("pronamespace"))+"."+p.text("proname")]
+	return written()["function "+s.schemaName(p.text("pronamespace"))+"."+p.text("proname")]
 }
 
 func (s *Scope) routine(p row, caller []string) *Routine {

@@ -1,4 +1,4 @@
--- The SQL of the source's objects: a key, whether printing it would wait for a lock, and the plain and pretty texts.
+-- The SQL of the source's objects: a key, whether printing it would wait for a lock, the plain and pretty texts, and a version.
 -- $1 lists the relations that are locked against readers.
 WITH relations AS MATERIALIZED (
     SELECT oid, relkind, relpartbound FROM pg_class WHERE oid >= 16384 AND relpersistence <> 't' AND relnamespace <> 99
@@ -32,7 +32,10 @@ WITH relations AS MATERIALIZED (
     UNION ALL SELECT 'proargdefaults', oid, 0, 0, proargdefaults FROM functions WHERE proargdefaults IS NOT NULL
     UNION ALL SELECT 'default', oid, 0, n, NULL FROM functions, generate_series(1, coalesce(cardinality(proallargtypes), pronargs)) n WHERE pronargdefaults > 0
 )
-SELECT concat_ws(' ', kind, nullif(position, 0), oid), waits, texts[1], texts[2]
+SELECT concat_ws(' ', kind, nullif(position, 0), oid), waits, texts[1], texts[2], coalesce(CASE kind
+    WHEN 'view' THEN (SELECT xmin::text FROM pg_rewrite WHERE ev_class = owner AND rulename = '_RETURN')
+    WHEN 'prosqlbody' THEN (SELECT xmin::text FROM pg_proc p WHERE p.oid = owner)
+END, '')
 FROM items, LATERAL (SELECT owner IN (SELECT oid FROM locked) AS waits) w, LATERAL (
     SELECT array_agg(CASE kind
         WHEN 'view' THEN pg_get_viewdef(oid, pretty)

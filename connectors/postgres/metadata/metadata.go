@@ -3,6 +3,7 @@
 package metadata
 
 import (
+	"cmp"
 	"context"
 	_ "embed" // for the queries
 	"fmt"
@@ -61,7 +62,7 @@ func (v *Version) Check(ctx context.Context, conn *pgx.Conn) (current bool, err 
 }
 
 // Read returns the database's metadata. Rather than wait for a relation that is locked, it
-// takes that relation's definitions from known, which may be nil.
+// takes that relation's definitions from known, which may be nil, if they have not been replaced.
 func Read(ctx context.Context, conn *pgx.Conn, known *catalog.Metadata) (m *catalog.Metadata, v Version, err error) {
 	err = pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{BeginQuery: beginSQL}, func(pgx.Tx) error {
 		if err := conn.QueryRow(ctx, digestSQL).Scan(&v.digest); err != nil {
@@ -74,10 +75,11 @@ func Read(ctx context.Context, conn *pgx.Conn, known *catalog.Metadata) (m *cata
 		if err := conn.QueryRow(ctx, lockedSQL).Scan(&locked); err != nil {
 			return err
 		}
-		waits, err := readDefinitions(ctx, conn, m, definitionsSQL, locked)
-		for _, key := range waits {
-			if v.locked = locked; known != nil && known.Definitions[key].Plain != "" {
-				m.Definitions[key] = known.Definitions[key]
+		skipped, err := readDefinitions(ctx, conn, m, definitionsSQL, locked)
+		for key, version := range skipped {
+			v.locked = locked
+			if before, ok := cmp.Or(known, m).Definitions[key]; ok && before.Version == version {
+				m.Definitions[key] = before
 			}
 		}
 		return err
@@ -101,7 +103,7 @@ func Builtin(ctx context.Context, conn *pgx.Conn) (*catalog.Metadata, error) {
 		return nil, err
 	}
 	m.Definitions["keywords"] = catalog.Definition{Plain: keywords}
-	_, err = readDefinitions(ctx, conn, m, `SELECT kind || ' ' || oid, false, text, text FROM pg_proc, LATERAL (VALUES
+	_, err = readDefinitions(ctx, conn, m, `SELECT kind || ' ' || oid, false, text, text, '' FROM pg_proc, LATERAL (VALUES
 		('arguments', pg_get_function_arguments(oid)), ('result', pg_get_function_result(oid)),
 		('identity arguments', pg_get_function_identity_arguments(oid))) part (kind, text) WHERE `+builtin)
 	return m, err
@@ -155,21 +157,22 @@ func (c mirror) expression(column, typeName string) string {
 	return quoted
 }
 
-// readDefinitions adds to m, and returns the keys of the definitions that it could not wait for.
-func readDefinitions(ctx context.Context, conn *pgx.Conn, m *catalog.Metadata, sql string, args ...any) (skipped []string, err error) {
-	var key string
+// readDefinitions adds to m, and returns the keys and versions of the definitions that it could not wait for.
+func readDefinitions(ctx context.Context, conn *pgx.Conn, m *catalog.Metadata, sql string, args ...any) (skipped map[string]string, err error) {
+	skipped = map[string]string{}
+	var key, version string
 	var waits bool
 	var plain, pretty *string
 	rows, _ := conn.Query(ctx, sql, args...)
-	_, err = pgx.ForEachRow(rows, []any{&key, &waits, &plain, &pretty}, func() error {
+	_, err = pgx.ForEachRow(rows, []any{&key, &waits, &plain, &pretty, &version}, func() error {
 		switch {
 		case waits:
-			skipped = append(skipped, key)
+			skipped[key] = version
 		case plain == nil:
 		case pretty == nil || *pretty == *plain:
-			m.Definitions[key] = catalog.Definition{Plain: *plain}
+			m.Definitions[key] = catalog.Definition{Plain: *plain, Version: version}
 		default:
-			m.Definitions[key] = catalog.Definition{Plain: *plain, Pretty: *pretty}
+			m.Definitions[key] = catalog.Definition{Plain: *plain, Pretty: *pretty, Version: version}
 		}
 		return nil
 	})

@@ -9,3 +9,7 @@ SELECT id, (SELECT spent FROM spending WHERE who = c.id) FROM customers c GROUP 
 WITH customers AS (SELECT 1) SELECT * FROM spending;
 SELECT s::text, (s).spent FROM spending s;
 SELECT kind, kind::oid AS number, kinds FROM "Odd Name"."Mixed ""Case""" WHERE kind = 'customers'::regclass OR "select" > 1 ORDER BY kind;
+SELECT tableoid::regclass, count(*) FROM events GROUP BY 1;
+SELECT a.*, a.TableOID, d.tableoid FROM animals a LEFT JOIN dogs d USING (id);
+SELECT tableoid FROM ONLY events;
+SELECT tableoid FROM pg_am;

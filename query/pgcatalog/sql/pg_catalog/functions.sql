@@ -29,3 +29,6 @@ FROM unnest($1) WITH ORDINALITY acl (item, place), regexp_match(item::text, '^(.
         '{INSERT,SELECT,UPDATE,DELETE,TRUNCATE,REFERENCES,TRIGGER,EXECUTE,USAGE,CREATE,TEMPORARY,CONNECT,SET,ALTER SYSTEM,MAINTAIN}'::text[])
         WITH ORDINALITY known (letter, privilege, rank)
 WHERE strpos(parts[2], letter) > 0 ORDER BY place, rank
+
+--- pg_available_extensions
+SELECT extname, extversion, obj_description(oid, 'pg_extension') FROM pg_extension

@@ -42,3 +42,6 @@ SELECT * FROM pg_stat_all_tables WHERE schemaname IN ('pg_catalog', 'information
 
 --- pg_stat_database
 SELECT d.oid AS datid, datname, (SELECT count(*) FROM pg_stat_activity WHERE datid = d.oid) AS numbackends FROM pg_database d
+
+--- pg_available_extensions
+SELECT *, default_version AS installed_version FROM pg_available_extensions()
