@@ -105,10 +105,9 @@ func (f *Follower) runProbes() {
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), pollTimeout)
 		if p.head, p.err = f.source.Head(ctx); p.err == nil {
-			p.err = f.review(ctx, nil, nil)
-		}
-		if p.err == nil {
-			p.err = f.describe(ctx)
+			described := make(chan error)
+			go func() { described <- f.describe(ctx) }()
+			p.err = errors.Join(f.review(ctx, nil, nil), <-described)
 		}
 		cancel()
 		close(p.done)

@@ -56,7 +56,7 @@ var mirrors = []mirror{
 		own: "objid >= 16384 AND (classid = 'pg_class'::regclass AND objid IN " + relations + " OR deptype = 'e'" +
 			" OR classid = ANY ('{pg_rewrite,pg_attrdef,pg_constraint}'::regclass[]) AND refobjid IN " + relations + ")",
 	},
-	{name: "pg_description", key: "objoid, classoid, objsubid", own: "objoid >= 16384 OR classoid = ANY ('{pg_namespace,pg_extension}'::regclass[])"},
+	{name: "pg_description", key: "objoid, classoid, objsubid", own: "objoid >= 16384 OR classoid = ANY ('{pg_namespace,pg_extension,pg_language}'::regclass[])"},
 	{name: "pg_shdescription", key: "objoid, classoid", own: "classoid = 'pg_database'::regclass AND objoid = " + database},
 	{name: "pg_database", key: "oid", own: "oid = " + database, omit: "datfrozenxid datminmxid dathasloginevt"},
 	{name: "pg_roles", key: "oid", own: "true", omit: "rolpassword rolconfig"},

@@ -1,5 +1,5 @@
 -- The SQL of the source's objects: a key, whether printing it would wait for a lock, the plain and pretty texts, and a version.
--- $1 lists the relations that are locked against readers.
+-- $1 lists the relations that are locked against readers. The objects are dealt into $2 shares, of which $3 is read.
 WITH relations AS MATERIALIZED (
     SELECT oid, relkind, relpartbound FROM pg_class WHERE oid >= 16384 AND relpersistence <> 't' AND relnamespace <> 99
 ), locked (oid) AS MATERIALIZED (
@@ -54,3 +54,4 @@ FROM items, LATERAL (SELECT owner IN (SELECT oid FROM locked) AS waits) w, LATER
     END ORDER BY pretty) AS texts
     FROM (VALUES (false), (true)) form (pretty) WHERE NOT waits
 ) printed
+WHERE (hashoid(owner) & 2147483647) % $2 = $3

@@ -13,7 +13,6 @@ FROM (
     UNION ALL SELECT xmin FROM pg_rewrite WHERE ev_class IN (SELECT oid FROM relations)
     UNION ALL SELECT xmin FROM pg_sequence WHERE seqrelid IN (SELECT oid FROM relations)
     UNION ALL SELECT xmin FROM pg_inherits WHERE inhrelid IN (SELECT oid FROM relations)
-    UNION ALL SELECT xmin FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid >= 16384 AND objid IN (SELECT oid FROM relations)
     UNION ALL SELECT xmin FROM pg_constraint WHERE oid >= 16384 AND connamespace <> ALL ((SELECT temporary FROM ids)::oid[])
     UNION ALL SELECT xmin FROM pg_type WHERE oid >= 16384 AND typnamespace <> ALL ((SELECT temporary FROM ids)::oid[])
     UNION ALL SELECT xmin FROM pg_proc WHERE oid >= 16384 AND pronamespace <> ALL ((SELECT temporary FROM ids)::oid[])

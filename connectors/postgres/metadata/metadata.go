@@ -30,6 +30,10 @@ const (
 	lockedSQL = `SELECT ARRAY(SELECT DISTINCT relation FROM pg_locks
 		WHERE mode = 'AccessExclusiveLock' AND relation IN ` + relations + ` AND database = ` + database + ` ORDER BY 1)`
 
+	// Printing a view or a partition's constraint keeps its locks. They are given back after every
+	// few hundred, so that they never fill the source's table of locks.
+	sharesSQL = "SELECT 1 + count(*) / 250 FROM pg_class WHERE oid >= 16384 AND (relkind IN ('v', 'm') OR relispartition)"
+
 	columnsSQL = `SELECT relname, attname, atttypid::regtype::text FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
 		WHERE relnamespace = 11 AND relname = ANY ($1) AND attnum > 0 AND has_table_privilege(c.oid, 'SELECT') ORDER BY attnum`
 )
@@ -71,23 +75,36 @@ func Read(ctx context.Context, conn *pgx.Conn, known *catalog.Metadata) (m *cata
 		if m, err = copyCatalogs(ctx, conn, func(c mirror) string { return c.own }); err != nil {
 			return err
 		}
-		var locked []uint32
-		if err := conn.QueryRow(ctx, lockedSQL).Scan(&locked); err != nil {
-			return err
-		}
-		skipped, err := readDefinitions(ctx, conn, m, definitionsSQL, locked)
-		for key, version := range skipped {
-			v.locked = locked
-			if before, ok := cmp.Or(known, m).Definitions[key]; ok && before.Version == version {
-				m.Definitions[key] = before
-			}
-		}
+		v.locked, err = readOwnDefinitions(ctx, conn, m, cmp.Or(known, m))
 		return err
 	})
 	if err != nil {
 		return nil, Version{digest: v.digest}, fmt.Errorf("read the source's metadata: %w", err)
 	}
 	return m, v, nil
+}
+
+// readOwnDefinitions returns the relations that are locked, if any of them kept a definition from being read.
+func readOwnDefinitions(ctx context.Context, conn *pgx.Conn, m, known *catalog.Metadata) (obstacles []uint32, err error) {
+	var locked []uint32
+	var shares int
+	if err := conn.QueryRow(ctx, "SELECT ("+lockedSQL+"), ("+sharesSQL+")").Scan(&locked, &shares); err != nil {
+		return nil, err
+	}
+	err = conn.PgConn().Exec(ctx, "SAVEPOINT unlocked").Close()
+	for share := 0; share < shares && err == nil; share++ {
+		var skipped map[string]string
+		if skipped, err = readDefinitions(ctx, conn, m, definitionsSQL, locked, shares, share); err == nil {
+			err = conn.PgConn().Exec(ctx, "ROLLBACK TO unlocked").Close()
+		}
+		for key, version := range skipped {
+			obstacles = locked
+			if before, ok := known.Definitions[key]; ok && before.Version == version {
+				m.Definitions[key] = before
+			}
+		}
+	}
+	return obstacles, err
 }
 
 // Builtin returns the metadata of the objects that come with the server.

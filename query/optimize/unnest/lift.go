@@ -13,7 +13,7 @@ func (d *dependence) liftInto(j *plan.Join) plan.Node {
 	total, ok := j.Right.(*plan.Aggregate)
 	if !ok || len(total.Keys) > 0 {
 		right, conditions, ok := d.lift(j.Right)
-		if !ok {
+		if !ok || d.leavesProduct(right, conditions) {
 			return nil
 		}
 		return tree.Edit(j, func(j *plan.Join) { j.Right, j.Conditions = right, slices.Concat(j.Conditions, conditions) })
@@ -71,7 +71,7 @@ func (d *dependence) liftJoin(j *plan.Join) (plan.Node, []plan.Expr, bool) {
 // liftAggregate lifts equalities with the outer row by grouping on their inner side as well.
 func (d *dependence) liftAggregate(n *plan.Aggregate) (*plan.Aggregate, []plan.Expr, bool) {
 	input, conditions, ok := d.lift(n.Input)
-	if !ok || tree.HasExpr(n, d.readsOuter) {
+	if !ok || tree.HasExpr(n, d.readsOuter) || d.leavesProduct(input, conditions) {
 		return nil, nil, false
 	}
 	inner := d.Outputs(input)
@@ -96,4 +96,42 @@ func (d *dependence) liftAggregate(n *plan.Aggregate) (*plan.Aggregate, []plan.E
 		})
 	}
 	return grouped, lifted, true
+}
+
+// leavesProduct reports whether the lifted conditions read parts of n that nothing else ties
+// together. Without those conditions, n is the product of all the rows of the parts.
+func (d *dependence) leavesProduct(n plan.Node, lifted []plan.Expr) bool {
+	var parts []tree.Set
+	tie := func(conditions []plan.Expr) {
+		for _, condition := range conditions {
+			read, rest := tree.Partition(parts, func(part tree.Set) bool { return tree.ReadsAny(condition, part) })
+			var tied tree.Set
+			for _, part := range read {
+				tied = tied.Union(part)
+			}
+			parts = append(slices.Clip(rest), tied)
+		}
+	}
+	var visit func(plan.Node)
+	visit = func(n plan.Node) {
+		switch n := n.(type) {
+		case *plan.Project, *plan.Sort:
+			visit(plan.Inputs(n)[0])
+			return
+		case *plan.Filter:
+			visit(n.Input)
+			tie(n.Conditions)
+			return
+		case *plan.Join:
+			if n.Kind == plan.InnerJoin {
+				visit(n.Left)
+				visit(n.Right)
+				tie(n.Conditions)
+				return
+			}
+		}
+		parts = append(parts, d.Outputs(n))
+	}
+	visit(n)
+	return len(tree.Keep(parts, func(part tree.Set) bool { return tree.ReadsAny(&plan.And{Args: lifted}, part) })) > 1
 }
