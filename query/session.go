@@ -31,7 +31,7 @@ var inherited = []string{"timezone", "search_path", "extra_float_digits", "dates
 type Startup struct {
 	Database, User string
 	PID            int32
-	Address        netip.AddrPort
+	Client, Server netip.AddrPort // the two ends of the connection
 	TLS            bool
 	Settings       []setting.Entry // applied in order
 }
@@ -45,6 +45,7 @@ type Session struct {
 	client   Client
 	user     string
 	pid      int32
+	address  netip.AddrPort // the server's
 
 	settings *setting.Store
 	prepared map[string]*prepared
@@ -70,7 +71,7 @@ func (e *Engine) Connect(ctx context.Context, startup Startup, client Client) (*
 			WithHint("This replica serves %s.", strings.Join(names, ", "))
 	}
 	s := &Session{
-		ctx: ctx, engine: e, database: e.options.Databases[i], client: client, user: startup.User, pid: startup.PID,
+		ctx: ctx, engine: e, database: e.options.Databases[i], client: client, user: startup.User, pid: startup.PID, address: startup.Server,
 		prepared: map[string]*prepared{}, portals: map[string]*portal{},
 	}
 	values := s.sourceDefaults(startup.Settings)
@@ -81,7 +82,7 @@ func (e *Engine) Connect(ctx context.Context, startup Startup, client Client) (*
 		}
 	}
 	s.settings = setting.NewStore(values)
-	s.activity.Activity = pgcatalog.Activity{PID: s.pid, Database: startup.Database, User: s.user, Client: startup.Address, TLS: startup.TLS, Start: time.Now()}
+	s.activity.Activity = pgcatalog.Activity{PID: s.pid, Database: startup.Database, User: s.user, Client: startup.Client, TLS: startup.TLS, Start: time.Now()}
 	e.roster.sessions.Store(s, nil)
 	return s, nil
 }

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"net/netip"
 	"time"
 
 	"pilaster/internal/catalog"
@@ -76,6 +77,8 @@ func (v *serverView) Settings() (current, initial *setting.Values) {
 	return v.session.Settings(), v.session.settings.Initial()
 }
 
+func (v *serverView) LastCommit() time.Time             { return v.snapshot.Time() }
+func (v *serverView) Address() netip.AddrPort           { return v.session.address }
 func (v *serverView) Started() time.Time                { return v.session.engine.started }
 func (v *serverView) Statements() []pgcatalog.Statement { return v.statements }
 func (v *serverView) Cursors() []pgcatalog.Cursor       { return v.cursors }

@@ -31,8 +31,8 @@ func TestStrongReadsSeeEveryChangeToMetadata(t *testing.T) {
 	for _, step := range [][2]string{
 		{"CREATE OR REPLACE VIEW v AS SELECT id, a, f(id) FROM t WHERE id > 1", "SELECT * FROM v"},
 		{"CREATE OR REPLACE FUNCTION f(int) RETURNS int RETURN $1 * 10", "SELECT * FROM v"},
-		{"ALTER TABLE t RENAME a TO x; ALTER TABLE t RENAME b TO a; ALTER TABLE t RENAME x TO b", "SELECT * FROM v"},
-		{"CREATE SCHEMA s; ALTER TABLE t SET SCHEMA s; ALTER FUNCTION f RENAME TO g", "SELECT *, pg_get_viewdef('v') FROM v"},
+		{"ALTER TABLE t RENAME TO u", "SELECT * FROM v"},
+		{"CREATE SCHEMA s; ALTER TABLE u RENAME TO t; ALTER TABLE t SET SCHEMA s; ALTER FUNCTION f RENAME TO g", "SELECT *, pg_get_viewdef('v') FROM v"},
 		{"ALTER VIEW v RENAME COLUMN a TO z", "SELECT * FROM v"},
 		{"COMMENT ON VIEW v IS 'one'", "SELECT obj_description('v'::regclass)"},
 		{"COMMENT ON VIEW v IS NULL", "SELECT obj_description('v'::regclass)"},
@@ -122,6 +122,7 @@ func TestWhatCannotBeInlinedSaysSo(t *testing.T) {
 		CREATE FUNCTION zoned() RETURNS text LANGUAGE sql SET TimeZone = 'Asia/Tokyo' AS 'SELECT now()::text';
 		CREATE FUNCTION writes() RETURNS int LANGUAGE sql AS 'DELETE FROM t; SELECT 1';
 		CREATE AGGREGATE product(int) (sfunc = int4mul, stype = int);
+		CREATE OPERATOR % (leftarg = text, rightarg = text, function = texteq);
 		CREATE VIEW indirect AS SELECT procedural();
 		CREATE MATERIALIZED VIEW stored AS SELECT 1;
 		CREATE FUNCTION wide0(int) RETURNS int RETURN $1;
@@ -131,7 +132,7 @@ func TestWhatCannotBeInlinedSaysSo(t *testing.T) {
 	for sql, want := range map[string]string{
 		"SELECT procedural()": "0A000", "SELECT down(1)": "0A000", "SELECT zoned()": "0A000", "SELECT product(id) FROM t": "0A000",
 		"SELECT * FROM indirect": "0A000", "SELECT writes()": "25006", "SELECT * FROM stored": "55000", "SELECT wide30(1)": "54001",
-		"SELECT wide8(1)": "", "SELECT * FROM pg_authid": "42501",
+		"SELECT wide8(1)": "", "SELECT a % b FROM t": "0A000", "SELECT a % 1 FROM t": "42883", "SELECT * FROM pg_authid": "42501",
 	} {
 		if got := codeOf(t, pair.Replica, sql); got != want {
 			t.Errorf("%s gave %q, want %q", sql, got, want)

@@ -99,7 +99,7 @@ func (b *binder) findOperator(name string, at int32, args []operand) *resolve.Ma
 	switch {
 	case err == nil:
 		b.check(nowhere, function.CheckComparable(m.Args[0], m.Args[len(m.Args)-1]))
-	case hasForeignType(args):
+	case hasForeignType(args), b.sourceHasOperator(name, given):
 		b.unsupported(at, "the operator %s", operatorText(name, given))
 	case errors.Is(err, resolve.ErrNoMatch):
 		b.raise(at, sqlerr.New(sqlerr.UndefinedFunction, "operator does not exist: %s", operatorText(name, given)).

@@ -191,7 +191,7 @@ func (b *binder) selectField(o operand, name string) operand {
 		b.fail(o.at, sqlerr.AmbiguousColumn, `column reference "%s" is ambiguous`, name)
 	case i >= 0:
 		return fieldAt(o, i)
-	case isFunctionOf(name, t):
+	case b.isFunctionOf(name, t):
 		b.unsupported(o.at, "calling the function %s as if it were a field", name)
 	case !t.IsRow():
 		b.fail(o.at, sqlerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", name, resolve.Name(t))
@@ -209,8 +209,8 @@ func isFieldCall(f *pg.FuncCall, name string, args []operand) bool {
 }
 
 // isFunctionOf reports whether Postgres would take x.name, for an x without such a field, to be name(x).
-func isFunctionOf(name string, t types.Type) bool {
-	_, err := resolve.Function(name, []types.Type{t}, nil)
+func (b *binder) isFunctionOf(name string, t types.Type) bool {
+	_, err := resolve.FunctionAmong(signaturesOf(b.scope().Routines("", name, nil), true), true, name, []types.Type{t}, nil)
 	return err == nil
 }
 

@@ -34,9 +34,7 @@ func (b *binder) routineCall(c *invocation, schema, name string, args []operand,
 	if schema != "" && !b.scope().HasSchema(schema) {
 		b.fail(at, sqlerr.InvalidSchemaName, `schema "%s" does not exist`, schema)
 	}
-	signatures := mapped(routines, func(r *pgcatalog.Routine) *resolve.Signature {
-		return resolve.Declare(name, r.Params, r.Defaults, r.Result, r.Variadic && !c.syntax.FuncVariadic)
-	})
+	signatures := signaturesOf(routines, !c.syntax.FuncVariadic)
 	m, err := resolve.FunctionAmong(signatures, isBuiltinSchema(schema), name, typesOf(args), argNames)
 	switch {
 	case m != nil && !slices.Contains(signatures, m.Signature):
@@ -68,6 +66,13 @@ func (b *binder) routineCall(c *invocation, schema, name string, args []operand,
 	}
 	t, strength := b.derived(o.typ(), mapped(call.params, func(f field) operand { return f.operand }))
 	return operand{expr: relabel(o.expr, t), at: at, hold: strength}, true
+}
+
+// signaturesOf declares routines. Unless spread is set, a variadic one takes its array as it is.
+func signaturesOf(routines []*pgcatalog.Routine, spread bool) []*resolve.Signature {
+	return mapped(routines, func(r *pgcatalog.Routine) *resolve.Signature {
+		return resolve.Declare(r.Name, r.Params, r.Defaults, r.Result, r.Variadic && spread)
+	})
 }
 
 // callerPath is the search path in force when a function is called, which a view does not change.
@@ -342,4 +347,12 @@ func (b *binder) qualifiesColumn(qualifier []string) bool {
 		}
 	}
 	return false
+}
+
+func (b *binder) sourceHasOperator(name string, given []types.Type) bool {
+	return slices.ContainsFunc(b.scope().Operators(name), func(declared []types.Type) bool {
+		return slices.EqualFunc(given, declared, func(from, to types.Type) bool {
+			return resolve.IsPseudo(to) || resolve.Conversion(from, to, resolve.Implicit) != resolve.Impossible
+		})
+	})
 }

@@ -121,7 +121,11 @@ func (b *binder) findColumn(c *pg.ColumnRef) (field, bool) {
 		}
 		f, ok := b.fieldOf(v.relation, name, at)
 		if !ok {
-			if b.refuseSystemColumn(v, name, at); isFunctionOf(name, types.RecordOf(nil)) {
+			t := types.RecordOf(nil)
+			if v.table != nil {
+				t = rowType(v.table)
+			}
+			if b.refuseSystemColumn(v, name, at); b.isFunctionOf(name, t) {
 				row := pg.MakeColumnRefNode(append(slices.Clone(c.Fields[:len(qualifier)]), pg.MakeAStarNode()), at)
 				return field{operand: b.expr(pg.MakeFuncCallNode(c.Fields[len(qualifier):], []*pg.Node{row}, at))}, true
 			}
@@ -147,7 +151,7 @@ func (b *binder) findColumn(c *pg.ColumnRef) (field, bool) {
 }
 
 func (b *binder) refuseSystemColumn(v visibility, name string, at int32) {
-	if v.table != nil && slices.Contains([]string{"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"}, name) {
+	if (v.table != nil || v.schema == "pg_catalog") && slices.Contains([]string{"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"}, name) {
 		b.unsupported(at, "the system column %s", name)
 	}
 }

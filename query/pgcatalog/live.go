@@ -22,6 +22,10 @@ type Server interface {
 	// Settings returns the session's settings, and what RESET ALL would make them.
 	Settings() (current, initial *setting.Values)
 	Started() time.Time
+	// LastCommit returns when the source committed the last transaction that the statement sees, or zero.
+	LastCommit() time.Time
+	// Address returns the address at which the session's client reached the server.
+	Address() netip.AddrPort
 	Sessions() []Activity
 	// Signal cancels a session's statement or ends the session, and reports whether there is one.
 	Signal(pid int32, terminate bool) bool
@@ -72,6 +76,15 @@ func init() {
 	defineBool("pg_terminate_backend (int4 int8) bool", func(s *Scope, r *function.Row) (bool, error) {
 		return s.server.Signal(int32(r.Word(0)), true), nil
 	}, function.IsVolatile)
+	defineInteger("pg_last_xact_replay_timestamp () timestamptz", func(s *Scope, _ *function.Row) (int64, error) {
+		return orNull(types.TimestampOf(s.server.LastCommit()), !s.server.LastCommit().IsZero())
+	})
+	defineText("inet_server_addr () inet", func(s *Scope, _ *function.Row) (string, error) {
+		return orNull(s.server.Address().Addr().Unmap().WithZone("").String(), s.server.Address().IsValid())
+	})
+	defineInteger("inet_server_port () int4", func(s *Scope, _ *function.Row) (int64, error) {
+		return orNull(int64(s.server.Address().Port()), s.server.Address().IsValid())
+	})
 	defineInteger("pg_postmaster_start_time pg_conf_load_time () timestamptz", func(s *Scope, _ *function.Row) (int64, error) {
 		return types.TimestampOf(s.server.Started()), nil
 	})
@@ -113,7 +126,7 @@ func tableStatistics(s *Scope, out *table) []*vector.Vector {
 		}
 	}
 	for class := range s.table("pg_class").all() {
-		if strings.Contains("rpm", class.text("relkind")) {
+		if strings.ContainsAny(class.text("relkind"), "rpm") {
 			usage := s.server.Usage(catalog.TableID(oidOf(class.text("oid"))))
 			r["relid"], r["schemaname"], r["relname"] = class.text("oid"), s.schemaName(class.text("relnamespace")), class.text("relname")
 			r["n_live_tup"], r["n_dead_tup"] = usage.Rows, usage.DeadRows

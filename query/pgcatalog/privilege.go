@@ -1,7 +1,9 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,6 +29,7 @@ func init() {
 	for _, column := range []string{"text", "int2"} {
 		privileges{relationKind, "SELECT", columns}.define("has_column_privilege", column)
 	}
+	defineText("acldefault (char oid) _aclitem", defaultPrivileges)
 	for _, user := range []string{"", "name", "oid"} {
 		for _, role := range []string{"name", "oid"} {
 			defineBool(fmt.Sprintf("pg_has_role (%s %s text) bool", user, role), hasRole)
@@ -124,4 +127,30 @@ func hasRole(s *Scope, r *function.Row) (bool, error) {
 		}
 	}
 	return user.bool("rolsuper") || role.found() && slices.Contains(reached, role.text("oid")), nil
+}
+
+// initialGrants has, by the letter for a kind of object, what everyone and what the owner may do until a GRANT.
+var initialGrants = map[string][2]string{
+	"c": {}, "r": {"", "arwdDxtm"}, "s": {"", "rwU"}, "d": {"Tc", "CTc"}, "f": {"X", "X"}, "l": {"U", "U"}, "L": {"", "rw"},
+	"n": {"", "UC"}, "p": {"", "sA"}, "t": {"", "C"}, "F": {"", "U"}, "S": {"", "U"}, "T": {"U", "U"},
+}
+
+var plainRole = regexp.MustCompile(`^\w+$`)
+
+func defaultPrivileges(s *Scope, r *function.Row) (string, error) {
+	grants, ok := initialGrants[arg(r, 0)]
+	if !ok {
+		return "", sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized object type abbreviation: %s", arg(r, 0))
+	}
+	owner := cmp.Or(s.object("pg_roles", arg(r, 1)).text("rolname"), arg(r, 1))
+	if !plainRole.MatchString(owner) {
+		owner = quote(owner)
+	}
+	var items [][]byte
+	for i, grantee := range []string{"", owner} {
+		if grants[i] != "" {
+			items = append(items, []byte(grantee+"="+grants[i]+"/"+owner))
+		}
+	}
+	return string(types.AppendList(nil, r.Result, items)), nil
 }

@@ -64,13 +64,13 @@ func (s *Scope) routine(p row, caller []string) *Routine {
 		if modes != nil {
 			mode = modes[i]
 		}
-		if strings.Contains("ibv", mode) {
+		if strings.ContainsAny(mode, "ibv") {
 			r.Params = append(r.Params, field)
 		}
 		if sql, ok := s.definition(fmt.Sprint("default ", i+1, " ", p.text("oid")), false); ok {
 			r.Defaults = append(r.Defaults, sql)
 		}
-		if strings.Contains("obt", mode) {
+		if strings.ContainsAny(mode, "obt") {
 			r.Outputs = append(r.Outputs, field)
 		}
 	}
@@ -116,4 +116,15 @@ func (s *Scope) IsExtensionOperator(schema, name string) bool {
 	return len(operators) > 0 && !slices.ContainsFunc(operators, func(o row) bool {
 		return !s.table("pg_depend").find("objid", o.text("oid"), "deptype", "e").found()
 	})
+}
+
+// Operators returns the operand types of the operators that the source defined under a name.
+func (s *Scope) Operators(name string) (signatures [][]types.Type) {
+	for _, o := range s.table("pg_operator").where("oprname", name) {
+		if oidOf(o.text("oid")) >= firstSourceOID {
+			operands := []types.Type{s.typeWith(o.text("oprleft"), -1), s.typeWith(o.text("oprright"), -1)}
+			signatures = append(signatures, slices.DeleteFunc(operands, func(t types.Type) bool { return t.OID == 0 }))
+		}
+	}
+	return signatures
 }

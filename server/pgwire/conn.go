@@ -82,7 +82,8 @@ func (c *conn) run() (err error) {
 	}
 	defer c.server.remove(c)
 	startup.PID, startup.TLS = c.pid, c.stream != c.socket
-	startup.Address, _ = netip.ParseAddrPort(c.socket.RemoteAddr().String()) // a local socket has none
+	startup.Client, _ = netip.ParseAddrPort(c.socket.RemoteAddr().String()) // a local socket has none
+	startup.Server, _ = netip.ParseAddrPort(c.socket.LocalAddr().String())
 	session, err := c.server.Engine.Connect(c.ctx, startup, c)
 	if err != nil {
 		return err

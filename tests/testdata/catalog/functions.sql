@@ -27,3 +27,4 @@ SELECT larger(1, 2), larger('a'::text, 'b'), larger(1.5, 1.25), total(1, 2, 3), 
 SELECT cheer(feeling), cheer('sad'), zip_of(home), greeting(c) FROM customers c;
 SELECT twice((random() * 1000)::int) % 2;
 SELECT 5::positive, 'abcdefghijk'::code, NULL::positive, 'y'::sales.unused, '{x}'::sales.unused[], ROW('a', 1)::address;
+SELECT c.greeting FROM customers c;

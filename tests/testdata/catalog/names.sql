@@ -17,3 +17,5 @@ SELECT * FROM pg_partition_tree('events');
 SELECT pg_partition_ancestors('events_2024'), pg_partition_root('events_2024'), pg_partition_root('dogs');
 SELECT o.* FROM pg_class, pg_options_to_table(reloptions) o WHERE oid > 16383;
 SELECT a.* FROM pg_namespace, aclexplode(nspacl) a WHERE nspname = 'public';
+SELECT acldefault(kind::"char", 10)::text FROM unnest('{c,r,s,d,f,l,L,n,p,t,F,S,T}'::text[]) kind;
+SELECT pg_get_replica_identity_index('customers'), current_query(), inet_client_addr(), inet_server_addr(), inet_server_port() > 0, inet_client_port() > 0;

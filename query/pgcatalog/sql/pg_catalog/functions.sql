@@ -32,3 +32,16 @@ WHERE strpos(parts[2], letter) > 0 ORDER BY place, rank
 
 --- pg_available_extensions
 SELECT extname, extversion, obj_description(oid, 'pg_extension') FROM pg_extension
+
+--- pg_get_replica_identity_index
+SELECT indexrelid FROM pg_index JOIN pg_class c ON c.oid = indrelid
+WHERE indrelid = $1 AND CASE relreplident WHEN 'd' THEN indisprimary AND indimmediate WHEN 'i' THEN indisreplident END
+
+--- current_query
+SELECT query FROM pg_stat_activity WHERE pid = pg_backend_pid()
+
+--- inet_client_addr
+SELECT client_addr FROM pg_stat_activity WHERE pid = pg_backend_pid()
+
+--- inet_client_port
+SELECT client_port FROM pg_stat_activity WHERE pid = pg_backend_pid()
