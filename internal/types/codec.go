@@ -96,6 +96,9 @@ func ParseItem(t Type, item []byte) (v Value, err error) {
 func ParseItemWord(t Type, item []byte) (int64, error) {
 	switch {
 	case t.OID == Float8OID:
+		if x, ok := parsePlainFloat(item); ok {
+			return int64(math.Float64bits(x)), nil
+		}
 		if x, err := strconv.ParseFloat(string(item), 64); err == nil && !math.IsNaN(x) {
 			return int64(math.Float64bits(x)), nil
 		}

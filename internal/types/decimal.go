@@ -43,6 +43,15 @@ func (d Decimal) Scaled() (coefficient int64, scale int32, ok bool) {
 	return coefficient, d.scale, ok && d.large == nil && d.form == finite
 }
 
+// Wide returns d's coefficient, if d is finite and the coefficient fits.
+func (d Decimal) Wide() (coefficient Int128, ok bool) { return d.small, d.isSmall() }
+
+// WithScale returns the number that has a finite d's digits, and the point elsewhere.
+func (d Decimal) WithScale(scale int32) Decimal {
+	d.scale = scale
+	return d
+}
+
 // Encode appends d's stored form: a form byte, a 16-bit scale, and the coefficient.
 // Two encodings are equal exactly when the values print the same.
 func (d Decimal) Encode(dst []byte) []byte {

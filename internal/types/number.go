@@ -117,6 +117,11 @@ func parseBool(text []byte) (int64, error) {
 var decimalFloat = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?`)
 
 func parseFloat(t Type, text []byte) (float64, error) {
+	if t.OID == Float8OID {
+		if x, ok := parsePlainFloat(text); ok {
+			return x, nil
+		}
+	}
 	number := string(trimSpace(text))
 	body, negative := cutSign(trimSpace(text))
 	mantissaEnds := "eE"
@@ -143,8 +148,8 @@ func parseFloat(t Type, text []byte) (float64, error) {
 		return 0, sqlerr.New(sqlerr.NumericValueOutOfRange, `"%s" is out of range for type %s`, string(trimSpace(text)), t)
 	case err != nil || bytes.IndexByte(text, '_') >= 0:
 		// Postgres notices a number out of range before it looks at what follows.
-		if prefix := decimalFloat.FindString(number); prefix != "" && prefix != number {
-			if _, err := parseFloat(t, []byte(prefix)); err != nil {
+		if prefix := decimalFloat.Find(trimSpace(text)); prefix != nil && string(prefix) != number {
+			if _, err := parseFloat(t, prefix); err != nil {
 				return 0, err
 			}
 		}

@@ -100,12 +100,27 @@ var (
 		text := r.AppendText(dst, 0)
 		return text[:len(dst)+len(types.ClipName(text[len(dst):]))], nil
 	})}
-	fromText = &Function{Name: "input", Args: []types.OID{Any}, Result: Any, Scalar: rowwise(func(r *Row) (types.Value, error) {
-		t := r.Result
-		t.Mod = -1
-		return types.ParseText(t, r.Bytes(0), &r.Session.Format)
-	}, (*vector.Vector).AppendValue)}
+	fromText = &Function{Name: "input", Args: []types.OID{Any}, Result: Any, Scalar: parseTexts}
 )
+
+var parseEachText = rowwise(func(r *Row) (types.Value, error) {
+	t := r.Result
+	t.Mod = -1
+	return types.ParseText(t, r.Bytes(0), &r.Session.Format)
+}, (*vector.Vector).AppendValue)
+
+func parseTexts(call *Call, args []*vector.Vector, out *vector.Vector) (err error) {
+	t := call.Result
+	if t.Mod = -1; t.Class() == types.BytesClass && t.OID != types.UUIDOID {
+		return parseEachText(call, args, out)
+	}
+	for row := 0; row < call.Rows && err == nil; row++ {
+		if err = out.AppendText(t, args[0].Bytes(row), &call.Session.Format); err == nil && row%rowsBetweenChecks == 0 {
+			err = call.Interrupted()
+		}
+	}
+	return err
+}
 
 // AppendCast appends an argument of any type as its cast to text has it, which for a few
 // types is not how they print.

@@ -69,6 +69,8 @@ func OrderKey(t types.Type) (KeyFunc, error) {
 		return wordKey(types.OIDOf), nil
 	case t.OID == types.CharOID:
 		return wordKey(types.CharOf), nil
+	case t.IsArray() && t.Element().OID == types.NumericOID:
+		return numericsKey(t), nil
 	case t.IsArray() || t.IsRow():
 		return nestedKey(t, OrderKey)
 	case definedKeys[t.OID].order != nil:

@@ -177,16 +177,21 @@ func (e *elements) appendKeys(out, keys *vector.Vector, lengthFirst bool) {
 				dst, next = AppendPartKey(dst, keys, next), next+1
 			}
 		}
-		dst = append(dst, endMark, byte(s.dims))
-		for _, d := range dims[:s.dims] {
-			dst = binary.BigEndian.AppendUint32(dst, uint32(d.Length))
-		}
-		for _, d := range dims[:s.dims] {
-			dst = binary.BigEndian.AppendUint32(dst, uint32(d.Lower)^1<<31)
-		}
-		out.AppendHeapTail(dst)
+		out.AppendHeapTail(appendShapeKey(dst, dims[:s.dims]))
 		dims, nulls = dims[s.dims:], nulls[s.items:]
 	}
+}
+
+// appendShapeKey ends the key of an array.
+func appendShapeKey(dst []byte, dims []types.Dimension) []byte {
+	dst = append(dst, endMark, byte(len(dims)))
+	for _, d := range dims {
+		dst = binary.BigEndian.AppendUint32(dst, uint32(d.Length))
+	}
+	for _, d := range dims {
+		dst = binary.BigEndian.AppendUint32(dst, uint32(d.Lower)^1<<31)
+	}
+	return dst
 }
 
 // fields holds a batch of rows as a vector for each field.

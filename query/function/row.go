@@ -3,6 +3,7 @@ package function
 import (
 	"errors"
 	"math"
+	"strconv"
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
@@ -65,7 +66,12 @@ func (r *Row) Interval(n int) types.IntervalValue { return types.DecodeInterval(
 
 // AppendText appends an argument of any type as it prints.
 func (r *Row) AppendText(dst []byte, n int) []byte {
-	if r.args[n].Class == types.DecimalClass {
+	switch t := &r.Args[n]; {
+	case t.OID == types.TextOID:
+		return append(dst, r.Bytes(n)...)
+	case t.OID == types.Int4OID || t.OID == types.Int8OID:
+		return strconv.AppendInt(dst, r.Word(n), 10)
+	case r.args[n].Class == types.DecimalClass:
 		return r.Decimal(n).AppendText(dst)
 	}
 	return types.AppendText(dst, r.Args[n], r.args[n].Value(r.i), &r.Session.Format)
@@ -141,6 +147,8 @@ func Truth(b bool) int64 {
 // rowsBetweenChecks keeps a batch of costly rows, such as huge powers, prompt to cancel.
 const rowsBetweenChecks = 64
 
+func (r *Row) isCanceled() bool { return (r.i+1)%rowsBetweenChecks == 0 && r.Interrupted() != nil }
+
 func rowwise[T any](f func(*Row) (T, error), add func(*vector.Vector, T)) Kernel {
 	return func(call *Call, args []*vector.Vector, out *vector.Vector) error {
 		r := &call.row
@@ -154,7 +162,7 @@ func rowwise[T any](f func(*Row) (T, error), add func(*vector.Vector, T)) Kernel
 			default:
 				return err
 			}
-			if (r.i+1)%rowsBetweenChecks == 0 && call.Interrupted() != nil {
+			if r.isCanceled() {
 				return ErrCanceled
 			}
 		}
@@ -188,13 +196,23 @@ func Intervals(f func(*Row) (types.IntervalValue, error)) Kernel {
 // Bytes makes a kernel with a BytesClass result, which f appends to dst.
 func Bytes(f func(dst []byte, r *Row) ([]byte, error)) Kernel {
 	return func(call *Call, args []*vector.Vector, out *vector.Vector) error {
-		return rowwise(func(r *Row) ([]byte, error) {
-			heap, err := f(out.Heap, r)
-			if err == nil {
-				err = CheckRoom(out.Heap, int64(len(heap)-len(out.Heap)))
+		r := &call.row
+		for *r = (Row{Call: call, args: args}); r.i < call.Rows; r.i++ {
+			switch heap, err := f(out.Heap, r); {
+			case err == nil && len(heap) > maxValueBytes:
+				return CheckRoom(out.Heap, int64(len(heap)-len(out.Heap)))
+			case err == nil:
+				out.AppendHeapTail(heap)
+			case errors.Is(err, ErrNull):
+				out.AppendNull()
+			default:
+				return err
 			}
-			return heap, err
-		}, (*vector.Vector).AppendHeapTail)(call, args, out)
+			if r.isCanceled() {
+				return ErrCanceled
+			}
+		}
+		return nil
 	}
 }
 

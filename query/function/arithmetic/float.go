@@ -36,9 +36,9 @@ func init() {
 		"degrees": func(x float64) (float64, error) { return checkRange(x/radiansPerDegree, x, x) },
 		"radians": func(x float64) (float64, error) { return checkRange(x*radiansPerDegree, x, x) },
 	} {
-		function.Define(names+" (float8) float8", function.Floats(func(r *function.Row) (float64, error) { return f(r.Float(0)) }))
+		function.Define(names+" (float8) float8", partialFloat(f))
 	}
-	function.Define("^ pow power (float8 float8) float8", function.Floats(floatPower))
+	function.Define("^ pow power (float8 float8) float8", floatPowers)
 	function.Define("pi () float8", function.Floats(func(*function.Row) (float64, error) { return math.Pi, nil }), function.IsTotal)
 	function.Define("width_bucket (float8 float8 float8 int4) int4", function.Words(floatBucket))
 }
@@ -49,6 +49,19 @@ func totalFloat(f func(float64) float64) function.Kernel {
 		results := out.Floats()
 		for i, x := range args[0].Floats() {
 			results[i] = f(x)
+		}
+		return nil
+	}
+}
+
+func partialFloat(f func(float64) (float64, error)) function.Kernel {
+	return func(call *function.Call, args []*vector.Vector, out *vector.Vector) (err error) {
+		out.Alloc(types.FloatClass, call.Rows)
+		results := out.Floats()
+		for i, x := range args[0].Floats()[:len(results)] {
+			if results[i], err = f(x); err != nil {
+				return err
+			}
 		}
 		return nil
 	}
@@ -130,18 +143,17 @@ func errorIf(failed bool, err error) error {
 
 var (
 	errNegativeRoot   = sqlerr.New(sqlerr.InvalidArgumentForPower, "cannot take square root of a negative number")
+	errLogOfZero      = sqlerr.New(sqlerr.InvalidArgumentForLogarithm, "cannot take logarithm of zero")
+	errNegativeLog    = sqlerr.New(sqlerr.InvalidArgumentForLogarithm, "cannot take logarithm of a negative number")
 	errZeroToNegative = sqlerr.New(sqlerr.InvalidArgumentForPower, "zero raised to a negative power is undefined")
 	errComplexPower   = sqlerr.New(sqlerr.InvalidArgumentForPower, "a negative number raised to a non-integer power yields a complex result")
 )
 
 func checkLogarithm(zero, negative bool) error {
-	switch {
-	case zero:
-		return sqlerr.New(sqlerr.InvalidArgumentForLogarithm, "cannot take logarithm of zero")
-	case negative:
-		return sqlerr.New(sqlerr.InvalidArgumentForLogarithm, "cannot take logarithm of a negative number")
+	if zero {
+		return errLogOfZero
 	}
-	return nil
+	return errorIf(negative, errNegativeLog)
 }
 
 // logarithm is math.Log, which on some processors mistakes subnormal numbers.
@@ -198,8 +210,16 @@ func logGamma(x float64) (float64, error) {
 	return checkRange(y, x, 0)
 }
 
-func floatPower(r *function.Row) (float64, error) {
-	x, y := r.Float(0), r.Float(1)
+func floatPowers(call *function.Call, args []*vector.Vector, out *vector.Vector) (err error) {
+	out.Alloc(types.FloatClass, call.Rows)
+	results, bases, exponents := out.Floats(), args[0].Floats(), args[1].Floats()
+	for i := 0; i < len(results) && err == nil; i++ {
+		results[i], err = floatPower(bases[i], exponents[i])
+	}
+	return err
+}
+
+func floatPower(x, y float64) (float64, error) {
 	switch {
 	case math.IsNaN(x) || math.IsNaN(y):
 	case x == 0 && y < 0:

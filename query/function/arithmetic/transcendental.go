@@ -3,13 +3,15 @@ package arithmetic
 import (
 	"math"
 	"math/big"
+	"math/bits"
 
 	"pilaster/internal/types"
 	"pilaster/query/function"
 )
 
 // These results are not exact. Postgres picks their scale from an estimate of their size,
-// and the same estimates are made here. The digits are then computed with room to spare.
+// and the same estimates are made here. The digits come from pairs of floats if those
+// settle them, and are otherwise computed with room to spare.
 
 func init() {
 	for name, f := range map[string]func(types.Decimal) (types.Decimal, error){
@@ -41,6 +43,9 @@ func SquareRoot(d types.Decimal) (types.Decimal, error) {
 	}
 	weight, _ := d.Leading()
 	scale := chosenScale(2*weight+1, d)
+	if result, ok := estimateOf(d).sqrt().round(scale); ok {
+		return result, nil
+	}
 	return types.BigDecimal(new(big.Int).Sqrt(d.Trunc(2*scale+2).Coefficient()), scale+1).Round(scale), nil
 }
 
@@ -56,13 +61,16 @@ func decimalExp(d types.Decimal) (types.Decimal, error) {
 	}
 	weight := int32(x * math.Log10E)
 	scale := chosenScale(weight, d)
+	if result, ok := estimateOf(d).exp().round(scale); ok {
+		return result, nil
+	}
 	return roundReal(realExp(realOf(d, scale+weight)), scale), nil
 }
 
 // approximateLog10 takes a finite d other than 0, of any size.
 func approximateLog10(d types.Decimal) float64 {
 	digits := d.WholeDigits()
-	mantissa := types.BigDecimal(d.Abs().Coefficient(), d.Scale()+digits).Float64()
+	mantissa := d.Abs().WithScale(d.Scale() + digits).Float64()
 	return logarithmBaseTen(10*mantissa) + float64(digits-1)
 }
 
@@ -82,6 +90,9 @@ func decimalLn(d types.Decimal) (types.Decimal, error) {
 		return d, err
 	}
 	scale := chosenScale(logWeight(d), d)
+	if result, ok := estimateOf(d).log().round(scale); ok {
+		return result, nil
+	}
 	return roundReal(realLog(realOf(d, scale)), scale), nil
 }
 
@@ -103,6 +114,9 @@ func decimalLog(base, d types.Decimal) (types.Decimal, error) {
 		return d, types.ErrDivisionByZero
 	}
 	scale := chosenScale(logWeight(d)-logWeight(base), base, d)
+	if result, ok := estimateOf(d).log().over(estimateOf(base).log()).round(scale); ok {
+		return result, nil
+	}
 	digits := scale + 2*max(-logWeight(base), 0)
 	quotient := realLog(realOf(d, digits))
 	return roundReal(quotient.Quo(quotient, realLog(realOf(base, digits))), scale), nil
@@ -110,9 +124,17 @@ func decimalLog(base, d types.Decimal) (types.Decimal, error) {
 
 func isWhole(d types.Decimal) bool { return d.Trunc(0).Cmp(d) == 0 }
 
-func isOdd(d types.Decimal) bool { return d.IsFinite() && d.Trunc(0).Coefficient().Bit(0) == 1 }
+func isOdd(d types.Decimal) bool {
+	if whole, ok := d.Trunc(0).Wide(); ok {
+		return whole.Lo&1 == 1
+	}
+	return d.IsFinite() && d.Trunc(0).Coefficient().Bit(0) == 1
+}
 
 func decimalPower(base, exponent types.Decimal) (result types.Decimal, err error) {
+	if exact, ok := wordPower(base, exponent); ok {
+		return exact, nil
+	}
 	switch {
 	case base.IsNaN() && !exponent.IsZero(), exponent.IsNaN() && base.Cmp(one) != 0:
 		return types.NaN(), nil
@@ -150,9 +172,13 @@ func finitePower(base, exponent types.Decimal) (types.Decimal, error) {
 	case base.IsZero():
 		return types.ScaledDecimal(0, types.MinSignificantDigits), nil
 	}
-	exponentDigits := max(exponent.Abs().Add(one).WholeDigits(), -logWeight(base))
-	estimate := realLog(realOf(base, exponentDigits))
-	size, _ := estimate.Mul(estimate, realOf(exponent, 0)).Float64()
+	exponentDigits := func() int32 { return max(exponent.Abs().Add(one).WholeDigits(), -logWeight(base)) }
+	log := estimateOf(base).log().times(estimateOf(exponent))
+	size := log.high
+	if !whole && !(log.doubt < 0x1p-60) {
+		exact := realLog(realOf(base, exponentDigits()))
+		size, _ = exact.Mul(exact, realOf(exponent, 0)).Float64()
+	}
 	weight := size * math.Log10E
 	if whole {
 		weight = float64(n) * approximateLog10(base)
@@ -164,7 +190,10 @@ func finitePower(base, exponent types.Decimal) (types.Decimal, error) {
 		return types.ScaledDecimal(0, types.MaxChosenScale), nil
 	}
 	scale := chosenScale(int32(weight), base, exponent)
-	digits := scale + int32(weight) + exponentDigits
+	if result, ok := log.exp().round(scale); ok {
+		return result, nil
+	}
+	digits := scale + int32(weight) + exponentDigits()
 	if whole {
 		return wholePower(base, n, scale, digits)
 	}
@@ -176,6 +205,13 @@ func wholePower(base types.Decimal, n int64, scale, digits int32) (types.Decimal
 	// Where that is cheap the power is exact, so that a half rounds as it should.
 	const cheapBits = 1 << 14
 	count := max(n, -n)
+	if word, _, narrow := base.Scaled(); narrow && n > 0 && n*int64(bits.Len64(uint64(word))) < 128 && n*int64(base.Scale()) <= types.MaxScale {
+		power := base
+		for range n - 1 {
+			power = power.Mul(base)
+		}
+		return power.Round(scale), nil
+	}
 	if count*int64(base.Coefficient().BitLen()+int(base.Scale())) <= cheapBits {
 		power := types.BigDecimal(new(big.Int).Exp(base.Coefficient(), big.NewInt(count), nil), base.Scale()*int32(count))
 		if n < 0 {

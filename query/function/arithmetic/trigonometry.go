@@ -12,11 +12,11 @@ const radiansPerDegree = math.Pi / 180
 func init() {
 	const finite = math.MaxFloat64
 	define := func(name string, lo, hi float64, f func(float64) float64) {
-		function.Define(name+" (float8) float8", function.Floats(func(r *function.Row) (float64, error) {
-			if x := r.Float(0); x < lo || x > hi {
+		function.Define(name+" (float8) float8", partialFloat(func(x float64) (float64, error) {
+			if x < lo || x > hi {
 				return 0, sqlerr.New(sqlerr.NumericValueOutOfRange, "input is out of range")
 			}
-			return f(r.Float(0)), nil
+			return f(x), nil
 		}))
 	}
 	define("sin", -finite, finite, math.Sin)

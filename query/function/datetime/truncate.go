@@ -12,7 +12,7 @@ func init() {
 	function.Define("date_trunc (text timestamp) timestamp", function.Mapping(1, truncating))
 	function.Define("date_trunc (text timestamptz text?) timestamptz", function.Mapping(1, truncating))
 	function.Define("date_trunc (text interval) interval", function.Intervals(func(r *function.Row) (types.IntervalValue, error) {
-		unit, err := truncationUnit(r)
+		unit, err := function.StateOf[function.Memo[types.Unit]](r.Call).Get(r.Bytes(0), func(string) (types.Unit, error) { return truncationUnit(r) })
 		if err != nil || r.Interval(1).IsInfinite() {
 			return r.Interval(1), err
 		}

@@ -46,7 +46,7 @@ func (p *picture) localize(call *function.Call) (err error) {
 
 func timeTemplate(r *function.Row) ([]token, error) {
 	return function.StateOf[function.Memo[[]token]](r.Call).Get(r.Bytes(1), func(template string) (tokens []token, err error) {
-		if tokens = timeWords.tokenize(template); slices.ContainsFunc(tokens, func(t token) bool { return t.translated }) {
+		if tokens = timeTokens(template); slices.ContainsFunc(tokens, func(t token) bool { return t.translated }) {
 			_, err = currencyOf(r.Call, "lc_time")
 		}
 		return tokens, err

@@ -28,9 +28,15 @@ type picture struct {
 	firstZero, lastZero int // cells written as 0, or -1
 	point, signLeads    bool
 	currency            string
+
+	// What each row would otherwise look up in has.
+	fill, scientific, roman, ordinal, anchoredSign bool
+	marks                                          [2]struct{ before, after string } // the signs of a positive and of a negative number
+
+	text, cells []byte // room for the row at hand
 }
 
-func isCell(t token) bool {
+func isCell(t *token) bool {
 	return t.keyword == "9" || t.keyword == "0" || t.keyword == "." || t.keyword == "D"
 }
 
@@ -64,9 +70,14 @@ func newPicture(template string) (*picture, error) {
 			p.fraction += int(function.Truth(p.point))
 			p.whole += int(function.Truth(!p.point))
 		}
-		cells += int(function.Truth(isCell(t)))
+		cells += int(function.Truth(isCell(&t)))
 	}
 	p.signLeads = wholeAtSign >= 0 && wholeAtSign < p.whole
+	p.fill, p.scientific, p.roman, p.ordinal = p.has["FM"], p.has["EEEE"], p.has["RN"], p.has["TH"]
+	p.anchoredSign = p.has["S"]
+	for i := range p.marks {
+		p.marks[i].before, p.marks[i].after = p.signs(i == 1)
+	}
 	return p, nil
 }
 
@@ -82,7 +93,7 @@ func pictureOf(r *function.Row) (*picture, error) {
 
 // plainNumber prints the argument with some digits after the point, or as many as a float
 // has, and returns their number.
-func (p *picture) plainNumber(r *function.Row, fraction int) (string, int) {
+func (p *picture) plainNumber(r *function.Row, fraction int) ([]byte, int) {
 	var d types.Decimal
 	switch r.Args[0].Class() {
 	case types.FloatClass:
@@ -90,21 +101,36 @@ func (p *picture) plainNumber(r *function.Row, fraction int) (string, int) {
 		if r.Args[0].OID == types.Float4OID {
 			x, digits = float64(float32(x)), 6
 		}
-		fraction = min(fraction, max(digits-len(plainFloat(math.Abs(x), 0)), 0))
-		return plainFloat(x, fraction), fraction
+		p.text = appendPlainFloat(p.text[:0], math.Abs(x), 0)
+		fraction = min(fraction, max(digits-len(p.text), 0))
+		p.text = appendPlainFloat(p.text[:0], x, fraction)
+		return p.text, fraction
 	case types.IntClass:
 		d = types.ScaledDecimal(r.Word(0), 0)
 	default:
 		d = r.Decimal(0)
 	}
-	return d.Mul(types.BigDecimal(types.BigPowerOfTen(int32(p.shift)), 0)).Round(int32(min(fraction, types.MaxScale))).String(), fraction
+	if p.shift > 0 {
+		d = d.Mul(types.ScaledDecimal(1, 0).Round(int32(p.shift)).WithScale(0))
+	}
+	p.text = d.Round(int32(min(fraction, types.MaxScale))).AppendText(p.text[:0])
+	return p.text, fraction
 }
 
-func plainFloat(x float64, fraction int) string {
+func appendPlainFloat(dst []byte, x float64, fraction int) []byte {
 	if math.IsInf(x, 0) {
-		return types.FloatDecimal(x, 1).String()
+		return types.FloatDecimal(x, 1).AppendText(dst)
 	}
-	return strconv.FormatFloat(x, 'f', fraction, 64)
+	// Package strconv is slow at this. Unless the product is near a half, its error does not matter.
+	if scaled := math.Abs(x) * math.Pow10(fraction); scaled < 1e15 && fraction <= types.MaxWordDigits {
+		if whole := math.RoundToEven(scaled); 0.5-math.Abs(scaled-whole) > scaled*0x1p-52 {
+			if math.Signbit(x) {
+				dst = append(dst, '-')
+			}
+			return types.ScaledDecimal(int64(whole), int32(fraction)).AppendText(dst)
+		}
+	}
+	return strconv.AppendFloat(dst, x, 'f', fraction, 64)
 }
 
 func appendByPicture(dst []byte, r *function.Row) ([]byte, error) {
@@ -112,42 +138,46 @@ func appendByPicture(dst []byte, r *function.Row) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case p.has["EEEE"]:
+	case p.scientific:
 		return p.appendScientific(dst, r), nil
-	case p.has["RN"]:
+	case p.roman:
 		digits, _ := p.plainNumber(r, 0)
-		return p.appendRoman(dst, digits)
+		return p.appendRoman(dst, string(digits))
 	}
 	text, fraction := p.plainNumber(r, p.fraction)
 	if t := r.Args[0]; p.shift > 0 && t.Class() == types.IntClass {
-		if _, err := strconv.ParseInt(text, 10, 8*int(t.Length())); err != nil {
+		if _, err := strconv.ParseInt(string(text), 10, 8*int(t.Length())); err != nil {
 			return nil, function.OutOfRange(t)
 		}
 	}
-	if text == "NaN" && p.has["TH"] && !p.point && p.whole >= len(text) {
+	if p.ordinal && string(text) == "NaN" && !p.point && p.whole >= len(text) {
 		return nil, sqlerr.New(sqlerr.InvalidTextRepresentation, `"NaN" is not a number`)
 	}
-	digits, negative := strings.CutPrefix(text, "-")
+	digits, negative := bytes.CutPrefix(text, []byte("-"))
 	return p.appendDigits(dst, digits, fraction, negative), nil
 }
 
 // fillCells returns a character for each cell, and the range of those that show.
-func (p *picture) fillCells(digits string, fraction int) (cells []byte, first, last int) {
-	whole, _, _ := strings.Cut(digits, ".")
-	if len(whole) > p.whole {
-		whole = strings.Repeat("#", p.whole)
-		digits = whole + "." + strings.Repeat("#", fraction)
+func (p *picture) fillCells(digits []byte, fraction int) (cells []byte, first, last int) {
+	whole := digits
+	if point := bytes.IndexByte(digits, '.'); point >= 0 {
+		whole = digits[:point]
 	}
-	first = p.whole - len(whole)
-	cells = append(bytes.Repeat([]byte{'0'}, first), digits...)
+	if first = p.whole - len(whole); first >= 0 {
+		cells = append(appendCopies(p.cells[:0], '0', first), digits...)
+	} else {
+		cells = appendCopies(append(appendCopies(p.cells[:0], '#', p.whole), '.'), '#', fraction)
+		first, whole = 0, nil
+	}
+	p.cells = cells
 	last = p.whole + int(function.Truth(p.point)) + fraction - 1
-	if p.has["FM"] && p.point && len(cells) > p.whole {
+	if p.fill && p.point && len(cells) > p.whole {
 		last = max(len(bytes.TrimRight(cells, "0"))-1, min(p.lastZero, len(cells)-1))
 	}
 	switch {
 	case p.firstZero >= 0:
 		first = min(first, p.firstZero)
-	case whole == "0" && fraction > 0 && last > p.whole:
+	case string(whole) == "0" && fraction > 0 && last > p.whole:
 		first++
 	}
 	return cells, first, last
@@ -175,19 +205,19 @@ func (p *picture) signs(negative bool) (before, after string) {
 	return " ", ""
 }
 
-func (p *picture) appendDigits(dst []byte, digits string, fraction int, negative bool) []byte {
+func (p *picture) appendDigits(dst, digits []byte, fraction int, negative bool) []byte {
 	cells, first, last := p.fillCells(digits, fraction)
-	before, after := p.signs(negative)
-	cell, padding := 0, int(function.Truth(!p.has["FM"]))
-	for _, t := range p.tokens {
-		switch {
+	marks := &p.marks[function.Truth(negative)]
+	cell, padding := 0, int(function.Truth(!p.fill))
+	for i := range p.tokens {
+		switch t := &p.tokens[i]; {
 		case t.keyword == "":
 			dst = append(dst, t.text...)
 		case t.keyword == "L":
 			dst = append(dst, p.currency...)
 		case isCell(t):
 			if cell == first {
-				dst = append(dst, before...)
+				dst = append(dst, marks.before...)
 			}
 			if cell < first {
 				dst = appendSpaces(dst, padding)
@@ -195,7 +225,7 @@ func (p *picture) appendDigits(dst []byte, digits string, fraction int, negative
 				dst = append(dst, cells[cell])
 			}
 			if cell == last && (cell < len(cells) || !p.point) {
-				dst = append(dst, after...)
+				dst = append(dst, marks.after...)
 			}
 			cell++
 		case (t.keyword == "," || t.keyword == "G") && cell > first && cell <= last+1:
@@ -222,7 +252,7 @@ func (p *picture) appendRoman(dst []byte, digits string) ([]byte, error) {
 		case "":
 			dst = append(dst, t.text...)
 		case "RN":
-			dst = append(appendSpaces(dst, int(function.Truth(!p.has["FM"]))*(width-len(numeral))), inCaseOf(numeral, t.text)...)
+			dst = appendInCaseOf(appendSpaces(dst, int(function.Truth(!p.fill))*(width-len(numeral))), numeral, t.text)
 		case "FM":
 		default:
 			return nil, sqlerr.New(sqlerr.SyntaxError, `"RN" is incompatible with other formats`)
@@ -252,6 +282,6 @@ func (p *picture) appendScientific(dst []byte, r *function.Row) []byte {
 	if !d.IsZero() {
 		exponent = d.WholeDigits() - 1
 	}
-	mantissa := types.BigDecimal(d.Coefficient(), d.Scale()+exponent).Round(int32(p.fraction))
+	mantissa := d.WithScale(d.Scale() + exponent).Round(int32(p.fraction))
 	return fmt.Appendf(mantissa.AppendText(appendSpaces(dst, int(function.Truth(d.Sign() >= 0)))), "e%+03d", exponent)
 }

@@ -2,6 +2,7 @@ package formatting
 
 import (
 	"cmp"
+	"unsafe"
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
@@ -98,7 +99,7 @@ func (p *reader) date() int64 {
 }
 
 func newReader(call *function.Call, text []byte) reader {
-	whole := string(text)
+	whole := unsafe.String(unsafe.SliceData(text), len(text)) // no part of it outlasts the row
 	return reader{text: whole, rest: whole, precision: -1, session: call.Session.Format.Zone}
 }
 

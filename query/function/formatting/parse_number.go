@@ -13,9 +13,11 @@ import (
 // numberReader collects a number's characters as a picture finds them.
 type numberReader struct {
 	*picture
-	rest, sign, digits string
-	fractionRead       int
-	pointRead          bool
+	rest, sign   string
+	digits       []byte
+	digitRead    bool
+	fractionRead int
+	pointRead    bool
 }
 
 func parseByPicture(r *function.Row) (types.Decimal, error) {
@@ -25,18 +27,17 @@ func parseByPicture(r *function.Row) (types.Decimal, error) {
 		return types.Decimal{}, err
 	case len(p.tokens) == 0:
 		return types.Decimal{}, function.ErrNull
-	case p.has["EEEE"]:
+	case p.scientific:
 		return types.Decimal{}, sqlerr.New(sqlerr.FeatureNotSupported, `"EEEE" not supported for input`)
-	case p.has["RN"]:
+	case p.roman:
 		return p.readRoman(string(r.Bytes(0)))
 	}
-	n := numberReader{picture: p, rest: string(r.Bytes(0))}
-	for _, t := range p.tokens {
-		if n.rest != "" {
-			n.read(t)
-		}
+	n := numberReader{picture: p, rest: string(r.Bytes(0)), digits: p.cells[:0]}
+	for i := 0; i < len(p.tokens) && n.rest != ""; i++ {
+		n.read(&p.tokens[i])
 	}
-	d, err := types.ParseDecimal([]byte(" " + n.sign + n.digits))
+	p.cells, p.text = n.digits, append(append(append(p.text[:0], ' '), n.sign...), n.digits...)
+	d, err := types.ParseDecimal(p.text)
 	if err != nil {
 		return d, err
 	}
@@ -79,12 +80,16 @@ func (n *numberReader) skip(count int) {
 	}
 }
 
-func (n *numberReader) read(t token) {
-	switch signs := map[string]string{"MI": "-", "PL": "+", "SG": "-+"}[t.keyword]; {
-	case isCell(t):
+var signKeywords = map[string]string{"MI": "-", "PL": "+", "SG": "-+"}
+
+func (n *numberReader) read(t *token) {
+	if isCell(t) {
 		n.readCell(t)
+		return
+	}
+	switch signs := signKeywords[t.keyword]; {
 	case t.keyword == "," || t.keyword == "G":
-		if !n.has["FM"] {
+		if !n.fill {
 			n.rest = strings.TrimPrefix(n.rest, ",")
 		}
 	case strings.Contains(signs, n.rest[:1]):
@@ -99,9 +104,9 @@ func (n *numberReader) read(t token) {
 }
 
 // readCell takes one character, whatever it is, and perhaps a space and a sign beside it.
-func (n *numberReader) readCell(t token) {
+func (n *numberReader) readCell(t *token) {
 	n.rest = strings.TrimPrefix(n.rest, " ")
-	if n.sign == "" && strings.Trim(n.digits, ".") == "" && (t.keyword == "9" || t.keyword == "0") {
+	if n.sign == "" && !n.digitRead && (t.keyword == "9" || t.keyword == "0") {
 		if n.sign, n.rest = cutAny(n.rest, "-", "+"); n.sign == "" && n.has["PR"] && strings.HasPrefix(n.rest, "<") {
 			n.sign, n.rest = "-", n.rest[1:]
 		}
@@ -114,16 +119,16 @@ func (n *numberReader) readCell(t token) {
 	case isDigit(c[0]) && n.pointRead && n.fractionRead == n.fraction:
 		return
 	case isDigit(c[0]):
-		n.digits += c
+		n.digits, n.digitRead = append(n.digits, c...), true
 		n.fractionRead += int(function.Truth(n.pointRead))
 	case c == "." && n.point && !n.pointRead:
-		n.digits, n.pointRead = n.digits+c, true
+		n.digits, n.pointRead = append(n.digits, c...), true
 	default:
 		taken = false
 	}
 	switch {
-	case n.sign != "" || strings.Trim(n.digits, ".") == "":
-	case n.has["S"] && taken:
+	case n.sign != "" || !n.digitRead:
+	case taken && n.anchoredSign:
 		n.sign, n.rest = cutAny(n.rest, "-", "+")
 	case !taken && (n.has["MI"] || n.has["PL"] || n.has["SG"]):
 		n.sign, _ = cutAny(c, "-", "+")

@@ -1,7 +1,7 @@
 package formatting
 
 import (
-	"strconv"
+	"math"
 	"strings"
 	"time"
 
@@ -42,11 +42,13 @@ const (
 	slots
 )
 
-// numericFields gives the slot and the number of digits of each keyword that reads a number.
-var numericFields = map[string]struct {
+// numericField is the slot and the number of digits of a keyword that reads a number.
+type numericField struct {
 	slot   slot
 	digits int
-}{
+}
+
+var numericFields = map[string]numericField{
 	"YYYY": {year, 4}, "YYY": {year, 3}, "YY": {year, 2}, "Y": {year, 1}, "IYYY": {year, 4}, "IYY": {year, 3}, "IY": {year, 2}, "I": {year, 1},
 	"CC": {century, 2}, "W": {weekOfMonth, 1},
 	"MM": {month, 2}, "DD": {day, 2}, "DDD": {dayOfYear, 3}, "IDDD": {dayOfYear, 3}, "WW": {week, 2}, "IW": {week, 2},
@@ -83,9 +85,14 @@ func (p *reader) fail(format string, args ...any) {
 }
 
 func (p *reader) skipSpaces() int {
-	before := len(p.rest)
-	p.rest = strings.TrimLeft(p.rest, " \t\n\v\f\r")
-	return before - len(p.rest)
+	n := 0
+	for n < len(p.rest) && (p.rest[n] == ' ' || p.rest[n]-'\t' < 5) {
+		n++
+	}
+	if n > 0 {
+		p.rest = p.rest[n:]
+	}
+	return n
 }
 
 func isDigit(c byte) bool { return c-'0' < 10 }
@@ -96,7 +103,7 @@ func isSeparator(c byte) bool {
 
 func (p *reader) read(tokens []token) {
 	for i := 0; i < len(tokens) && p.rest != ""; i++ {
-		t := tokens[i]
+		t := &tokens[i]
 		if !p.exact && t.keyword != "FX" && (t.keyword != "" || i == 0) {
 			p.skipped += p.skipSpaces()
 		}
@@ -104,23 +111,24 @@ func (p *reader) read(tokens []token) {
 			p.passLiteral(t)
 			continue
 		}
-		if p.readField(t, isPacked(tokens, i)); !p.exact {
+		if p.readField(t); !p.exact {
 			p.skipped = p.skipSpaces()
 		}
 	}
 }
 
-// isPacked reports whether a number ends by its width, as it does only if digits follow it at once.
-func isPacked(tokens []token, i int) bool {
-	return !tokens[i].fill && tokens[i].ordinal == "" && i+1 < len(tokens) && startsWithDigit(tokens[i+1])
+func timeTokens(template string) []token {
+	tokens, digitFollows := timeWords.tokenize(template), false
+	for i := len(tokens) - 1; i >= 0; i-- {
+		t := &tokens[i]
+		// A number ends by its width only if digits follow it at once.
+		t.field, t.packed = numericFields[t.keyword], digitFollows && !t.fill && t.ordinal == ""
+		digitFollows = t.field.digits > 0 || t.keyword == "Y,YYY" || t.keyword == "" && isDigit(t.text[0])
+	}
+	return tokens
 }
 
-func startsWithDigit(t token) bool {
-	_, numeric := numericFields[t.keyword]
-	return numeric || t.keyword == "Y,YYY" || t.keyword == "" && isDigit(t.text[0])
-}
-
-func (p *reader) passLiteral(t token) {
+func (p *reader) passLiteral(t *token) {
 	switch {
 	case p.rest == "":
 	case p.exact:
@@ -138,7 +146,7 @@ func (p *reader) passLiteral(t token) {
 	}
 }
 
-func (p *reader) set(s slot, value int64, t token) {
+func (p *reader) set(s slot, value int64, t *token) {
 	if s != ignored && p.fields[s] != 0 && p.fields[s] != value {
 		p.fail(`conflicting values for "%s" field in formatting string`, t.text)
 	}
@@ -146,7 +154,7 @@ func (p *reader) set(s slot, value int64, t token) {
 }
 
 // number returns an integer and the length of its text.
-func (p *reader) number(t token, digits int, packed bool) (value int64, length int) {
+func (p *reader) number(t *token, digits int, packed bool) (value int64, length int) {
 	spaces := p.skipSpaces()
 	field := p.rest
 	if packed {
@@ -156,21 +164,27 @@ func (p *reader) number(t token, digits int, packed bool) (value int64, length i
 		}
 		field = field[:digits]
 	}
-	_, unsigned := cutAny(field, "-", "+")
-	length = len(field) - len(strings.TrimLeft(unsigned, "0123456789"))
-	if unsigned == "" || !isDigit(unsigned[0]) || packed && length < digits {
+	negative := field != "" && field[0] == '-'
+	signs := int(function.Truth(negative || field != "" && field[0] == '+'))
+	for length = signs; length < len(field) && isDigit(field[length]); length++ {
+		value = min(value*10+int64(field[length]-'0'), 1<<32)
+	}
+	if length == signs || packed && length < digits {
 		p.fail(`invalid value "%s" for "%s"`, field[:min(digits, len(field))], t.text)
 		return 0, 0
 	}
-	value, err := strconv.ParseInt(field[:length], 10, 32)
-	if p.rest = p.rest[length:]; err != nil {
+	if negative {
+		value = -value
+	}
+	if p.rest = p.rest[length:]; int64(int32(value)) != value {
+		value = min(max(value, math.MinInt32), math.MaxInt32)
 		p.stop(sqlerr.New(sqlerr.DatetimeFieldOverflow, `value for "%s" in source string is out of range`, t.text))
 	}
 	return value, spaces + length
 }
 
 // word returns the index of the one among count words that comes next.
-func (p *reader) word(t token, count int, spell func(int) string) int64 {
+func (p *reader) word(t *token, count int, spell func(int) string) int64 {
 	for i := count - 1; i >= 0; i-- {
 		if word := spell(i); len(p.rest) >= len(word) && strings.EqualFold(p.rest[:len(word)], word) {
 			p.rest = p.rest[len(word):]
@@ -194,8 +208,11 @@ func (p *reader) noteCalendar(keyword string) {
 	}
 }
 
-func (p *reader) readField(t token, packed bool) {
-	p.noteCalendar(t.keyword)
+func (p *reader) readField(t *token) {
+	if p.noteCalendar(t.keyword); t.field.digits > 0 {
+		p.readNumber(t)
+		return
+	}
 	name := func(full string) string {
 		if t.keyword == "MON" || t.keyword == "DY" {
 			return full[:3]
@@ -222,35 +239,33 @@ func (p *reader) readField(t token, packed bool) {
 	case "Y,YYY":
 		p.readThousands(t)
 	case "TZ":
-		if p.abbreviation = types.AbbreviationAt(p.rest, p.session); p.abbreviation != "" {
+		if p.abbreviation = types.AbbreviationAt(strings.Clone(p.rest), p.session); p.abbreviation != "" {
 			p.rest = p.rest[len(p.abbreviation):]
 		} else {
-			p.readOffset(t, packed)
+			p.readOffset(t)
 		}
 	case "TZH", "OF":
-		p.readOffset(t, packed)
-	default:
-		p.readNumber(t, packed)
+		p.readOffset(t)
 	}
 }
 
-func (p *reader) readOffset(t token, packed bool) {
+func (p *reader) readOffset(t *token) {
 	var sign string
 	sign, p.rest = cutAny(p.rest, "+", "-", " ")
 	// A separator in the template may have taken the minus.
 	taken := sign == "" && p.skipped > 0 && strings.HasSuffix(p.text[:len(p.text)-len(p.rest)], "-")
 	p.offsetSign = 1 - 2*function.Truth(sign == "-" || taken)
-	hours, _ := p.number(t, 2, packed)
+	hours, _ := p.number(t, 2, t.packed)
 	if p.set(offsetHours, hours, t); t.keyword != "TZH" && strings.HasPrefix(p.rest, ":") {
 		p.rest = p.rest[1:]
-		minutes, _ := p.number(t, 2, packed)
+		minutes, _ := p.number(t, 2, t.packed)
 		p.set(offsetMinutes, minutes, t)
 	}
 }
 
-func (p *reader) readNumber(t token, packed bool) {
-	field := numericFields[t.keyword]
-	value, length := p.number(t, field.digits, packed)
+func (p *reader) readNumber(t *token) {
+	field := t.field
+	value, length := p.number(t, field.digits, t.packed)
 	if field.slot == year {
 		p.yearDigits = field.digits
 	}
@@ -277,7 +292,7 @@ func (p *reader) readNumber(t token, packed bool) {
 	}
 }
 
-func (p *reader) readThousands(t token) {
+func (p *reader) readThousands(t *token) {
 	thousands, _ := p.number(t, 1, false)
 	rest, ok := strings.CutPrefix(p.rest, ",")
 	if !ok {

@@ -57,8 +57,8 @@ func appendMoment(dst []byte, r *function.Row) (_ []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, t := range tokens {
-		if dst, err = m.appendToken(dst, t); err != nil {
+	for i := range tokens {
+		if dst, err = m.appendToken(dst, &tokens[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -76,7 +76,7 @@ func appendNumber(dst []byte, n int64, width int) []byte {
 	return strconv.AppendInt(dst, n, 10)
 }
 
-func (m *moment) appendToken(dst []byte, t token) ([]byte, error) {
+func (m *moment) appendToken(dst []byte, t *token) ([]byte, error) {
 	if t.keyword == "" {
 		return append(dst, t.text...), nil
 	}
@@ -177,7 +177,7 @@ func (m *moment) number(keyword string) (n int64, width int, ok bool) {
 	return 0, 0, false
 }
 
-func (m *moment) appendWord(dst []byte, t token) []byte {
+func (m *moment) appendWord(dst []byte, t *token) []byte {
 	word, width := "", 0
 	dotted := strings.Contains(t.keyword, ".")
 	switch t.keyword {
@@ -206,13 +206,13 @@ func (m *moment) appendWord(dst []byte, t token) []byte {
 	case "TZH", "TZM", "OF":
 		return m.appendOffset(dst, t)
 	}
-	if dst = append(dst, inCaseOf(word, t.text)...); t.fill {
+	if dst = appendInCaseOf(dst, word, t.text); t.fill {
 		return dst
 	}
 	return appendSpaces(dst, width-len(word))
 }
 
-func (m *moment) appendOffset(dst []byte, t token) []byte {
+func (m *moment) appendOffset(dst []byte, t *token) []byte {
 	seconds, width := max(m.offset, -m.offset)/types.MicrosPerSecond, 2
 	if t.keyword == "TZM" {
 		return appendNumber(dst, seconds/60%60, 2)

@@ -17,10 +17,10 @@ type Standard struct {
 
 // NewStandard compiles a template.
 func NewStandard(template string) (*Standard, error) {
-	s := &Standard{tokens: timeWords.tokenize(template)}
+	s := &Standard{tokens: timeTokens(template)}
 	var dated, timed, zoned bool
 	for _, t := range s.tokens {
-		switch slot := numericFields[t.keyword].slot; {
+		switch slot := t.field.slot; {
 		case t.keyword == "" && !t.quoted && !strings.Contains("-./,':; ", t.text):
 			return nil, sqlerr.New(sqlerr.InvalidDatetimeFormat, `invalid datetime format separator: "%s"`, t.text)
 		case t.keyword == "" || t.keyword == "FX":
@@ -43,12 +43,12 @@ func NewStandard(template string) (*Standard, error) {
 func (s *Standard) Parse(call *function.Call, text []byte) (types.Moment, error) {
 	p := newReader(call, text)
 	p.exact = true
-	for i, t := range s.tokens {
-		switch {
+	for i := range s.tokens {
+		switch t := &s.tokens[i]; {
 		case p.rest == "":
 			p.fail("input string is too short for datetime format")
 		case t.keyword != "":
-			p.readField(t, isPacked(s.tokens, i))
+			p.readField(t)
 		case strings.HasPrefix(p.rest, t.text):
 			p.rest = p.rest[len(t.text):]
 		default:

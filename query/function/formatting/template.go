@@ -15,6 +15,10 @@ type token struct {
 	fill       bool   // FM or TM came before it
 	translated bool   // TM did
 	ordinal    string // "TH" or "th", if that came after it
+
+	// What reading a time needs to know.
+	field  numericField
+	packed bool
 }
 
 // vocabulary lists keywords, each before any that it starts with. They may also be
@@ -83,31 +87,37 @@ func appendOrdinal(dst, digits []byte, like string) []byte {
 	if n > 0 && digits[n-1]-'1' < 3 && (n < 2 || digits[n-2] != '1') {
 		suffix = [...]string{"st", "nd", "rd"}[digits[n-1]-'1']
 	}
-	return append(dst, inCaseOf(suffix, like)...)
+	return appendInCaseOf(dst, suffix, like)
 }
 
-// inCaseOf returns a word in upper or lower case if like is, and else as it is.
-func inCaseOf(word, like string) string {
-	switch {
-	case like[0] >= 'a':
-		return strings.ToLower(word)
-	case like[len(like)-1] < 'a':
-		return strings.ToUpper(word)
+// appendInCaseOf appends an ASCII word in upper or lower case if like is, and else as it is.
+func appendInCaseOf(dst []byte, word, like string) []byte {
+	for _, c := range []byte(word) {
+		switch {
+		case c|0x20-'a' >= 26:
+		case like[0] >= 'a':
+			c |= 0x20
+		case like[len(like)-1] < 'a':
+			c &^= 0x20
+		}
+		dst = append(dst, c)
 	}
-	return word
+	return dst
 }
 
 func roman(n int64) (numeral string) {
-	symbols := strings.Fields("M CM D CD C XC L XL X IX V IV I")
+	symbols := [...]string{"M", "CM", "D", "CD", "C", "XC", "L", "XL", "X", "IX", "V", "IV", "I"}
 	for i, value := range [...]int64{1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1} {
 		numeral, n = numeral+strings.Repeat(symbols[i], int(n/value)), n%value
 	}
 	return numeral
 }
 
-func appendSpaces(dst []byte, n int) []byte {
+func appendSpaces(dst []byte, n int) []byte { return appendCopies(dst, ' ', n) }
+
+func appendCopies(dst []byte, c byte, n int) []byte {
 	for range n {
-		dst = append(dst, ' ')
+		dst = append(dst, c)
 	}
 	return dst
 }

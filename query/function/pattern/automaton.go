@@ -88,14 +88,11 @@ func (a *automaton) finish(state int32) int32 {
 func (a *automaton) find(text []byte, from int, shortest bool) (match span, sure bool) {
 	budget := 16 * (len(text) - from + 1)
 	for start := from; start <= len(text); start++ {
-		state, at, end := a.afterOther, start, -1
-		switch {
-		case start == 0:
-			state = a.start
-		case text[start-1] == '\n':
-			state = a.afterNewline
-		case start < len(text) && !utf8.RuneStart(text[start]):
-			continue
+		state, at, end := a.startAt(text, start), start, -1
+		if start < len(text) {
+			if c := text[start]; !utf8.RuneStart(c) || c < utf8.RuneSelf && a.table[state+int32(c)] == failed {
+				continue
+			}
 		}
 		for size := 1; state >= 0 && (end < 0 || !shortest); at += size {
 			switch size = 1; {

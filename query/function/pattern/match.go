@@ -20,13 +20,17 @@ type regex struct {
 	groups  int
 	letters collation.Letters
 
-	fast             *regexp.Regexp // nil if too large for it
-	loose, looksBack bool
-	needle           []byte     // text that every match holds
-	automaton        *automaton // made once the expression has proved to last
-	anchored         *automaton // likewise
-	trial            *trial
-	uses             int
+	fast                *regexp.Regexp // nil if too large for it
+	loose, looksBack    bool
+	needle              []byte     // text that every match holds
+	automaton           *automaton // made once the expression has proved to last
+	anchored            *automaton // likewise
+	trial               *trial
+	uses, anchoredCount int
+
+	// Room that each search uses again.
+	firstEnds, secondEnds []int
+	captured              []span
 }
 
 func compileRegex(pattern string, o options, letters collation.Letters) (*regex, error) {
@@ -98,17 +102,20 @@ func (re *regex) screen(text []byte) int32 {
 
 // find returns the first match from a place on. Later calls must not ask for earlier places.
 func (s *search) find(from int) span {
+	if s.anchored != nil && !s.loose {
+		if len(s.needle) > 0 && kernel.Index(s.text[from:], s.needle) < 0 {
+			return nowhere
+		}
+		if match, sure := s.anchored.find(s.text, from, s.root.prefers == shorter); sure {
+			return match
+		}
+	}
 	s.within = span{from, len(s.text)}
 	switch {
 	case (from == 0 || !s.looksBack) && s.starts == nil && s.screen(s.text[from:]) == failed:
 		return nowhere
 	case s.root.refers:
 		return s.findVerified(from)
-	}
-	if s.anchored != nil && !s.loose {
-		if match, sure := s.anchored.find(s.text, from, s.root.prefers == shorter); sure {
-			return match
-		}
 	}
 	start := -1
 	if s.fast != nil && s.starts == nil && (from == 0 || !s.looksBack) {
@@ -301,14 +308,17 @@ func (s *search) holds(test byte, at int) bool {
 }
 
 // captures returns where each group lies within a match. Group 0 is the match.
+// The result lasts until the next call.
 func (s *search) captures(match span) []span {
 	if s.root.refers {
 		return s.verified
 	}
-	groups := slices.Repeat([]span{nowhere}, s.groups+1)
-	groups[0] = match
-	s.dissect(s.root, match, groups)
-	return groups
+	s.captured = append(s.captured[:0], match)
+	for range s.groups {
+		s.captured = append(s.captured, nowhere)
+	}
+	s.dissect(s.root, match, s.captured)
+	return s.captured
 }
 
 // dissect shares out a part that n matches among its children. Earlier ones choose first.
@@ -330,7 +340,11 @@ func (s *search) dissect(n *node, part span, groups []span) {
 			s.dissect(first, last, groups)
 		}
 	default:
-		if middle, ok := s.fixedMiddle(n, part); ok {
+		middle, ok := s.fixedMiddle(n, part)
+		if !ok {
+			middle, ok = s.divide(first, n.children[1], part)
+		}
+		if ok {
 			s.dissect(first, span{part.start, middle}, groups)
 			s.dissect(n.children[1], span{middle, part.end}, groups)
 			return
@@ -361,6 +375,12 @@ func (s *search) fixedMiddle(n *node, part span) (int, bool) {
 }
 
 func (s *search) spans(n *node, part span) bool {
+	if a := s.anchoredAt(n); a != nil {
+		var read int
+		if s.firstEnds, read = a.ends(s.firstEnds[:0], s.text, part.start, part.end); read >= 0 {
+			return slices.Contains(s.firstEnds, part.end)
+		}
+	}
 	return slices.Contains(s.step(n, []int{part.start}, false), part.end)
 }
 
@@ -369,6 +389,9 @@ func (s *search) lastRound(n *node, part span) (span, bool) {
 	child := n.children[0]
 	if part.start == part.end {
 		return part, child.prefers != shorter && s.spans(child, part)
+	}
+	if n.max == 1 {
+		return part, true
 	}
 	var finishing []int
 	for round := 1; ; round++ {

@@ -35,9 +35,10 @@ func init() {
 
 // compiled is the state of a call that takes a regular expression.
 type compiled struct {
-	flags  string
-	global bool
-	memo   function.Memo[*regex]
+	flags   string
+	global  bool
+	memo    function.Memo[*regex]
+	similar similar
 
 	// The room of functions that return arrays and sets.
 	parts, arrays [][]byte
@@ -216,6 +217,9 @@ func appendReplaced(dst []byte, r *function.Row) ([]byte, error) {
 
 // appendExpanded appends a replacement, with \1 to \9 and \& filled in.
 func (s *search) appendExpanded(dst, replacement []byte, match span) []byte {
+	if bytes.IndexByte(replacement, '\\') < 0 {
+		return append(dst, replacement...)
+	}
 	var groups []span
 	for {
 		plain, rest, escaped := bytes.Cut(replacement, []byte{'\\'})

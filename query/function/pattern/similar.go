@@ -13,12 +13,22 @@ func init() {
 		return appendSimilar(dst, r.Bytes(0), r.BytesOr(1, []byte{'\\'}))
 	}))
 	function.Define("substring (text text text) text", function.Slices(func(r *function.Row) ([]byte, error) {
-		pattern, err := appendSimilar(nil, r.Bytes(1), r.Bytes(2))
+		s := &function.StateOf[compiled](r.Call).similar
+		if s.escape != string(r.Bytes(2)) {
+			*s = similar{escape: string(r.Bytes(2))}
+		}
+		pattern, err := s.memo.Get(r.Bytes(1), func(pattern string) ([]byte, error) { return appendSimilar(nil, []byte(pattern), r.Bytes(2)) })
 		if err != nil {
 			return nil, err
 		}
 		return firstGroup(r, pattern)
 	}))
+}
+
+// similar remembers the regular expression that a SIMILAR pattern stands for.
+type similar struct {
+	escape string
+	memo   function.Memo[[]byte]
 }
 
 // bracketState follows bracket expressions, within which nothing is translated.

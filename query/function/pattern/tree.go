@@ -51,6 +51,8 @@ type node struct {
 	chars    int        // the length of every match of a node with children, unless that varies
 	varies   bool
 	anyCase  bool // of a reference
+
+	anchored *automaton // made when first needed
 }
 
 func newNode(kind nodeKind, prefers preference, children ...*node) *node {

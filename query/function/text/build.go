@@ -1,9 +1,9 @@
 package text
 
 import (
-	"bytes"
 	"math"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -91,12 +91,17 @@ func changingCase(to collation.Case) function.Kernel {
 }
 
 func normalForm(name []byte) (norm.Form, error) {
-	forms := map[string]norm.Form{"NFC": norm.NFC, "NFD": norm.NFD, "NFKC": norm.NFKC, "NFKD": norm.NFKD}
-	form, ok := forms[string(bytes.ToUpper(name))]
-	if !ok {
-		return form, sqlerr.New(sqlerr.InvalidParameterValue, "invalid normalization form: %s", name)
+	for form, spelling := range [...]string{norm.NFC: "NFC", norm.NFD: "NFD", norm.NFKC: "NFKC", norm.NFKD: "NFKD"} {
+		if spells(name, spelling) {
+			return norm.Form(form), nil
+		}
 	}
-	return form, nil
+	return norm.NFC, sqlerr.New(sqlerr.InvalidParameterValue, "invalid normalization form: %s", name)
+}
+
+// spells reports whether an argument is a given word, in any case.
+func spells(argument []byte, word string) bool {
+	return len(argument) == len(word) && strings.EqualFold(string(argument), word)
 }
 
 func appendRepeated(dst, s []byte, count int64) ([]byte, error) {
@@ -144,16 +149,53 @@ func appendReplaced(dst []byte, r *function.Row) ([]byte, error) {
 	}
 }
 
-func appendTranslated(dst []byte, r *function.Row) ([]byte, error) {
-	from, to := r.Bytes(1), r.Bytes(2)
-	for _, c := range string(r.Bytes(0)) {
-		at := bytes.IndexRune(from, c)
-		if at < 0 {
-			dst = utf8.AppendRune(dst, c)
-			continue
+// translation holds what each character becomes, which is dropped if it has no counterpart.
+type translation struct {
+	from, to string
+	ready    bool
+	ascii    [utf8.RuneSelf]rune
+	others   map[rune]rune
+}
+
+const dropped = -1
+
+func (t *translation) prepare(from, to []byte) {
+	t.from, t.to, t.ready = string(from), string(to), true
+	for c := range t.ascii {
+		t.ascii[c] = rune(c)
+	}
+	if clear(t.others); t.others == nil {
+		t.others = map[rune]rune{}
+	}
+	targets := []rune(t.to)
+	for i, c := range slices.Backward([]rune(t.from)) { // so that the first mention counts
+		target := rune(dropped)
+		if i < len(targets) {
+			target = targets[i]
 		}
-		rest := to[charOffset(to, countChars(from[:at])):]
-		dst = append(dst, rest[:charOffset(rest, 1)]...)
+		if c < utf8.RuneSelf {
+			t.ascii[c] = target
+		} else {
+			t.others[c] = target
+		}
+	}
+}
+
+func appendTranslated(dst []byte, r *function.Row) ([]byte, error) {
+	t := function.StateOf[translation](r.Call)
+	if !t.ready || t.from != string(r.Bytes(1)) || t.to != string(r.Bytes(2)) {
+		t.prepare(r.Bytes(1), r.Bytes(2))
+	}
+	for text := r.Bytes(0); len(text) > 0; {
+		c, size := utf8.DecodeRune(text)
+		if text = text[size:]; c < utf8.RuneSelf {
+			c = t.ascii[c]
+		} else if target, listed := t.others[c]; listed {
+			c = target
+		}
+		if c != dropped {
+			dst = utf8.AppendRune(dst, c)
+		}
 	}
 	return dst, nil
 }

@@ -7,12 +7,11 @@ import (
 	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
-	"fmt"
 	"hash"
 	"hash/crc32"
 	"math/bits"
+	"slices"
 	"strconv"
-	"strings"
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
@@ -30,7 +29,11 @@ func init() {
 	}))
 	for name, newHash := range map[string]func() hash.Hash{"sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New} {
 		function.Define(name+" (bytea) bytea", function.Bytes(func(dst []byte, r *function.Row) ([]byte, error) {
-			h := newHash()
+			if r.State == nil {
+				r.State = newHash()
+			}
+			h := r.State.(hash.Hash)
+			h.Reset()
 			h.Write(r.Bytes(0))
 			return h.Sum(dst), nil
 		}))
@@ -66,20 +69,20 @@ func unknownEncoding(name []byte) error {
 
 func appendEncoded(dst []byte, r *function.Row) ([]byte, error) {
 	data := r.Bytes(0)
-	switch strings.ToLower(string(r.Bytes(1))) {
-	case "hex":
+	switch name := r.Bytes(1); {
+	case spells(name, "hex"):
 		return hex.AppendEncode(dst, data), nil
-	case "base64":
+	case spells(name, "base64"):
 		const bytesPerLine = 57
 		for ; len(data) >= bytesPerLine; data = data[bytesPerLine:] {
 			dst = append(base64.StdEncoding.AppendEncode(dst, data[:bytesPerLine]), '\n')
 		}
 		return base64.StdEncoding.AppendEncode(dst, data), nil
-	case "escape":
+	case spells(name, "escape"):
 		for _, b := range data {
 			switch {
 			case b == 0 || b >= 0x80:
-				dst = fmt.Appendf(dst, `\%03o`, b)
+				dst = append(dst, '\\', '0'+b>>6, '0'+b>>3&7, '0'+b&7)
 			case b == '\\':
 				dst = append(dst, b, b)
 			default:
@@ -92,14 +95,17 @@ func appendEncoded(dst []byte, r *function.Row) ([]byte, error) {
 }
 
 func appendDecoded(dst []byte, r *function.Row) ([]byte, error) {
-	switch strings.ToLower(string(r.Bytes(1))) {
-	case "hex":
+	switch name := r.Bytes(1); {
+	case spells(name, "hex"):
 		return types.AppendUnhexed(dst, r.Bytes(0))
-	case "escape":
+	case spells(name, "escape"):
 		return types.AppendUnescaped(dst, r.Bytes(0))
-	case "base64":
-		symbols := bytes.FieldsFunc(r.Bytes(0), func(c rune) bool { return strings.ContainsRune(" \t\r\n", c) })
-		dst, err := base64.StdEncoding.AppendDecode(dst, bytes.Join(symbols, nil))
+	case spells(name, "base64"):
+		symbols := r.Bytes(0) // the decoder itself skips the ends of lines
+		if bytes.IndexByte(symbols, ' ') >= 0 || bytes.IndexByte(symbols, '\t') >= 0 {
+			symbols = slices.DeleteFunc(slices.Clone(symbols), func(c byte) bool { return c == ' ' || c == '\t' })
+		}
+		dst, err := base64.StdEncoding.AppendDecode(dst, symbols)
 		if err != nil {
 			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "invalid base64 sequence").WithDetail("%v.", err)
 		}
@@ -109,8 +115,7 @@ func appendDecoded(dst []byte, r *function.Row) ([]byte, error) {
 }
 
 func convert(r *function.Row) ([]byte, error) {
-	switch strings.ToUpper(string(r.Bytes(1))) {
-	case "UTF8", "UTF-8", "UNICODE":
+	if name := r.Bytes(1); spells(name, "UTF8") || spells(name, "UTF-8") || spells(name, "UNICODE") {
 		return r.Bytes(0), types.CheckEncoding(r.Bytes(0))
 	}
 	return nil, sqlerr.Unsupported(`conversion of text to or from encoding "%s"`, r.Bytes(1))

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	_ "embed" // keywords.txt
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
@@ -21,7 +21,9 @@ func init() {
 		if r.IsNull(0) {
 			return append(dst, "NULL"...), nil
 		}
-		return appendLiteral(dst, r.AppendCast(nil, 0)), nil
+		scratch := function.StateOf[[]byte](r.Call)
+		*scratch = r.AppendCast((*scratch)[:0], 0)
+		return appendLiteral(dst, *scratch), nil
 	})
 	function.DefineEach("text anyelement", "quote_literal (T) text", quote)
 	function.DefineEach("text anyelement", "quote_nullable (T) text", quote, function.IsNotStrict)
@@ -34,11 +36,21 @@ func init() {
 //go:embed keywords.txt
 var keywords string
 
-var plainIdentifier = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
+var reserved = func() map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(keywords) {
+		set[word] = true
+	}
+	return set
+}()
 
 // AppendIdentifier appends a name, in quotes if SQL needs them.
 func AppendIdentifier(dst, name []byte) []byte {
-	if plainIdentifier.Match(name) && !strings.Contains(keywords, "\n"+string(name)+"\n") {
+	plain := len(name) > 0
+	for i, c := range name {
+		plain = plain && (c-'a' < 26 || c == '_' || c-'0' < 10 && i > 0)
+	}
+	if plain && !reserved[string(name)] {
 		return append(dst, name...)
 	}
 	return appendQuoted(dst, name, `"`)
@@ -51,24 +63,59 @@ func appendLiteral(dst, s []byte) []byte {
 	return appendQuoted(dst, s, `'\`)
 }
 
-// appendQuoted encloses s in the first of special, and doubles each of them within.
+// appendQuoted encloses s in the first of one or two special characters, and doubles each of them within.
 func appendQuoted(dst, s []byte, special string) []byte {
 	dst = append(dst, special[0])
 	for _, c := range s {
-		if dst = append(dst, c); strings.IndexByte(special, c) >= 0 {
+		if dst = append(dst, c); c == special[0] || c == special[len(special)-1] {
 			dst = append(dst, c)
 		}
 	}
 	return append(dst, special[0])
 }
 
-// specifier matches what follows a percent sign: position, flags, width or its position, and type.
-var specifier = regexp.MustCompile(`^(?s)(?:(\d+)\$)?(-*)(?:(\d+)|(\*)(?:(\d+)\$)?)?(.?)`)
+// specifier is what follows a percent sign. Its numbers are digits, or nil if left out.
+type specifier struct {
+	position, width, widthPosition []byte
+	left, star                     bool
+	conversion                     []byte // one character, or none at the end of the text
+}
+
+func cutDigits(text []byte) (digits, rest []byte) {
+	for n := 0; n < len(text) && text[n]-'0' < 10; n++ {
+		digits = text[:n+1]
+	}
+	return digits, text[len(digits):]
+}
+
+func cutPosition(text []byte) (digits, rest []byte) {
+	if digits, rest = cutDigits(text); digits != nil && len(rest) > 0 && rest[0] == '$' {
+		return digits, rest[1:]
+	}
+	return nil, text
+}
+
+// read fills in an empty specifier, and returns the text after it.
+func (s *specifier) read(text []byte) []byte {
+	s.position, text = cutPosition(text)
+	for len(text) > 0 && text[0] == '-' {
+		s.left, text = true, text[1:]
+	}
+	if s.star = len(text) > 0 && text[0] == '*'; s.star {
+		s.widthPosition, text = cutPosition(text[1:])
+	} else {
+		s.width, text = cutDigits(text)
+	}
+	_, size := utf8.DecodeRune(text)
+	s.conversion = text[:size]
+	return text[size:]
+}
 
 // formatter hands out the arguments of format.
 type formatter struct {
 	*function.Row
-	last int
+	last         int
+	text, quoted []byte // room for the value at hand
 }
 
 func (f *formatter) argument(position []byte) (int, error) {
@@ -96,58 +143,64 @@ func smallNumber(digits []byte) (int64, error) {
 	return n, nil
 }
 
-func (f *formatter) width(digits, star, position []byte) (int64, error) {
+func (f *formatter) width(s *specifier) (int64, error) {
 	switch {
-	case digits != nil:
-		return smallNumber(digits)
-	case star == nil:
+	case s.width != nil:
+		return smallNumber(s.width)
+	case !s.star:
 		return 0, nil
 	}
-	n, err := f.argument(position)
+	n, err := f.argument(s.widthPosition)
 	if err != nil || f.IsNull(n) {
 		return 0, err
 	}
-	return types.ParseWord(types.Int4, f.AppendText(nil, n), nil)
+	f.text = f.AppendText(f.text[:0], n)
+	return types.ParseWord(types.Int4, f.text, nil)
 }
 
-func (f *formatter) value(position []byte, conversion string) ([]byte, error) {
-	switch n, err := f.argument(position); {
+func (f *formatter) appendValue(dst []byte, s *specifier) ([]byte, error) {
+	n, err := f.argument(s.position)
+	conversion := s.conversion[0]
+	switch {
 	case err != nil:
 		return nil, err
-	case f.IsNull(n) && conversion == "I":
+	case f.IsNull(n) && conversion == 'I':
 		return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "null values cannot be formatted as an SQL identifier")
-	case f.IsNull(n) && conversion == "L":
-		return []byte("NULL"), nil
+	case f.IsNull(n) && conversion == 'L':
+		return append(dst, "NULL"...), nil
 	case f.IsNull(n):
-		return nil, nil
-	case conversion == "I":
-		return AppendIdentifier(nil, f.AppendText(nil, n)), nil
-	case conversion == "L":
-		return appendLiteral(nil, f.AppendText(nil, n)), nil
-	default:
-		return f.AppendText(nil, n), nil
+		return dst, nil
+	case conversion == 's':
+		return f.AppendText(dst, n), nil
 	}
+	if f.text = f.AppendText(f.text[:0], n); conversion == 'I' {
+		return AppendIdentifier(dst, f.text), nil
+	}
+	return appendLiteral(dst, f.text), nil
 }
 
-func (f *formatter) appendField(dst []byte, parts [][]byte) ([]byte, error) {
+func (f *formatter) appendField(dst []byte, s *specifier) ([]byte, error) {
 	const hint = `For a single "%%" use "%%%%".`
-	switch conversion := string(parts[6]); conversion {
+	switch string(s.conversion) {
 	case "s", "I", "L":
 	case "":
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "unterminated format() type specifier").WithHint(hint)
 	default:
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `unrecognized format() type specifier "%s"`, conversion).WithHint(hint)
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `unrecognized format() type specifier "%s"`, string(s.conversion)).WithHint(hint)
 	}
-	width, err := f.width(parts[3], parts[4], parts[5])
-	if err != nil {
+	width, err := f.width(s)
+	switch {
+	case err != nil:
+		return nil, err
+	case width == 0:
+		return f.appendValue(dst, s)
+	}
+	if f.quoted, err = f.appendValue(f.quoted[:0], s); err != nil {
 		return nil, err
 	}
-	value, err := f.value(parts[1], string(parts[6]))
-	if err != nil {
-		return nil, err
-	}
+	value := f.quoted
 	missing := max(width, -width) - int64(countChars(value))
-	if width < 0 || len(parts[2]) > 0 {
+	if width < 0 || s.left {
 		dst, value = append(dst, value...), nil
 	}
 	dst, err = appendRepeated(dst, space, missing)
@@ -158,19 +211,19 @@ func appendFormatted(dst []byte, r *function.Row) (_ []byte, err error) {
 	if r.IsNull(0) {
 		return nil, function.ErrNull
 	}
-	f := formatter{Row: r}
-	for rest := r.Bytes(0); err == nil; {
-		plain, after, found := bytes.Cut(rest, []byte{'%'})
-		if dst = append(dst, plain...); !found {
-			break
+	f := function.StateOf[formatter](r.Call)
+	f.Row, f.last = r, 0
+	for rest := r.Bytes(0); len(rest) > 0 && err == nil; {
+		switch {
+		case rest[0] != '%':
+			dst, rest = append(dst, rest[0]), rest[1:]
+		case len(rest) > 1 && rest[1] == '%':
+			dst, rest = append(dst, '%'), rest[2:]
+		default:
+			var s specifier
+			rest = s.read(rest[1:])
+			dst, err = f.appendField(dst, &s)
 		}
-		if rest, found = bytes.CutPrefix(after, []byte{'%'}); found {
-			dst = append(dst, '%')
-			continue
-		}
-		parts := specifier.FindSubmatch(after)
-		rest = after[len(parts[0]):]
-		dst, err = f.appendField(dst, parts)
 	}
 	return dst, err
 }

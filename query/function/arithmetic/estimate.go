@@ -1,0 +1,131 @@
+package arithmetic
+
+import (
+	"math"
+
+	"pilaster/internal/types"
+)
+
+// estimate is a real number that is known to within some doubt. Everyday numerics get their
+// roots, logarithms and powers from it, and need big numbers only if the doubt spans a rounding.
+// The doubt is NaN if there is no estimate, which every operation passes on.
+type estimate struct {
+	pair
+	doubt float64
+}
+
+var noEstimate = estimate{doubt: math.NaN()}
+
+// pairError bounds the relative error of a few operations on pairs.
+const pairError = 0x1p-100
+
+var tens, tenths = func() (tens, tenths [45]pair) {
+	exact := pair{high: 1}
+	for i := range tens {
+		tens[i], tenths[i], exact = exact, pair{high: 1}.over(exact), exact.times(pair{high: 10})
+	}
+	return tens, tenths
+}()
+
+func estimateOf(d types.Decimal) estimate {
+	c, ok := d.Wide()
+	if !ok || int(d.Scale()) >= len(tenths) {
+		return noEstimate
+	}
+	const part = 1<<43 - 1 // a float holds each of three parts exactly
+	x := pair{high: float64(int64(c.Lo))}
+	if word, narrow := c.Int64(); !narrow || word > 1<<53 || word < -1<<53 {
+		middle := (c.Hi<<21 | int64(c.Lo>>43)) & part
+		x = exactSum(float64(c.Hi>>22)*0x1p86, float64(middle)*0x1p43).plus(pair{high: float64(c.Lo & part)})
+	}
+	return within(x.times(tenths[d.Scale()]), 0)
+}
+
+// within adds the error of computing x to the doubt that came from the operands.
+func within(x pair, doubt float64) estimate { return estimate{x, doubt + math.Abs(x.high)*pairError} }
+
+func (a estimate) sqrt() estimate {
+	if a.high == 0 {
+		return a
+	}
+	root := a.pair.sqrt()
+	return within(root, a.doubt/root.high)
+}
+
+func (a estimate) log() estimate {
+	if !(a.high > 0) {
+		return noEstimate
+	}
+	// Near 1 the error is that of the cubic term, and shrinks with it.
+	log := a.pair.log()
+	return within(log, 2*a.doubt/a.high+min(seriesError, math.Abs(log.high*log.high*log.high)*0x1p-49))
+}
+
+func (a estimate) exp() estimate {
+	if !(math.Abs(a.high) < 200 && a.doubt < 0.1) {
+		return noEstimate
+	}
+	mantissa, exponent := a.pair.exp()
+	x := pair{mantissa.high * twoTo(exponent), mantissa.low * twoTo(exponent)}
+	return within(x, x.high*(2*a.doubt+seriesError))
+}
+
+func (a estimate) times(b estimate) estimate {
+	return within(a.pair.times(b.pair), a.doubt*math.Abs(b.high)+b.doubt*(math.Abs(a.high)+a.doubt))
+}
+
+func (a estimate) over(b estimate) estimate {
+	if !(2*b.doubt < math.Abs(b.high)) {
+		return noEstimate
+	}
+	quotient := a.pair.over(b.pair)
+	return within(quotient, 2*(a.doubt+b.doubt*math.Abs(quotient.high))/math.Abs(b.high))
+}
+
+// round returns the number at a scale, if all that it may be round alike.
+func (a estimate) round(scale int32) (types.Decimal, bool) {
+	if int(scale) >= len(tens) {
+		return types.Decimal{}, false
+	}
+	x := a.times(estimate{pair: tens[scale]})
+	whole := math.RoundToEven(x.high)
+	rest := x.high - whole + x.low
+	more := math.RoundToEven(rest)
+	if !(math.Abs(rest-more)+x.doubt < 0.5-0x1p-40) {
+		return types.Decimal{}, false
+	}
+	// So little doubt means that whole is below 2^99.
+	upper := math.Trunc(whole * 0x1p-50)
+	lower := int64(whole-upper*0x1p50) + int64(more)
+	return types.WideDecimal(types.Product(int64(upper), 1<<50).Add(types.Int128Of(lower)), scale), true
+}
+
+// wordPower is base^exponent for a small whole exponent, if the exact result fits a word.
+func wordPower(base, exponent types.Decimal) (types.Decimal, bool) {
+	factor, baseScale, narrow := base.Scaled()
+	n, exponentScale, whole := exponent.Scaled()
+	fits := narrow && whole && exponentScale == 0 && n > 0 && n < 64 && n*int64(baseScale) < 64
+	product := factor
+	for i := int64(1); i < n && fits; i++ {
+		product, fits = types.MulWords(product, factor)
+	}
+	size := max(product, -product)
+	if !fits || size <= 0 || size >= types.PowersOfTen[types.MaxWordDigits] {
+		return types.Decimal{}, false
+	}
+	// Next to a power of ten, the scale depends on how Postgres's logarithm rounds.
+	digits := types.ScaledDecimal(size, 0).WholeDigits()
+	if margin := size >> 30; size-margin <= types.PowersOfTen[digits-1] || size+margin >= types.PowersOfTen[digits] {
+		return types.Decimal{}, false
+	}
+	exactScale := int32(n) * baseScale
+	weight := digits - exactScale
+	if weight > 0 {
+		weight--
+	}
+	scale := max(types.MinSignificantDigits-weight, baseScale)
+	if zeros := scale - exactScale; zeros >= 0 && zeros <= types.MaxWordDigits {
+		return types.WideDecimal(types.Product(product, types.PowersOfTen[zeros]), scale), true
+	}
+	return types.ScaledDecimal(product, exactScale).Round(scale), true
+}
