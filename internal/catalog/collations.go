@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"maps"
+	"regexp"
 	"strings"
 
 	"pilaster/internal/types"
@@ -29,4 +30,31 @@ func (s Collations) Checked(c types.Collation) types.Collation {
 		verdict = s.Verdicts[types.Collation(provider+":")]
 	}
 	return c.Checked(verdict)
+}
+
+var (
+	fixedCollations = map[string]types.Collation{
+		"C": "", "POSIX": "", "ucs_basic": "", "unicode": "icu:und",
+		"pg_c_utf8": "builtin:C.UTF-8", "pg_unicode_fast": "builtin:PG_UNICODE_FAST", "C.utf8": "libc:C.UTF-8",
+	}
+	libcCollation = regexp.MustCompile(`^([a-z]{2,3}_[A-Z]{2})(\.utf8|\.UTF-8)?$`)
+	icuCollation  = regexp.MustCompile(`^([a-z]{2,3}(-[A-Za-z0-9]+)*)-x-icu$`)
+)
+
+// CollationNamed returns the collation that SQL calls by a name. One that is not known can order nothing.
+func (d Database) CollationNamed(name string) (c types.Collation, known bool) {
+	if fixed, ok := fixedCollations[name]; ok {
+		c = fixed
+	} else if custom, ok := d.Collations.Named[name]; ok {
+		c = custom
+	} else if name == "default" {
+		c = d.Collation
+	} else if match := libcCollation.FindStringSubmatch(name); match != nil {
+		c = types.Collation("libc:" + match[1] + ".UTF-8")
+	} else if match := icuCollation.FindStringSubmatch(name); match != nil {
+		c = types.Collation("icu:" + match[1])
+	} else {
+		return types.Collation("unknown:" + name), false
+	}
+	return d.Collations.Checked(c), true
 }

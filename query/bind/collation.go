@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -123,15 +122,6 @@ func collationName(c types.Collation) string {
 	}
 }
 
-var (
-	fixedCollations = map[string]types.Collation{
-		"C": "", "POSIX": "", "ucs_basic": "", "unicode": "icu:und",
-		"pg_c_utf8": "builtin:C.UTF-8", "pg_unicode_fast": "builtin:PG_UNICODE_FAST", "C.utf8": "libc:C.UTF-8",
-	}
-	libcCollation = regexp.MustCompile(`^([a-z]{2,3}_[A-Z]{2})(\.utf8|\.UTF-8)?$`)
-	icuCollation  = regexp.MustCompile(`^([a-z]{2,3}(-[A-Za-z0-9]+)*)-x-icu$`)
-)
-
 func (b *binder) collate(c *pg.CollateClause) operand {
 	o := b.typed(b.expr(c.Arg))
 	t := o.typ()
@@ -142,20 +132,10 @@ func (b *binder) collate(c *pg.CollateClause) operand {
 		b.fail(c.Location, sqlerr.DatatypeMismatch, "collations are not supported by type %s", resolve.Name(t))
 	}
 	_, name := b.splitName(names(c.Collname), c.Location)
-	if fixed, ok := fixedCollations[name]; ok {
-		t.Collation = fixed
-	} else if custom, ok := b.env.Catalog.Database.Collations.Named[name]; ok {
-		t.Collation = custom
-	} else if name == "default" {
-		t.Collation = b.env.Catalog.Database.Collation
-	} else if match := libcCollation.FindStringSubmatch(name); match != nil {
-		t.Collation = types.Collation("libc:" + match[1] + ".UTF-8")
-	} else if match := icuCollation.FindStringSubmatch(name); match != nil {
-		t.Collation = types.Collation("icu:" + match[1])
-	} else {
+	var ok bool
+	if t.Collation, ok = b.env.Catalog.Database.CollationNamed(name); !ok {
 		b.fail(c.Location, sqlerr.UndefinedObject, `collation "%s" for encoding "UTF8" does not exist`, name)
 	}
-	t.Collation = b.env.Catalog.Database.Collations.Checked(t.Collation)
 	o.expr, o.hold = relabel(o.expr, t), explicitly
 	return o
 }

@@ -89,16 +89,19 @@ func (b *binder) callerPath() []string {
 func (b *binder) passArguments(call *inlining, m *resolve.Match, given []operand) {
 	var args []operand
 	for i, t := range m.Args {
-		if declared := call.Params[min(i, len(call.Params)-1)].Type; t.OID == 0 {
-			t = declared
+		if declared := call.Params[min(i, len(call.Params)-1)].Type; declared.OID == t.OID || t.OID == 0 {
+			if t = declared; m.Signature.Variadic && i >= len(call.Params)-1 && m.Sources[i] >= 0 {
+				t = t.Element()
+			}
 		}
+		var value operand
 		if source := m.Sources[i]; source >= 0 {
-			args = append(args, b.typed(b.convert(given[source], t)))
-			continue
+			value = given[source]
+		} else {
+			value = b.expandExpression(&expansion{what: "function " + call.Name, sql: "SELECT " + m.Signature.Default(i)})
 		}
-		value := b.expandExpression(&expansion{what: "function " + call.Name, sql: "SELECT " + m.Signature.Default(i)})
 		if !resolve.IsPseudo(t) {
-			value = b.convert(value, t)
+			value = b.cast(value, t, value.at) // for the modifier of a domain
 		}
 		args = append(args, b.typed(value))
 	}
@@ -191,8 +194,7 @@ func (b *binder) resultOf(call *inlining, columns []operand) operand {
 		if resolve.Conversion(o.typ(), t, resolve.Assignment) == resolve.Impossible {
 			b.fail(nowhere, sqlerr.InvalidFunctionDefinition, "return type mismatch in function declared to return %s", resolve.Name(call.result))
 		}
-		o = b.convert(o, t)
-		t.Collation = o.typ().Collation
+		o = b.cast(o, t, nowhere)
 		o.expr = relabel(o.expr, t)
 		return o
 	}

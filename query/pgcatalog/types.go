@@ -67,8 +67,8 @@ func (s *System) describeType(r row) types.Type {
 
 func (s *System) attributeType(a row) types.Type {
 	t := s.typeWith(a.text("atttypid"), a.int("atttypmod"))
-	if a.text("attcollation") == defaultCollation {
-		t.Collation = s.catalog.Database.Collation
+	if collation := s.object("pg_collation", a.text("attcollation")); collation.found() {
+		t.Collation, _ = s.catalog.Database.CollationNamed(collation.text("collname"))
 	}
 	return t
 }

@@ -9,6 +9,9 @@ func Declare(name string, params []types.Field, defaults []string, result types.
 	for _, param := range params {
 		s.Args, s.names = append(s.Args, param.Type.OID), append(s.names, param.Name)
 	}
+	if variadic && params[len(params)-1].Type.IsArray() {
+		s.repeated = params[len(params)-1].Type.Element().OID
+	}
 	return s
 }
 

@@ -29,6 +29,7 @@ type Signature struct {
 	ReturnsSet bool
 	Variadic   bool
 
+	repeated types.OID // the type of each variadic argument, if a declaration gave it
 	names    []string
 	defaults []string // literals, for the last arguments
 }
@@ -148,7 +149,7 @@ func (s *Signature) layOver(count int, names []string) (candidate, bool) {
 		}
 	case s.Variadic && count >= len(s.Args):
 		last := len(s.Args) - 1
-		repeated := s.Args[last]
+		repeated := cmp.Or(s.repeated, s.Args[last])
 		if element := infoOf(types.Of(repeated)).Element; element != 0 {
 			repeated = element
 		}

@@ -28,3 +28,4 @@ SELECT cheer(feeling), cheer('sad'), zip_of(home), greeting(c) FROM customers c;
 SELECT twice((random() * 1000)::int) % 2;
 SELECT 5::positive, 'abcdefghijk'::code, NULL::positive, 'y'::sales.unused, '{x}'::sales.unused[], ROW('a', 1)::address;
 SELECT c.greeting FROM customers c;
+SELECT *, count_moods('sad', 'ok') FROM scaled(1);

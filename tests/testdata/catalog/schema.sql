@@ -80,6 +80,8 @@ CREATE FUNCTION cheer(m mood) RETURNS mood LANGUAGE sql AS $$SELECT CASE m WHEN 
 CREATE FUNCTION zip_of(a address) RETURNS int LANGUAGE sql AS 'SELECT a.zip';
 CREATE FUNCTION greeting(c customers) RETURNS text LANGUAGE sql AS $$SELECT 'Dear ' || c.name$$;
 CREATE FUNCTION lower(int) RETURNS int LANGUAGE sql AS 'SELECT twice($1) - 1';
+CREATE FUNCTION scaled(n positive, OUT passed text, OUT returned positive) LANGUAGE sql AS 'SELECT n::text, 3';
+CREATE FUNCTION count_moods(VARIADIC list mood[]) RETURNS int RETURN cardinality(list);
 CREATE FUNCTION procedural() RETURNS int LANGUAGE plpgsql AS 'BEGIN RETURN 1; END';
 COMMENT ON FUNCTION net IS 'Without tax';
 
