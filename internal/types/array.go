@@ -36,7 +36,7 @@ func (t Type) Element() Type {
 
 // IsCollatable reports whether t is text or an array of text.
 func (t Type) IsCollatable() bool {
-	return t.IsText() || t.IsArray() && t.Opaque.Element.IsCollatable()
+	return t.IsText() || t.IsCaseless() || t.IsArray() && t.Opaque.Element.IsCollatable()
 }
 
 // ArrayOf returns the type of an array of t, if there is one.

@@ -38,6 +38,8 @@ func (t Type) codec() *Codec {
 		return &arrayCodec
 	case t.IsRow():
 		return &recordCodec
+	case t.IsCaseless():
+		return &caselessCodec
 	}
 	if codec := registeredCodecs[t.OID]; codec != nil {
 		return codec

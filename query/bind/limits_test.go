@@ -24,11 +24,11 @@ func testEnv() *bind.Env {
 		return catalog.Column{Name: name, Type: types.Type{OID: types.TextOID, Mod: -1, Collation: collation}}
 	}
 	a := catalog.Column{Name: "a", Type: types.Int4}
-	citext := catalog.Column{Name: "mail", Type: types.Type{OID: 20000, Mod: -1, Opaque: &types.Definition{Name: "citext", Category: 'S'}}}
+	foreign := catalog.Column{Name: "mail", Type: types.Type{OID: 20000, Mod: -1, Opaque: &types.Definition{Name: "ltree", Category: 'S'}}}
 	tables := []*catalog.Table{
 		{Name: "t", Columns: []catalog.Column{a, {Name: "b", Type: types.Int4}, text("c", english), {Name: "d", Type: types.Numeric}}, PrimaryKey: []int{0}},
 		{Name: "u", Columns: []catalog.Column{a, text("e", english), {Name: "b", Type: types.Int8}}},
-		{Name: "words", Columns: []catalog.Column{text("en", english), text("de", german), text("plain", ""), citext}},
+		{Name: "words", Columns: []catalog.Column{text("en", english), text("de", german), text("plain", ""), foreign}},
 		{Name: "partial", Columns: []catalog.Column{a}, Omitted: []string{"b"}},
 		{Name: "stopped", Columns: []catalog.Column{a}, State: catalog.Stopped, Reason: "its columns changed", Remedy: "Copy it again."},
 		{Name: "parent", Columns: []catalog.Column{a}, Children: []catalog.TableID{5}},

@@ -94,7 +94,7 @@ func Names() []string { return slices.Sorted(maps.Keys(registry)) }
 // Operator returns the binary operator for exactly these types, or nil if there is none.
 func Operator(name string, left, right types.Type) *Function {
 	want := [2]types.OID{left.OID, right.OID}
-	if left.IsEnum() && left.OID == right.OID {
+	if (left.IsEnum() || left.IsCaseless()) && left.OID == right.OID {
 		want = [2]types.OID{AnyEnum, AnyEnum}
 	} else if left.IsArray() && left.OID == right.OID {
 		want = [2]types.OID{AnyArray, AnyArray}

@@ -40,6 +40,8 @@ func EqualityKey(t types.Type) (KeyFunc, error) {
 		return byteOrderKey(t), nil
 	case t.IsComputed():
 		return OrderKey(t)
+	case t.IsCaseless():
+		return caselessKey(t, EqualityKey)
 	case definedKeys[t.OID].order != nil:
 		return definedKeys[t.OID].equality, nil
 	case printsUniquely(t):
@@ -63,6 +65,8 @@ func OrderKey(t types.Type) (KeyFunc, error) {
 		return textKey(t)
 	case t.IsComputed():
 		return nil, nil
+	case t.IsCaseless():
+		return caselessKey(t, OrderKey)
 	case t.IsEnum():
 		return enumKey(t), nil
 	case t.OID == pgtype.OIDOID, t.IsObjectName():

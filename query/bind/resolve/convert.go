@@ -47,7 +47,8 @@ func Conversion(from, to types.Type, context Context) Method {
 	switch {
 	case fromArray && toArray && !to.IsVector() && Conversion(fromElement, toElement, context) != Impossible:
 		return ByFunction
-	case from.IsRow() && to.OID == types.RecordOID, fromArray && fromElement.IsRow() && to.OID == types.RecordArrayOID:
+	case from.IsCaseless() && (to.OID == types.TextOID || to.OID == types.VarcharOID),
+		from.IsRow() && to.OID == types.RecordOID, fromArray && fromElement.IsRow() && to.OID == types.RecordArrayOID:
 		return Relabeling
 	case from.OID == types.UnknownOID,
 		context >= Assignment && infoOf(to).Category == stringCategory,

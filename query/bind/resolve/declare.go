@@ -17,7 +17,8 @@ func Declare(name string, params []types.Field, defaults []string, result types.
 
 // FunctionAmong is Function for some declared signatures and, if asked, the built-in ones that they do not hide.
 func FunctionAmong(declared []*Signature, withBuiltins bool, name string, args []types.Type, names []string) (*Match, error) {
-	if withBuiltins {
+	// Views name the schema of citext's min and max.
+	if withBuiltins || len(declared) > 0 && caselessMatch(builtins().functions[name], args) != nil {
 		declared = append(declared[:len(declared):len(declared)], builtins().functions[name]...)
 	}
 	return chooseFunction(declared, args, names)

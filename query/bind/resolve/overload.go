@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -65,6 +66,10 @@ type candidate struct {
 
 // Operator chooses a prefix or binary operator.
 func Operator(name string, args ...types.Type) (*Match, error) {
+	if m := caselessMatch(builtins().operators[name], args); m != nil {
+		return m, nil
+	}
+	name = caselessOperator(name, args)
 	var candidates []candidate
 	// An untyped literal is first taken to have the other operand's type.
 	guess := oids(args)
@@ -91,6 +96,9 @@ func Function(name string, args []types.Type, names []string) (*Match, error) {
 }
 
 func chooseFunction(signatures []*Signature, args []types.Type, names []string) (*Match, error) {
+	if m := caselessMatch(signatures, args); m != nil {
+		return m, nil
+	}
 	var candidates []candidate
 	for _, signature := range signatures {
 		c, ok := signature.layOver(len(args), names)

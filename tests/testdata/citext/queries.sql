@@ -1,0 +1,17 @@
+SELECT id FROM people WHERE mail = 'ANN@example.com';
+SELECT id FROM people WHERE mail > 'BOB' AND mail <= 'ZED@X';
+SELECT id FROM people WHERE mail = 'zed@x' OR mail = 'BOB@EXAMPLE.COM' OR mail = 'none';
+SELECT visits FROM logins WHERE mail = 'ann@example.com' AND mail::text <> 'ann@example.com';
+SELECT id, mail = name, mail = name::citext, mail <> 'zed@X', mail IN ('ZED@X', 'émile@EXAMPLE.com'), mail NOT IN ('zed@x', NULL), mail IS DISTINCT FROM 'ZED@x' FROM people;
+SELECT id, mail LIKE 'ANN%', mail NOT LIKE name || '%', name LIKE 'ANN%', mail ~ '^B', mail !~ 'COM$', mail ILIKE '%X', mail = ANY ('{ZED@X,a}'), 'B' = ANY (aliases) FROM people;
+SELECT id, lower(mail), length(mail), mail || '!', mail::text, mail::varchar(3), coalesce(mail, 'None'), coalesce(mail, name), nullif(mail, 'ZED@X') FROM people;
+SELECT id, replace(mail, 'EXAMPLE', 'x'), strpos(mail, 'COM'), split_part(mail, 'EX', 1), regexp_replace(mail, 'A', '-', 'g') FROM people;
+SELECT id FROM people ORDER BY mail, id;
+SELECT id FROM people ORDER BY mail DESC NULLS LAST, id LIMIT 3;
+SELECT lower(mail), count(*) FROM people GROUP BY mail;
+SELECT count(DISTINCT mail), count(DISTINCT aliases), lower(min(mail)), lower(max(mail)), pg_typeof(max(mail)) FROM people;
+SELECT p.id, p.mail, l.mail, visits FROM people p FULL JOIN logins l ON l.mail = p.mail;
+SELECT p.id, l.mail FROM people p JOIN logins l ON l.mail = p.mail WHERE p.mail = 'ann@Example.com' AND p.mail::text LIKE 'Ann%';
+SELECT id, (SELECT visits || p.mail::text FROM logins l WHERE l.mail = p.mail LIMIT 1), mail IN (SELECT mail FROM logins) FROM people p;
+SELECT lower(mail) FROM (SELECT mail FROM people INTERSECT SELECT mail FROM logins) shared;
+SELECT id, rank() OVER (ORDER BY mail), count(*) OVER (PARTITION BY mail), CASE mail WHEN 'ZED@X' THEN 1 END FROM people;
