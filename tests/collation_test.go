@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"pilaster/internal/pgtest"
@@ -24,7 +25,11 @@ func TestCollations(t *testing.T) {
 		}
 	}
 	t.Setenv("LOCPATH", locales)
-	source := pgtest.Start(t).NewDatabase(t)
+	server := pgtest.Start(t)
+	for _, locale := range []string{"locale 'en_US.UTF-8'", "locale 'C.UTF-8'", "locale_provider icu icu_locale 'en-US'"} {
+		t.Run(locale, func(t *testing.T) { compareDefaultCollation(t, server.NewDatabase(t), locale) })
+	}
+	source := server.NewDatabase(t)
 	pgtest.Exec(t, pgtest.Connect(t, source), `
 		create collation glibc (locale = 'en_US.UTF-8');
 		create collation swedish (locale = 'en_GB.UTF-8');
@@ -53,5 +58,18 @@ func TestCollations(t *testing.T) {
 		if err != nil || got.Error == nil || got.Error.Code != string(sqlerr.FeatureNotSupported) || got.Error.Hint == "" {
 			t.Errorf("%s gave %v, %v", sql, got.Error, err)
 		}
+	}
+}
+
+func compareDefaultCollation(t *testing.T, neighbour, locale string) {
+	admin := pgtest.Connect(t, neighbour)
+	name := admin.Config().Database
+	pgtest.Exec(t, admin, "create database "+name+"_sorted template template0 "+locale)
+	source := strings.Replace(neighbour, "/"+name, "/"+name+"_sorted", 1)
+	pgtest.Exec(t, pgtest.Connect(t, source), `create table words (word text primary key, doc jsonb);
+		insert into words select w, jsonb_build_array(w) from unnest('{a,B,á,_c,"a b",ab,Z,’,😀,中}'::text[]) w`)
+	pair := harness.Replicate(t, source, t.TempDir())
+	for _, key := range []string{"word", "doc", "doc ->> 0", "doc -> 0", "array[word]", "to_jsonb(words)", "word < 'b', word"} {
+		pair.Compare(t, "select string_agg(word, ' ' order by "+key+") from words")
 	}
 }

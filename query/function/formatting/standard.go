@@ -21,7 +21,7 @@ func NewStandard(template string) (*Standard, error) {
 	var dated, timed, zoned bool
 	for _, t := range s.tokens {
 		switch slot := t.field.slot; {
-		case t.keyword == "" && !t.quoted && !strings.Contains("-./,':; ", t.text):
+		case t.keyword == "" && !t.quoted && !strings.ContainsAny(t.text, "-./,':; "):
 			return nil, sqlerr.New(sqlerr.InvalidDatetimeFormat, `invalid datetime format separator: "%s"`, t.text)
 		case t.keyword == "" || t.keyword == "FX":
 		case t.keyword == "OF" || strings.HasPrefix(t.keyword, "TZ"):

@@ -119,8 +119,6 @@ type state struct {
 	listed  []byte // the text[] that steps were made from
 	steps   []document.Step
 	scratch []byte
-	items   [][]byte
-	set     function.ItemSet
 }
 
 func stateOf(call *function.Call) *state { return function.StateOf[state](call) }

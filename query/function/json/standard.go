@@ -30,7 +30,7 @@ type Predicate struct{ Scalar, Array, Object, UniqueKeys bool }
 func (p Predicate) Function() *function.Function {
 	return shared(p, "is_json", function.Bools(func(r *function.Row) (bool, error) {
 		s, kind := stateOf(r.Call), document.KindOf(document.Trim(r.Bytes(0)))
-		if !(p.Scalar && kind.IsScalar() || p.Array && kind == document.Array || p.Object && kind == document.Object) {
+		if wanted := p.Scalar && kind.IsScalar() || p.Array && kind == document.Array || p.Object && kind == document.Object; !wanted {
 			return false, nil
 		}
 		if !p.UniqueKeys {
@@ -124,10 +124,10 @@ func (q Query) fallback(s *querying, r *function.Row, n int) ([]byte, error) {
 		return r.Item(n, &s.scratch), nil
 	}
 	item, err := q.document(s, r.Result, r.Bytes(n))
-	if err != nil {
+	if err != nil && !q.RaisesFailure {
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "could not coerce ON EMPTY or ON ERROR expression to the RETURNING type").WithDetail("%v", err)
 	}
-	return item, nil
+	return item, err
 }
 
 func (s *querying) prepare(r *function.Row) (_ *jsonpath.Path, err error) {

@@ -55,7 +55,7 @@ func (l *lexer) fail(problem string) {
 }
 
 func startsWord(text string) bool {
-	return text != "" && !strings.Contains(special+blanks+`"\`, text[:1])
+	return text != "" && strings.IndexByte(special+blanks+`"\`, text[0]) < 0
 }
 
 func (l *lexer) advance() {

@@ -134,7 +134,7 @@ func (n *node) compilePattern(c types.Collation) (pattern.Matcher, error) {
 }
 
 func (e *Evaluator) compare(operator string, a, b Item) (_ truth, err error) {
-	order := 0
+	var order int
 	switch kind := a.kind(); {
 	case kind != b.kind() && (kind == document.Null || b.kind() == document.Null):
 		return truthOf(operator == "!="), nil

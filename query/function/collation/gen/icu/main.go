@@ -1,7 +1,7 @@
 //go:build icu
 
 // Command icu lists the weights of the root order of the ICU that it is linked with. The data
-// is the Unicode Consortium's, under the Unicode License v3.
+// is the Unicode Consortium's, under the terms in icu.LICENSE.
 //
 //	go run -tags icu ./gen/icu > icu.txt.gz
 //
