@@ -181,7 +181,7 @@ func (d Decimal) Mul(b Decimal) Decimal {
 		d, b = b, d
 	}
 	if factor, _, narrow := b.Scaled(); narrow && d.large == nil && scale <= MaxScale {
-		if product, ok := d.small.times(factor); ok {
+		if product, ok := d.small.Times(factor); ok {
 			return WideDecimal(product, scale)
 		}
 	}

@@ -36,6 +36,9 @@ func appendZeros(dst []byte, n int) []byte {
 
 // AppendText appends d as Postgres prints it.
 func (d Decimal) AppendText(dst []byte) []byte {
+	if coefficient, scale, ok := d.Scaled(); ok && scale >= 0 {
+		return AppendScaled(dst, coefficient, int(scale))
+	}
 	if d.IsNaN() {
 		return append(dst, "NaN"...)
 	}
@@ -163,7 +166,7 @@ func digitsDecimal(digits []byte, base int, scale int32) Decimal {
 	}
 	var small Int128
 	for _, c := range digits {
-		small, _ = small.times(10)
+		small, _ = small.Times(10)
 		small = small.Add(Int128{Lo: uint64(c - '0')})
 	}
 	return WideDecimal(small, scale)

@@ -64,8 +64,8 @@ func (a Int128) negatedIf(negative bool) Int128 {
 	return a
 }
 
-// times returns a*b, if it fits.
-func (a Int128) times(b int64) (Int128, bool) {
+// Times returns a*b, if it fits.
+func (a Int128) Times(b int64) (Int128, bool) {
 	hi, lo := a.magnitude()
 	carry, lo := bits.Mul64(lo, magnitude(b))
 	over, hi := bits.Mul64(hi, magnitude(b))
@@ -77,7 +77,7 @@ func (a Int128) times(b int64) (Int128, bool) {
 func (a Int128) shifted(digits int32) (Int128, bool) {
 	ok := true
 	for ; digits > 0 && ok; digits -= MaxWordDigits {
-		a, ok = a.times(PowersOfTen[min(digits, MaxWordDigits)])
+		a, ok = a.Times(PowersOfTen[min(digits, MaxWordDigits)])
 	}
 	return a, ok
 }

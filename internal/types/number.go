@@ -162,6 +162,11 @@ func parseFloat(t Type, text []byte) (float64, error) {
 var NotANumber = math.Float64frombits(0x7FF8 << 48)
 
 func appendFloat(dst []byte, f float64, bitSize, extraDigits int) []byte {
+	if bitSize == 64 && extraDigits > 0 {
+		if coefficient, scale, ok := shortestDigits(f); ok {
+			return AppendScaled(dst, coefficient, scale)
+		}
+	}
 	switch {
 	case f != f:
 		return append(dst, "NaN"...)

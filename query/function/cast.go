@@ -93,15 +93,39 @@ func init() {
 }
 
 var (
-	toText = &Function{Name: "text", Args: []types.OID{Any}, Result: Any, Scalar: Bytes(func(dst []byte, r *Row) ([]byte, error) {
-		return r.AppendCast(dst, 0), nil
-	})}
+	toText = &Function{Name: "text", Args: []types.OID{Any}, Result: Any, Scalar: printValues}
 	toName = &Function{Name: "name", Args: []types.OID{Any}, Result: types.NameOID, Scalar: Bytes(func(dst []byte, r *Row) ([]byte, error) {
 		text := r.AppendText(dst, 0)
 		return text[:len(dst)+len(types.ClipName(text[len(dst):]))], nil
 	})}
 	fromText = &Function{Name: "input", Args: []types.OID{Any}, Result: Any, Scalar: parseTexts}
 )
+
+var printEachValue = Bytes(func(dst []byte, r *Row) ([]byte, error) { return r.AppendCast(dst, 0), nil })
+
+func printValues(call *Call, args []*vector.Vector, out *vector.Vector) error {
+	t, in, scale := call.Args[0], args[0], 0
+	if in.Class == types.DecimalClass {
+		scale = int(in.Scale)
+	}
+	if in.Layout != vector.Plain || t.OID == types.BoolOID {
+		return printEachValue(call, args, out)
+	}
+	scaled := t.IsInteger() || t.OID == types.NumericOID
+	words := out.Alloc(types.BytesClass, call.Rows)
+	heap := out.Heap
+	for i, word := range in.Words[:len(words)] {
+		start := len(heap)
+		if scaled {
+			heap = types.AppendScaled(heap, word, scale)
+		} else {
+			heap = types.AppendText(heap, t, types.Value{Word: word}, &call.Session.Format)
+		}
+		words[i] = vector.Span(start, len(heap)-start)
+	}
+	out.Heap = heap
+	return nil
+}
 
 var parseEachText = rowwise(func(r *Row) (types.Value, error) {
 	t := r.Result

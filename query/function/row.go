@@ -3,7 +3,6 @@ package function
 import (
 	"errors"
 	"math"
-	"strconv"
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
@@ -70,7 +69,7 @@ func (r *Row) AppendText(dst []byte, n int) []byte {
 	case t.OID == types.TextOID:
 		return append(dst, r.Bytes(n)...)
 	case t.OID == types.Int4OID || t.OID == types.Int8OID:
-		return strconv.AppendInt(dst, r.Word(n), 10)
+		return types.AppendScaled(dst, r.Word(n), 0)
 	case r.args[n].Class == types.DecimalClass:
 		return r.Decimal(n).AppendText(dst)
 	}

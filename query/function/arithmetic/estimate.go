@@ -100,22 +100,27 @@ func (a estimate) round(scale int32) (types.Decimal, bool) {
 	return types.WideDecimal(types.Product(int64(upper), 1<<50).Add(types.Int128Of(lower)), scale), true
 }
 
-// wordPower is base^exponent for a small whole exponent, if the exact result fits a word.
-func wordPower(base, exponent types.Decimal) (types.Decimal, bool) {
+// smallPower is base^exponent for a small whole exponent, if the exact result fits 128 bits.
+func smallPower(base, exponent types.Decimal) (types.Decimal, bool) {
 	factor, baseScale, narrow := base.Scaled()
 	n, exponentScale, whole := exponent.Scaled()
-	fits := narrow && whole && exponentScale == 0 && n > 0 && n < 64 && n*int64(baseScale) < 64
-	product := factor
-	for i := int64(1); i < n && fits; i++ {
-		product, fits = types.MulWords(product, factor)
-	}
-	size := max(product, -product)
-	if !fits || size <= 0 || size >= types.PowersOfTen[types.MaxWordDigits] {
+	if !narrow || !whole || factor == 0 || exponentScale != 0 || n < 1 || n > 64 || n*int64(baseScale) > 64 {
 		return types.Decimal{}, false
 	}
+	product, size, fits := types.Int128Of(factor), float64(factor), true
+	for i := int64(1); i < n && fits; i++ {
+		product, fits = product.Times(factor)
+		size *= float64(factor)
+	}
+	if size = math.Abs(size); !fits {
+		return types.Decimal{}, false
+	}
+	digits := (int32(math.Float64bits(size)>>52)-1023)*1233>>12 + 1 // log10(2) is about 1233/4096
+	if size >= tens[digits].high {
+		digits++
+	}
 	// Next to a power of ten, the scale depends on how Postgres's logarithm rounds.
-	digits := types.ScaledDecimal(size, 0).WholeDigits()
-	if margin := size >> 30; size-margin <= types.PowersOfTen[digits-1] || size+margin >= types.PowersOfTen[digits] {
+	if size*(1-0x1p-30) < tens[digits-1].high || size*(1+0x1p-30) > tens[digits].high {
 		return types.Decimal{}, false
 	}
 	exactScale := int32(n) * baseScale
@@ -125,7 +130,9 @@ func wordPower(base, exponent types.Decimal) (types.Decimal, bool) {
 	}
 	scale := max(types.MinSignificantDigits-weight, baseScale)
 	if zeros := scale - exactScale; zeros >= 0 && zeros <= types.MaxWordDigits {
-		return types.WideDecimal(types.Product(product, types.PowersOfTen[zeros]), scale), true
+		if widened, fits := product.Times(types.PowersOfTen[zeros]); fits {
+			return types.WideDecimal(widened, scale), true
+		}
 	}
-	return types.ScaledDecimal(product, exactScale).Round(scale), true
+	return types.WideDecimal(product, exactScale).Round(scale), true
 }

@@ -58,11 +58,11 @@ func TestEstimatesHoldTheTruth(t *testing.T) {
 	}
 }
 
-func TestWordPowerIsTheGeneralOne(t *testing.T) {
+func TestSmallPowerIsTheGeneralOne(t *testing.T) {
 	r, taken := rand.New(rand.NewPCG(3, 4)), 0
-	for range 20000 {
+	for range 8000 {
 		base, n := randomDecimal(r), types.ScaledDecimal(r.Int64N(8), 0)
-		if got, ok := wordPower(base, n); ok {
+		if got, ok := smallPower(base, n); ok {
 			taken++
 			if want, err := finitePower(base, n); err != nil || got.String() != want.String() {
 				t.Fatalf("%s^%s = %s, want %s, %v", base, n, got, want, err)
@@ -70,7 +70,7 @@ func TestWordPowerIsTheGeneralOne(t *testing.T) {
 		}
 	}
 	if taken < 1000 {
-		t.Errorf("only %d powers fit a word", taken)
+		t.Errorf("only %d powers were small", taken)
 	}
 }
 

@@ -3,7 +3,6 @@ package arithmetic
 import (
 	"math"
 	"math/big"
-	"math/bits"
 
 	"pilaster/internal/types"
 	"pilaster/query/function"
@@ -132,7 +131,7 @@ func isOdd(d types.Decimal) bool {
 }
 
 func decimalPower(base, exponent types.Decimal) (result types.Decimal, err error) {
-	if exact, ok := wordPower(base, exponent); ok {
+	if exact, ok := smallPower(base, exponent); ok {
 		return exact, nil
 	}
 	switch {
@@ -205,13 +204,6 @@ func wholePower(base types.Decimal, n int64, scale, digits int32) (types.Decimal
 	// Where that is cheap the power is exact, so that a half rounds as it should.
 	const cheapBits = 1 << 14
 	count := max(n, -n)
-	if word, _, narrow := base.Scaled(); narrow && n > 0 && n*int64(bits.Len64(uint64(word))) < 128 && n*int64(base.Scale()) <= types.MaxScale {
-		power := base
-		for range n - 1 {
-			power = power.Mul(base)
-		}
-		return power.Round(scale), nil
-	}
 	if count*int64(base.Coefficient().BitLen()+int(base.Scale())) <= cheapBits {
 		power := types.BigDecimal(new(big.Int).Exp(base.Coefficient(), big.NewInt(count), nil), base.Scale()*int32(count))
 		if n < 0 {

@@ -86,6 +86,8 @@ func (q Quantifier) apply(call *function.Call, args []*vector.Vector, out *vecto
 	try := t.tryEachRow
 	if args[1].Const && !args[1].IsNull(0) {
 		try = t.tryEachElement
+	} else if q.comparesNumbers(call.Args[0], call.Args[1].Element()) {
+		try = t.tryNumbers
 	}
 	if err := try(call, args, decided); err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
+	"pilaster/query/function/array"
 )
 
 // processorTime is in nanoseconds. Unlike the clock, it means something on a busy machine.
@@ -23,11 +24,17 @@ func processorTime(b *testing.B) int64 {
 	return now.Nano()
 }
 
-// benchmarked is named, but also finds casts and variadic functions.
+// benchmarked is named, but also finds casts, array comparisons and variadic functions.
 func benchmarked(b *testing.B, name string, args []types.Type) site {
 	if to, isCast := types.Builtin(name); isCast {
 		fn, _, _ := function.Cast(args[0], to)
 		return site{fn: fn, result: to}
+	}
+	switch {
+	case name == "ANY":
+		return site{fn: array.Quantifier{Operator: function.Operator("<", args[0], args[0])}.Function(), result: types.Bool}
+	case args[0].IsArray():
+		return site{fn: function.Operator(name, args[0], args[1]), result: types.Bool}
 	}
 	for _, fn := range scalars(name) {
 		if fn.Variadic {
@@ -78,6 +85,13 @@ func BenchmarkKernels(b *testing.B) {
 	}
 	text := func(s string) column { return constant(types.Text, s) }
 	float := parsed(types.Float8, func() string { return fmt.Sprint(float64(1+r.IntN(9973)) / 7) })
+	list := func(element types.Type, format string) column {
+		t, _ := types.ArrayOf(element)
+		return parsed(t, func() string {
+			return fmt.Sprintf(format, float64(r.IntN(1e4))/7, float64(r.IntN(1e4))/3, float64(r.IntN(1e4))/11)
+		})
+	}
+	floats, numerics := list(types.Float8, "{%v,%v,%v}"), list(types.Numeric, "{%.2f,%.2f,%.2f}")
 	whole := words(types.Int8, 0, 0, 4e9)
 	digits := parsed(types.Text, func() string { return fmt.Sprint(r.IntN(1e5)) })
 	address := parsed(types.Text, func() string {
@@ -125,6 +139,8 @@ func BenchmarkKernels(b *testing.B) {
 		{"capture", "substring", []column{address, text("@([a-z0-9]+)")}},
 		{"captures", "regexp_match", []column{address, text(`(\d+)@(.*)\.(\w+)`)}},
 		{"replace", "regexp_replace", []column{address, text("[0-9]+"), text("#"), text("g")}},
+		{"numerics", "<", []column{numerics, numerics}},
+		{"any float", "ANY", []column{float, floats}},
 		{"bigint to text", "text", []column{whole}},
 		{"numeric to text", "text", []column{price}},
 		{"float to text", "text", []column{float}},

@@ -23,6 +23,7 @@ func TestFunctionsOverColumns(t *testing.T) {
 	postgres, pilaster := pgtest.Connect(t, both.PostgresURL), pgtest.Connect(t, both.PilasterURL)
 	for list := range strings.SplitSeq(`n + i, n * 1000000, i / 7, i % 7, -n, n & 5, n < i % 5, n::bool, n::text
 		price * (1 - price) * (1 + n), price / 7, price + ratio, price > ratio, price >= 2.5, round(price, 1), ratio::numeric(4,2), price::float8, price::int
+		x < any(array[price, n, i % 3]::float8[]), x >= all(array[1, i % 4, '-0']::float8[]), nullif(x, 1) + 'NaN' > any(array[x, 'NaN']), n <= all(array[i % 5, 4]), n > any(array[i % 9, nullif(i % 2, 0)])
 		x * x - n, x / 3, x > price, sqrt(x), power(x, 1.5), floor(x), x::numeric
 		s like '%ab%é%', s like 'ab%', s not ilike '%AB_1', s ~ 'b(é)[1-3]', s similar to '%(1|2)', substring(s from 2 for 3), substring(s from '(b.)\d')
 		upper(s), length(s), s || n, concat(s, c, d), trim(both 'a' from s), position('é' in s), format('%s/%L', s, n), s < 'abé5', c = '1', c::text, c || s

@@ -16,9 +16,7 @@ import (
 )
 
 func init() {
-	function.DefineEach("text bytea", "|| (T T) T", function.Bytes(func(dst []byte, r *function.Row) ([]byte, error) {
-		return append(append(dst, r.Bytes(0)...), r.Bytes(1)...), nil
-	}))
+	function.DefineEach("text bytea", "|| (T T) T", concatenate)
 	joinCasts := function.Bytes(func(dst []byte, r *function.Row) ([]byte, error) {
 		return r.AppendCast(r.AppendCast(dst, 0), 1), nil
 	})
@@ -63,6 +61,20 @@ func init() {
 		}
 		return 0, nil
 	}), function.IsTotal)
+}
+
+func concatenate(call *function.Call, args []*vector.Vector, out *vector.Vector) error {
+	words := out.Alloc(types.BytesClass, call.Rows)
+	heap := out.Heap
+	for i := range words {
+		left, right := args[0].Bytes(i), args[1].Bytes(i)
+		if err := function.CheckRoom(heap, int64(len(left)+len(right))); err != nil {
+			return err
+		}
+		words[i], heap = vector.Span(len(heap), len(left)+len(right)), append(append(heap, left...), right...)
+	}
+	out.Heap = heap
+	return nil
 }
 
 func appendJoined(dst []byte, r *function.Row, first int, separator []byte) []byte {
