@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -69,16 +71,21 @@ func (r *queryRun) crowd(ctx context.Context, replica *pilaster) error {
 	return nil
 }
 
-// printPeakMemory stops the replica, and prints the most that it had resident.
-func (p *pilaster) printPeakMemory(ctx context.Context) error {
-	process := p.process
-	if err := p.stop(ctx); err != nil {
+// printPeakMemory prints the most that the replica has had resident, where the system tells.
+// getrusage would not do: a child starts with its parent's figure.
+func (p *pilaster) printPeakMemory() error {
+	if runtime.GOOS != "linux" {
+		return nil
+	}
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.process.Pid()))
+	if err != nil {
 		return err
 	}
-	peak := process.Usage().Maxrss
-	if runtime.GOOS != "darwin" {
-		peak *= 1024
+	var kilobytes int64
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	if _, err := fmt.Sscan(peak, &kilobytes); err != nil {
+		return err
 	}
-	fmt.Printf("\nPilaster's peak resident memory: %s MB\n", megabytes(peak))
+	fmt.Printf("\nPilaster's peak resident memory: %d MiB\n", kilobytes/1024)
 	return nil
 }

@@ -80,7 +80,7 @@ func (r *queryRun) run(ctx context.Context, l *lab) (err error) {
 			return err
 		}
 	}
-	return errors.Join(append(r.wrong, replica.printPeakMemory(ctx))...)
+	return errors.Join(append(r.wrong, replica.printPeakMemory())...)
 }
 
 func (r *queryRun) readQueries(ctx context.Context) error {

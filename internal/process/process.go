@@ -85,9 +85,3 @@ func (c *Child) Stop(sig syscall.Signal) error {
 	}
 	return c.Wait()
 }
-
-// Usage waits for the child to exit, and returns the resources that it used.
-func (c *Child) Usage() *syscall.Rusage {
-	<-c.done
-	return c.cmd.ProcessState.SysUsage().(*syscall.Rusage)
-}

@@ -82,10 +82,10 @@ func (b *binder) fromItem(item *pg.Node) source {
 		return b.functionRelation(n.RangeFunction)
 	case *pg.Node_RangeTableSample:
 		return b.tableSample(n.RangeTableSample)
-	case *pg.Node_RangeTableFunc:
-		b.unsupported(n.RangeTableFunc.Location, "XMLTABLE")
+	case *pg.Node_JsonTable:
+		return b.jsonTable(n.JsonTable)
 	}
-	b.unsupported(nowhere, "JSON_TABLE")
+	b.unsupported(item.GetRangeTableFunc().GetLocation(), "XMLTABLE")
 	return source{}
 }
 

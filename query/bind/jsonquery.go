@@ -8,6 +8,7 @@ import (
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/bind/jsontable"
 	"pilaster/query/bind/resolve"
 	"pilaster/query/function/json"
 )
@@ -54,6 +55,15 @@ func (b *binder) jsonQuery(f *pg.JsonFuncExpr) operand {
 	o := b.call(q.Function(), t, args, f.Location)
 	o.expr, o.hold = relabel(o.expr, b.withDefaultCollation(t)), implicitly
 	return o
+}
+
+func (b *binder) jsonTable(table *pg.JsonTable) source {
+	item, err := jsontable.Rewrite(table, func(name *pg.TypeName) bool {
+		t := b.typeName(name)
+		return t.OID == json.JSON.OID || t.OID == json.JSONB.OID || t.IsArray() || t.IsRow()
+	})
+	b.check(table.Location, err)
+	return b.fromItem(item)
 }
 
 // jsonBehavior returns the value that ON EMPTY or ON ERROR gives: a t, or a jsonb that is converted once it is needed.

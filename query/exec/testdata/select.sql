@@ -39,3 +39,8 @@ WITH RECURSIVE r(n) AS (SELECT 1 UNION SELECT (n + k) % 4 FROM r, (VALUES (1), (
 WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n FROM r) CYCLE m SET looped USING path TABLE r -- fails
 WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT 2 FROM r) CYCLE n SET n USING path TABLE r -- fails
 SELECT few, (SELECT count(*) + few FROM dims WHERE id < 5003 GROUP BY parent HAVING parent > few LIMIT 1) FROM facts GROUP BY few
+SELECT * FROM JSON_TABLE('[{"a": 1, "b": [1, 2], "c": "x"}, {"a": "no"}, 7]', '$[*]' COLUMNS (n FOR ORDINALITY, a int DEFAULT -1 ON ERROR, b jsonb, list int[] PATH '$.b', c varchar(3) DEFAULT 'e' ON EMPTY, has int EXISTS PATH '$.c', quoted text FORMAT JSON PATH '$.c'))
+SELECT dims.id, j.* FROM dims, JSON_TABLE(jsonb_build_object('x', ARRAY[1, 2, id % 4], 'y', CASE WHEN id % 2 = 0 THEN '[{"z": [5, 6]}, {}]'::jsonb END), '$' PASSING id % 3 AS least COLUMNS (NESTED '$.x[*] ? (@ > $least)' COLUMNS (id int PATH '$'), whole json PATH '$.x', NESTED '$.y[*]' COLUMNS (k FOR ORDINALITY, NESTED '$.z[*]' COLUMNS (z text PATH '$')))) j (w, x) WHERE dims.id < 5012
+SELECT * FROM JSON_TABLE('1', 'strict $.a' COLUMNS (a int))
+SELECT * FROM JSON_TABLE('1', 'strict $.a' COLUMNS (a int) ERROR ON ERROR) -- fails
+SELECT * FROM JSON_TABLE('1', '$' COLUMNS (a int, NESTED '$' COLUMNS (a int))) -- fails
