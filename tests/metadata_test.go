@@ -65,11 +65,13 @@ func TestPollFindsNewViews(t *testing.T) {
 
 func TestLockedTableHoldsUpNoMetadata(t *testing.T) {
 	t.Parallel()
-	pair := harness.NewPair(t, viewedTable+"CREATE VIEW replaced AS SELECT id FROM t")
+	pair := harness.NewPair(t, viewedTable+`CREATE VIEW replaced AS SELECT id FROM t;
+		CREATE TABLE top (id int PRIMARY KEY) PARTITION BY LIST (id);
+		CREATE TABLE middle PARTITION OF top DEFAULT PARTITION BY LIST (id); CREATE TABLE leaf PARTITION OF middle DEFAULT`)
 	harness.Check(t, pair.Process.Kill())
 	pair.Write(t, "CREATE OR REPLACE VIEW replaced AS SELECT -id AS id FROM t")
 	migration := pgtest.Connect(t, pair.SourceURL)
-	pgtest.Exec(t, migration, "BEGIN; LOCK t")
+	pgtest.Exec(t, migration, "BEGIN; LOCK t, ONLY top")
 	pair.Start(t)
 
 	pair.Write(t, "CREATE VIEW free AS SELECT f(1)")

@@ -1,10 +1,11 @@
 -- The SQL of the source's objects: a key, whether printing it would wait for a lock, the plain and pretty texts, and a version.
 -- $1 lists the relations that are locked against readers. The objects are dealt into $2 shares, of which $3 is read.
-WITH relations AS MATERIALIZED (
+WITH RECURSIVE relations AS MATERIALIZED (
     SELECT oid, relkind, relpartbound FROM pg_class WHERE oid >= 16384 AND relpersistence <> 't' AND relnamespace <> 99
+), family (oid) AS (
+    SELECT unnest($1::oid[]) UNION SELECT inhrelid FROM family JOIN pg_inherits ON inhparent = oid
 ), locked (oid) AS MATERIALIZED (
-    SELECT unnest($1::oid[])
-    UNION SELECT inhrelid FROM pg_inherits WHERE inhparent = ANY ($1)
+    SELECT oid FROM family
     UNION SELECT indrelid FROM pg_index WHERE indexrelid = ANY ($1)
     UNION SELECT coalesce(r.ev_class, d.objid) FROM pg_depend d LEFT JOIN pg_rewrite r ON r.oid = d.objid AND d.classid = r.tableoid
         WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = ANY ($1) AND d.classid = ANY ('{pg_rewrite,pg_proc}'::regclass[])
