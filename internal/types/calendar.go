@@ -195,9 +195,9 @@ func appendTimestamp(dst []byte, timestamp int64, zone *time.Location) []byte {
 	return append(dst, era...)
 }
 
-// parseISO reads the form in which sources print everyday dates and times. It gives up on
+// parseISO reads everyday dates and times in the forms of ISO 8601. It gives up on
 // any other, which parseDateTime then takes.
-func parseISO(oid OID, text []byte) (int64, bool) {
+func parseISO(oid OID, text []byte, f *Format) (int64, bool) {
 	if oid == TimeOID {
 		clock, rest, ok := cutISOClock(text)
 		return clock, ok && len(rest) == 0
@@ -211,14 +211,37 @@ func parseISO(oid OID, text []byte) (int64, bool) {
 		return 0, false
 	}
 	date := DateOf(year, month, day)
-	if oid == DateOID || len(text) == 10 || text[10] != ' ' {
-		return date, oid == DateOID && len(text) == 10
+	clock, rest, ok := int64(0), text[10:], true
+	if len(rest) > 0 {
+		clock, rest, ok = cutISOClock(rest[1:])
+		ok = ok && (text[10] == ' ' || text[10] == 'T')
 	}
-	clock, rest, ok := cutISOClock(text[11:])
-	if oid == TimestampOID {
-		return date*MicrosPerDay + clock, ok && len(rest) == 0
+	local := date*MicrosPerDay + clock
+	offset, known := parseISOOffset(rest)
+	switch ok = ok && (known || len(rest) == 0); {
+	case !ok || oid == DateOID:
+		return date, ok
+	case oid == TimestampOID:
+		return local, true
+	case known:
+		return local - offset, true
 	}
-	return date*MicrosPerDay + clock, ok && string(rest) == "+00"
+	return Zone{Location: f.Zone}.Instant(local), true
+}
+
+// parseISOOffset reads Z, or a sign with hours and perhaps minutes.
+func parseISOOffset(text []byte) (micros int64, ok bool) {
+	if len(text) != 3 && (len(text) != 6 || text[3] != ':') {
+		return 0, string(text) == "Z"
+	}
+	hours, minutes := pairAt(text, 1), int64(0)
+	if len(text) == 6 {
+		minutes = pairAt(text, 4)
+	}
+	if micros = (60*hours + minutes) * MicrosPerMinute; text[0] == '-' {
+		micros = -micros
+	}
+	return micros, (text[0] == '+' || text[0] == '-') && hours|minutes >= 0 && hours < 16 && minutes < 60
 }
 
 // pairAt returns the two digits at text[i:], or -1.

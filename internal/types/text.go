@@ -85,7 +85,7 @@ func ParseWord(t Type, text []byte, f *Format) (int64, error) {
 		x, err := parseFloat(t, text)
 		return int64(math.Float64bits(x)), err
 	}
-	if word, ok := parseISO(t.OID, text); ok {
+	if word, ok := parseISO(t.OID, text, f); ok {
 		return word, nil
 	}
 	return parseDateTime(t.OID, string(text), f)

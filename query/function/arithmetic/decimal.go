@@ -98,6 +98,13 @@ func decimalGCD(a, b types.Decimal) types.Decimal {
 		return types.NaN()
 	}
 	scale := max(a.Scale(), b.Scale())
+	x, xFits := a.Abs().AtScale(scale)
+	if y, yFits := b.Abs().AtScale(scale); xFits && yFits {
+		for y != 0 {
+			x, y = y, x%y
+		}
+		return types.ScaledDecimal(x, scale)
+	}
 	return types.BigDecimal(new(big.Int).GCD(nil, nil, a.Round(scale).Coefficient(), b.Round(scale).Coefficient()), scale)
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/internal/vector"
 	"pilaster/query/function"
 )
 
@@ -79,29 +80,55 @@ func joiningDateAndTime(dateArg int) function.Kernel {
 	})
 }
 
+// shift is an interval made ready to be added to one type.
+type shift struct {
+	by       types.IntervalValue
+	zone     types.Zone
+	to       types.OID
+	subtract bool
+}
+
+func shiftOf(r *function.Row, momentArg int, subtract bool) (s shift, err error) {
+	s = shift{r.Interval(1 - momentArg), r.ZoneOf(r.Result), r.Args[momentArg].OID, subtract}
+	if r.Has(2) {
+		s.zone, err = SteadyZone(r.Call, r.Bytes(2))
+	}
+	if subtract && err == nil && s.to != types.TimeOID {
+		s.by, err = s.by.Neg()
+	}
+	return s, err
+}
+
+func (s *shift) apply(moment int64) (_ int64, err error) {
+	switch s.to {
+	case types.TimeOID:
+		return addToTime(moment, s.by, s.subtract)
+	case types.DateOID:
+		if moment, err = function.Midnight(moment, utc); err != nil {
+			return 0, err
+		}
+	}
+	return types.AddInterval(moment, s.by, s.zone)
+}
+
 func addingInterval(momentArg int, subtract bool) function.Kernel {
-	return function.Mapping(momentArg, func(r *function.Row) (_ function.WordFunc, err error) {
-		v, zone := r.Interval(1-momentArg), r.ZoneOf(r.Result)
-		if r.Result.OID == types.TimeOID {
-			return func(clock int64) (int64, error) { return addToTime(clock, v, subtract) }, nil
-		}
-		if r.Has(2) {
-			zone, err = SteadyZone(r.Call, r.Bytes(2))
-		}
-		if subtract && err == nil {
-			v, err = v.Neg()
-		}
-		if r.Args[momentArg].OID != types.DateOID {
-			return func(timestamp int64) (int64, error) { return types.AddInterval(timestamp, v, zone) }, err
-		}
-		return func(date int64) (int64, error) {
-			midnight, err := function.Midnight(date, utc)
-			if err != nil {
-				return 0, err
-			}
-			return types.AddInterval(midnight, v, utc)
-		}, err
+	constant := function.Mapping(momentArg, func(r *function.Row) (function.WordFunc, error) {
+		s, err := shiftOf(r, momentArg, subtract)
+		return s.apply, err
 	})
+	varying := function.Words(func(r *function.Row) (int64, error) {
+		s, err := shiftOf(r, momentArg, subtract)
+		if err != nil {
+			return 0, err
+		}
+		return s.apply(r.Word(momentArg))
+	})
+	return func(call *function.Call, args []*vector.Vector, out *vector.Vector) error {
+		if args[1-momentArg].Const && (len(args) == 2 || args[2].Const) {
+			return constant(call, args, out)
+		}
+		return varying(call, args, out)
+	}
 }
 
 func addToTime(clock int64, v types.IntervalValue, subtract bool) (int64, error) {

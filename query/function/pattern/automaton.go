@@ -94,8 +94,9 @@ func (a *automaton) find(text []byte, from int, shortest bool) (match span, sure
 				continue
 			}
 		}
-		for size := 1; state >= 0 && (end < 0 || !shortest); at += size {
-			switch size = 1; {
+		for state >= 0 && (end < 0 || !shortest) {
+			size := 1
+			switch {
 			case at == len(text):
 				state = a.finish(state)
 			case text[at] < utf8.RuneSelf && a.table[state+int32(text[at])] != unexplored:
@@ -108,6 +109,7 @@ func (a *automaton) find(text []byte, from int, shortest bool) (match span, sure
 			if state == matched || state >= 0 && a.table[state+accepted] == matched {
 				end = at
 			}
+			at += size
 		}
 		if budget -= at - start; state == exhausted || budget < 0 {
 			return nowhere, false
