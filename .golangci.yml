@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [samples]
+  build-tags: [samples, runtimes]
 
 linters:
   default: standard

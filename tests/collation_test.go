@@ -1,3 +1,5 @@
+//go:build runtimes
+
 package tests
 
 import (

@@ -79,15 +79,6 @@ func fetchMicromamba(ctx context.Context, release, dir string) (string, error) {
 	return path, os.WriteFile(path, program, 0o700)
 }
 
-// Fetch downloads a file.
-func Fetch(ctx context.Context, url, path string) error {
-	content, err := get(ctx, url)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(path, content, 0o644)
-}
-
 func get(ctx context.Context, url string) ([]byte, error) {
 	const maxBytes = 128 << 20
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)

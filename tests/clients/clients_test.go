@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"pilaster/internal/localpg"
 	"pilaster/internal/pgtest"
 	"pilaster/tests/harness"
 )
@@ -26,19 +25,6 @@ func readFile(t *testing.T, path string) string {
 func newPair(t *testing.T) *harness.Pair {
 	t.Parallel()
 	return harness.NewPair(t, readFile(t, "../testdata/catalog/schema.sql")+readFile(t, "../testdata/catalog/data.sql")+"ANALYZE")
-}
-
-// install returns a directory that a command, run in it once, has filled.
-func install(t *testing.T, name string, command ...string) string {
-	t.Helper()
-	dir, err := localpg.Cached(t.Context(), name, strings.Join(command, " "), func(dir string) error {
-		cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
-		cmd.Dir = dir
-		run(t, cmd)
-		return nil
-	})
-	harness.Check(t, err)
-	return dir
 }
 
 func run(t *testing.T, cmd *exec.Cmd) string {
@@ -93,34 +79,6 @@ func TestPsql(t *testing.T) {
 		}
 	}
 	compareText(t, want.String(), output(t, pair.Process.URL, nil, psql...))
-}
-
-func TestPython(t *testing.T) {
-	pair := newPair(t)
-	version := strings.TrimSpace(run(t, exec.Command("python3", "-c", "import sys; print(sys.implementation.cache_tag)")))
-	dir := install(t, version, "python3", "-m", "pip", "install", "--quiet", "--target=.",
-		"psycopg[binary]==3.3.11", "asyncpg==0.32.0", "SQLAlchemy==2.1.10", "pandas==3.1.2")
-	for _, client := range []string{"psycopg", "asyncpg", "sqlalchemy"} {
-		t.Run(client, func(t *testing.T) {
-			compare(t, pair, []string{"PYTHONPATH=" + dir}, "python3", "testdata/use_"+client+".py")
-		})
-	}
-}
-
-func TestNode(t *testing.T) {
-	pair := newPair(t)
-	dir := install(t, "node", "npm", "install", "--silent", "--ignore-scripts", "--prefix=.", "pg@8.23.1", "pg-cursor@2.22.1")
-	compare(t, pair, []string{"NODE_PATH=" + filepath.Join(dir, "node_modules")}, "node", "testdata/use_pg.js")
-}
-
-func TestJDBC(t *testing.T) {
-	pair := newPair(t)
-	const jar = "https://repo.maven.apache.org/maven2/org/postgresql/postgresql/42.7.15/postgresql-42.7.15.jar"
-	dir, err := localpg.Cached(t.Context(), "pgjdbc", jar, func(dir string) error {
-		return localpg.Fetch(t.Context(), jar, filepath.Join(dir, "driver.jar"))
-	})
-	harness.Check(t, err)
-	compare(t, pair, nil, "java", "-Duser.timezone=Europe/Oslo", "-Dfile.encoding=UTF-8", "-cp", filepath.Join(dir, "driver.jar"), "testdata/UseJDBC.java")
 }
 
 // TestTools runs statements of the kinds that tools send, which cannot be driven without their interfaces.

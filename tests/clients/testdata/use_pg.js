@@ -15,7 +15,7 @@ async function main() {
     show((await pool.query({ ...named, values: [ids, new Date(2e12), "it's", 5] })).rows);
   }
   show((await pool.query('SELECT $1::bytea AS bytes, $2::jsonb AS doc, $3::bool AS flag', [Buffer.from([0, 1]), { a: 1 }, null])).rows);
-  show((await pool.query('SHOW statement_timeout; SELECT 1 AS one')).map((result) => result.rows));
+  show([await pool.query('SHOW statement_timeout; SELECT 1 AS one')].flat().map((result) => result.rows));
   show((await pool.query(
     'SELECT column_name, data_type, is_nullable, column_default FROM information_schema.columns WHERE table_name = $1 ORDER BY ordinal_position',
     ['customers'])).rows);
