@@ -28,7 +28,11 @@ func (r *run) limit(n *plan.Limit, req request, out consumer) error {
 
 	// Each Limit has its own signal, since an outer one's passes through this call.
 	enough := errors.New("enough rows")
-	var seen atomic.Int64
+	var (
+		seen    atomic.Int64
+		full    atomic.Bool
+		refusal atomic.Pointer[error] // from out
+	)
 	windows := make([]vector.Scratch, r.workers)
 	width := len(req.columns)
 	take := func(worker int, batch *vector.Batch) error {
@@ -47,10 +51,12 @@ func (r *run) limit(n *plan.Limit, req request, out consumer) error {
 		}
 		if from < to {
 			if err := out(worker, windows[worker].View(batch.Columns[:width], int(from), int(to))); err != nil {
+				refusal.CompareAndSwap(nil, &err)
 				return err
 			}
 		}
 		if done {
+			full.Store(true)
 			return enough
 		}
 		return nil
@@ -61,7 +67,12 @@ func (r *run) limit(n *plan.Limit, req request, out consumer) error {
 	} else {
 		err = r.produce(n.Input, request{columns: req.columns, first: end}, take)
 	}
-	if errors.Is(err, enough) {
+	// err is that of the first worker to stop. Another may have lost rows that count, or
+	// this one may have failed on a row that is not needed.
+	if refused := refusal.Load(); refused != nil {
+		return *refused
+	}
+	if full.Load() {
 		return nil
 	}
 	return err

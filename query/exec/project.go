@@ -31,14 +31,36 @@ func (r *run) computing(items []plan.Item, exprs []plan.Expr, input columnList, 
 	return newLocal(r, func() (*state, error) {
 		program, err := eval.CompileAll(items, exprs, input.ids(), r.Session)
 		return &state{program: program}, err
-	}).consumer(func(s *state, worker int, batch *vector.Batch) error {
+	}).consumer(untilFailure(r, out, func(s *state, batch *vector.Batch) (*vector.Batch, error) {
 		columns, err := s.program.EvalAll(batch, nil)
-		if err != nil {
-			return err
-		}
 		s.batch = vector.Batch{Rows: batch.Rows, Columns: columns}
-		return out(worker, &s.batch)
-	})
+		return &s.batch, err
+	}))
+}
+
+// untilFailure gives out what step makes of each batch, unless that is nil. If step fails,
+// the rows before the one at fault still go out, since a LIMIT may want no more than those.
+func untilFailure[T any](r *run, out consumer, step func(*T, *vector.Batch) (*vector.Batch, error)) func(*T, int, *vector.Batch) error {
+	return func(state *T, worker int, batch *vector.Batch) error {
+		result, failure := step(state, batch)
+		if failure == nil {
+			if result == nil {
+				return nil
+			}
+			return out(worker, result)
+		}
+		var window vector.Scratch
+		for row := 0; row < batch.Rows-1 && r.check() == nil; row++ {
+			result, err := step(state, window.View(batch.Columns, row, row+1))
+			if err == nil && result != nil {
+				err = out(worker, result)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return failure
+	}
 }
 
 // produceValues runs n, and gives out the expressions over its rows in place of req's columns.
@@ -56,13 +78,13 @@ func (r *run) filter(n *plan.Filter, req request, out consumer) error {
 	return r.produce(n.Input, request{columns: input, filters: req.filters, cutoff: req.cutoff}, newLocal(r, func() (*state, error) {
 		filter, err := eval.CompileFilter(n.Conditions, input.ids(), r.Session)
 		return &state{filter: filter}, err
-	}).consumer(func(s *state, worker int, batch *vector.Batch) error {
+	}).consumer(untilFailure(r, out, func(s *state, batch *vector.Batch) (*vector.Batch, error) {
 		rows, err := s.filter.Select(batch)
 		if len(rows) == 0 {
-			return err
+			return nil, err
 		}
-		return out(worker, subset(&s.kept, batch.Columns[:len(req.columns)], batch.Rows, rows))
-	}))
+		return subset(&s.kept, batch.Columns[:len(req.columns)], batch.Rows, rows), nil
+	})))
 }
 
 // subset returns some ascending rows of the columns, copied only if they are not all.

@@ -33,7 +33,7 @@ func (r *run) scan(n *plan.Scan, req request, out consumer) error {
 			rows += groups[i].Len()
 		}
 	}
-	return r.parallelIf(rows > columnstore.BlockRows, len(groups), func(worker, index int) error {
+	read := func(worker, index int) error {
 		scanner, err := scanners.get(worker)
 		if err != nil {
 			return err
@@ -44,7 +44,14 @@ func (r *run) scan(n *plan.Scan, req request, out consumer) error {
 		}
 		measured.Blocks.Add(1)
 		return scanner.Read(groups[index], func(batch *vector.Batch) error { return out(worker, batch) })
-	})
+	}
+	if req.first > 0 && len(groups) > 0 { // one group often fills a LIMIT, and with the same rows each time
+		if err := read(0, 0); err != nil {
+			return err
+		}
+		groups = groups[1:]
+	}
+	return r.parallelIf(rows > columnstore.BlockRows, len(groups), read)
 }
 
 func (r *run) values(n *plan.Values, req request, out consumer) error {

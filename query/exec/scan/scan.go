@@ -115,10 +115,10 @@ func (s *Scanner) Read(group safets.RowGroup, out func(*vector.Batch) error) err
 			k.record(before, len(rows))
 		}
 	}
+	var failure error // comes after the rows before it, which may be all that a LIMIT wants
 	for _, c := range s.pending {
-		if rows, err = s.sift(rows, c.passing(s)); err != nil {
-			return err
-		}
+		rows, err = s.sift(rows, c.passing(s))
+		failure = cmp.Or(err, failure)
 	}
 	for rows := range slices.Chunk(rows, vector.BatchRows) {
 		batch, err := s.load(&s.output, s.wanted, rows)
@@ -129,7 +129,7 @@ func (s *Scanner) Read(group safets.RowGroup, out func(*vector.Batch) error) err
 			return err
 		}
 	}
-	return nil
+	return failure
 }
 
 // narrowMask applies the tests that work on stored values, and counts the rows left.
@@ -178,13 +178,21 @@ func (s *Scanner) narrowMask() (left int, err error) {
 	return left, nil
 }
 
-// sift keeps, in place, the rows that passing keeps of each batch of them.
+// sift keeps, in place, the rows that passing keeps of each batch of them. With an error,
+// it returns those kept before the row at fault.
 func (s *Scanner) sift(rows []int32, passing func([]int32) ([]int32, error)) ([]int32, error) {
 	kept := rows[:0]
 	for batch := range slices.Chunk(rows, vector.BatchRows) {
 		passed, err := passing(batch)
 		if err != nil {
-			return nil, err
+			for i := range len(batch) - 1 {
+				passed, err := passing(batch[i : i+1])
+				if err != nil {
+					return kept, err
+				}
+				kept = append(kept, passed...)
+			}
+			return kept, err
 		}
 		kept = append(kept, passed...)
 	}
