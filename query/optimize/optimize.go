@@ -59,13 +59,15 @@ func Query(q *plan.Query, env *Env) (_ *Plan, err error) {
 	if err := c.Err(); err != nil {
 		return nil, err
 	}
-	root = prune(c, push(root), q.Result)
+	root = tree.Rewrite(push(root), func(n plan.Node) plan.Node { return computeUnderGuards(computeAfterFilters(c, n)) })
+	root = prune(c, root, q.Result)
 	simplifier.Raise(root)
 	if env.Minimal {
 		root = reorder.AsWritten(c, root)
 	} else {
 		root = reorder.Plan(c, estimator, regroup.Plan(c, tree.Rewrite(root, cheapFirst)), q.Result)
 	}
+	root = tree.Rewrite(root, computeAfterLimit)
 	return &Plan{Query: &plan.Query{Root: root, Result: q.Result, NextColumn: c.NextColumn()}, Rows: estimator.Rows}, c.Err()
 }
 

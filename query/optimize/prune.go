@@ -106,6 +106,7 @@ func (p *pruner) trim(n plan.Node) plan.Node {
 		return tree.Edit(n, func(n *plan.Window) { n.Calls = calls })
 	case *plan.Join:
 		if n.Kind == plan.MarkJoin && !p.read[n.Mark.ID] ||
+			n.Kind == plan.SingleJoin && !slices.ContainsFunc(p.Outputs(n.Right), p.isRead) ||
 			n.Kind == plan.LeftJoin && !slices.ContainsFunc(p.Outputs(n.Right), p.isRead) && p.MatchesOnce(n) {
 			return n.Left
 		}

@@ -47,14 +47,39 @@ func (h *hoister) unary(n plan.Node, order []plan.SortKey) plan.Node {
 	return tree.WithInputs(n, tree.Sort(h.input, order))
 }
 
-// filter tests the conditions without subqueries first, as Postgres does.
+// filter tests the conditions without subqueries first, as Postgres does. But there a
+// subquery that runs once counts as a constant, so that x > (SELECT 0) guards 1/x.
 func (h *hoister) filter(conditions []plan.Expr) {
-	nested, plain := tree.Partition(conditions, tree.HasSubquery)
+	var nested, plain []plan.Expr
+	guarded := map[int][]plan.Expr{} // by the guard's place in nested
+	for _, e := range conditions {
+		if tree.HasSubquery(e) {
+			nested = append(nested, e)
+		} else if at := slices.IndexFunc(nested, func(guard plan.Expr) bool { return h.guards(guard, e) }); at >= 0 {
+			guarded[at] = append(guarded[at], e)
+		} else {
+			plain = append(plain, e)
+		}
+	}
 	h.input = tree.Filter(h.input, plain...)
-	for _, e := range nested {
+	for at, e := range nested {
 		e = h.expr(e, nil)
 		h.input = tree.Filter(h.input, tree.Conjuncts(e)...)
+		if len(guarded[at]) > 0 {
+			h.input = tree.Filter(h.input, tree.When(e, tree.And(guarded[at])))
+		}
 	}
+}
+
+// guards reports whether e is risky and reads only one column, which guard tests against
+// the results of uncorrelated scalar subqueries.
+func (h *hoister) guards(guard, e plan.Expr) bool {
+	reads := h.Reads(e)
+	return len(reads) == 1 && tree.Risky(e) && tree.ReadsAny(guard, reads) && !plan.IsVolatile(guard) &&
+		!plan.Contains(guard, func(part plan.Expr) bool {
+			s, ok := part.(*plan.Subquery)
+			return ok && (s.Kind != plan.ScalarSubquery || len(h.Reads(s)) > 0)
+		})
 }
 
 func (h *hoister) aggregateCall(call plan.AggregateCall) plan.AggregateCall {
@@ -140,6 +165,9 @@ func (h *hoister) subquery(s *plan.Subquery, at *path) plan.Expr {
 		if j.Right, j.Mark.Name = existence(query), "exists"; tree.ExactlyOneRow(j.Right) {
 			return tree.True
 		}
+		if len(h.Free(j.Right)) == 0 && (at == nil || !canFail(j.Right)) { // one row settles it for all
+			j.Right = &plan.Limit{Input: j.Right, Count: tree.Word(types.Int8, 1)}
+		}
 	}
 	h.attach(j, at, canFail(j.Right) || value != nil && tree.Risky(value))
 	return tree.Ref(j.Mark)
@@ -199,7 +227,8 @@ func (h *hoister) scalar(query plan.Node, value plan.Expr, at *path) plan.Expr {
 	case h.Unique(query, nil):
 		j.Kind = plan.LeftJoin
 	}
-	if !tree.ExactlyOneRow(query) && (tree.Risky(value) || !tree.Strict(value, h.Outputs(query))) {
+	// The value must read the join, or that would be dropped with its check for a second row.
+	if outputs := h.Outputs(query); !tree.ExactlyOneRow(query) && (tree.Risky(value) || !tree.Strict(value, outputs) || !tree.ReadsAny(value, outputs)) {
 		found := h.NewItem("found", tree.True)
 		j.Right, value = tree.Project(query, found), tree.When(tree.Ref(found.Column), value)
 	}

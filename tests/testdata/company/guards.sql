@@ -1,0 +1,14 @@
+SELECT 10 / (3 - n) FROM generate_series(1, 5) n LIMIT 2;
+SELECT n FROM generate_series(1, 5) n WHERE 10 / (3 - n) > 0 LIMIT 2;
+SELECT 10 / (id - 7) FROM (SELECT id FROM people ORDER BY id) p LIMIT 3;
+SELECT EXISTS (SELECT FROM generate_series(1, 5) n WHERE 10 / (3 - n) > 0);
+WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT EXISTS (SELECT FROM r WHERE n = 10);
+SELECT EXISTS (SELECT generate_series(1, 1000000000000));
+SELECT name, pay / id FROM people ORDER BY hired DESC, id LIMIT 3;
+SELECT id FROM (SELECT id, (SELECT name FROM people WHERE team = t.id) FROM teams t) s;
+SELECT id, CASE WHEN id > 1 THEN share END FROM (SELECT id, 10 / (id - 1) AS share FROM people) s;
+WITH s AS (SELECT id, 10 / (id - 1) AS share FROM people) SELECT sum(share) FILTER (WHERE id > 1) FROM s;
+SELECT share FROM (SELECT name, 10 / (id - 1) AS share FROM people) s JOIN (VALUES ('Bo'), ('Chen')) v (name) USING (name);
+SELECT share FROM (SELECT name, 10 / (id - 1) AS share FROM people) s WHERE name NOT IN (SELECT min(name) FROM people);
+SELECT share FROM (SELECT name, 10 / (id - 1) AS share FROM people) s WHERE name <> (SELECT min(name) FROM people);
+SELECT name FROM people WHERE boss > (SELECT 1) AND 10 / (boss - 1) > 1;
