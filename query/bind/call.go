@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -59,7 +60,7 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 		b.noSuchFunction(c.name, args, argNames, at, err)
 	}
 	if name == "pg_typeof" {
-		return operand{expr: &plan.Const{Value: types.OIDValue(args[0].typ().OID), T: c.match.Result}, at: at}
+		return operand{expr: &plan.Const{Value: types.OIDValue(cmp.Or(b.domainOf(args[0]), args[0].typ().OID)), T: c.match.Result}, at: at}
 	}
 	if c.args = args; c.match.Signature.Kind != resolve.Hypothetical { // whose arguments take their types from one another
 		c.args = b.arguments(c.match, args)

@@ -47,3 +47,4 @@ SELECT CASE (1,2) WHEN (1,2) THEN 1 END, NULLIF((1,2),(1,2)), COALESCE(NULL, (1,
 SELECT ARRAY[p], ARRAY[home, NULL], ARRAY[ROW('a',1,NULL,NULL)]::place[], ARRAY[home] || past FROM people p;
 SELECT array_sort(past), array_remove(past, NULL), past @> past, array_to_string(past, '|') FROM people;
 SELECT g, r FROM generate_series(1, 2) g (x), ROWS FROM (abs(1), abs(2)) r;
+SELECT pg_typeof(rank), pg_typeof(rank + 1) FROM people;

@@ -16,3 +16,7 @@ SELECT count(*) FROM events a JOIN (SELECT DISTINCT net FROM events) b ON a.clie
 SELECT id, lower(during), upper(during), during * '[2024-03-03,2024-03-05)' FROM events WHERE during && '[2024-03-02,2024-03-04)' ORDER BY during, id;
 SELECT seats, count(*), min(opens) FROM events WHERE seats @> 5 OR isempty(seats) GROUP BY seats ORDER BY seats;
 SELECT count(*) FROM events WHERE client IN ('10.0.0.194', '10.0.1.35') OR seats IN ('[1,2)', '[2,3]') OR opens < '06:30+00';
+SELECT id, t.* FROM events, JSON_TABLE(body, '$' PASSING id AS n COLUMNS (kind text, NESTED '$.tags[*]' COLUMNS (place FOR ORDINALITY, tag text PATH '$'),
+    price numeric(8, 1) DEFAULT -1 ON EMPTY, vip int EXISTS PATH '$.user.vip', n int PATH '$n', "user" jsonb, tags text[])) t WHERE id < 100;
+SELECT * FROM JSON_TABLE('[{"b": [1, 2], "c": [{"d": ["x", "y"]}, {}]}, {"a": "z"}, null]', '$[*]' COLUMNS (n FOR ORDINALITY, a text KEEP QUOTES,
+    NESTED '$.b[*]' COLUMNS (b int PATH '$'), NESTED '$.c[*]' COLUMNS (m FOR ORDINALITY, NESTED '$.d[*]' COLUMNS (d text PATH '$'))));

@@ -19,3 +19,4 @@ SELECT a.id, b.id FROM strings a JOIN strings b ON a.u = b.u;
 SELECT a.id, b.id FROM strings a JOIN strings b ON a.c = b.v;
 SELECT id, m, doc IS NULL, p + 1, list::text FROM others;
 SELECT count(doc), count(place) FROM others;
+SELECT hashtext(repeat('aé', n)), hashtextextended(repeat('b', n), n - 3) FROM generate_series(0, 30) n;
