@@ -58,6 +58,11 @@ func (b *binder) jsonQuery(f *pg.JsonFuncExpr) operand {
 }
 
 func (b *binder) jsonTable(table *pg.JsonTable) source {
+	allowed := []pg.JsonBehaviorType{pg.JsonBehaviorType_JSON_BEHAVIOR_ERROR, pg.JsonBehaviorType_JSON_BEHAVIOR_EMPTY, pg.JsonBehaviorType_JSON_BEHAVIOR_EMPTY_ARRAY}
+	if table.OnError != nil && !slices.Contains(allowed, table.OnError.Btype) {
+		b.raise(table.OnError.Location, sqlerr.New(sqlerr.SyntaxError, "invalid ON ERROR behavior").
+			WithDetail("Only EMPTY [ ARRAY ] or ERROR is allowed in the top-level ON ERROR clause."))
+	}
 	item, err := jsontable.Rewrite(table, func(name *pg.TypeName) bool {
 		t := b.typeName(name)
 		return t.OID == json.JSON.OID || t.OID == json.JSONB.OID || t.IsArray() || t.IsRow()
