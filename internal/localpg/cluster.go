@@ -177,6 +177,9 @@ func (c *Cluster) ready() bool {
 		lines[0] == strconv.Itoa(c.server.Pid()) && strings.TrimSpace(lines[statusLine]) == "ready"
 }
 
+// Pid is the process id of the server, which must be running.
+func (c *Cluster) Pid() int { return c.server.Pid() }
+
 // Stop shuts the server down cleanly, ending its sessions.
 func (c *Cluster) Stop() error { return c.stop(syscall.SIGINT) }
 

@@ -36,8 +36,13 @@ func (in *Installation) Program(name string) string { return filepath.Join(in.Bi
 // Find returns an installation with a major version from oldest to Newest. If the machine has none, it downloads
 // one into the cache directory, and says so on progress.
 func Find(ctx context.Context, oldest int, progress io.Writer) (*Installation, error) {
-	if bin := os.Getenv(BinVariable); bin != "" {
-		in, err := inspect(ctx, bin, oldest)
+	return FindBetween(ctx, oldest, Newest, progress)
+}
+
+// FindBetween is Find for a major version up to newest, which is the one that it would download.
+func FindBetween(ctx context.Context, oldest, newest int, progress io.Writer) (*Installation, error) {
+	if bin := os.Getenv(BinVariable); bin != "" && newest == Newest {
+		in, err := inspect(ctx, bin, oldest, newest)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", BinVariable, err)
 		}
@@ -47,16 +52,16 @@ func Find(ctx context.Context, oldest int, progress io.Writer) (*Installation, e
 	if err != nil {
 		return nil, err
 	}
-	for _, bin := range candidates(cache) {
-		if in, err := inspect(ctx, bin, oldest); err == nil {
+	for _, bin := range candidates(downloadLink(cache, newest)) {
+		if in, err := inspect(ctx, bin, oldest, newest); err == nil {
 			return in, nil
 		}
 	}
-	if err := download(ctx, cache, progress); err != nil {
+	if err := download(ctx, cache, newest, progress); err != nil {
 		return nil, fmt.Errorf("download PostgreSQL %d: %w\nInstall it yourself, and set %s to its bin directory",
-			Newest, err, BinVariable)
+			newest, err, BinVariable)
 	}
-	return inspect(ctx, filepath.Join(downloadLink(cache), "bin"), oldest)
+	return inspect(ctx, filepath.Join(downloadLink(cache, newest), "bin"), oldest, newest)
 }
 
 // usualPlaces are where packages put the server when they keep it off PATH.
@@ -72,8 +77,11 @@ var usualPlaces = []string{
 	"/Library/PostgreSQL/*/bin",
 }
 
-func candidates(cache string) []string {
-	bins := []string{filepath.Join(downloadLink(cache), "bin")}
+func candidates(downloaded string) []string {
+	bins := []string{filepath.Join(downloaded, "bin")}
+	if chosen := os.Getenv(BinVariable); chosen != "" {
+		bins = slices.Insert(bins, 0, chosen)
+	}
 	if server, err := exec.LookPath("postgres"); err == nil {
 		if server, err = filepath.EvalSymlinks(server); err == nil {
 			bins = append(bins, filepath.Dir(server))
@@ -90,7 +98,7 @@ func candidates(cache string) []string {
 var majorVersion = regexp.MustCompile(`\(PostgreSQL\) (\d+)`)
 
 // inspect checks that bin holds a whole installation that the server's account can run.
-func inspect(ctx context.Context, bin string, oldest int) (*Installation, error) {
+func inspect(ctx context.Context, bin string, oldest, newest int) (*Installation, error) {
 	bin, err := resolve(bin)
 	if err != nil {
 		return nil, err
@@ -110,8 +118,8 @@ func inspect(ctx context.Context, bin string, oldest int) (*Installation, error)
 	if match := majorVersion.FindStringSubmatch(in.version); match != nil {
 		in.Major, _ = strconv.Atoi(match[1]) // 0 is refused below
 	}
-	if in.Major < oldest || in.Major > Newest {
-		return nil, fmt.Errorf("%s holds %q, but a major version from %d to %d is needed", bin, in.version, oldest, Newest)
+	if in.Major < oldest || in.Major > newest {
+		return nil, fmt.Errorf("%s holds %q, but a major version from %d to %d is needed", bin, in.version, oldest, newest)
 	}
 	return in, nil
 }

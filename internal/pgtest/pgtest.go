@@ -1,13 +1,15 @@
-// Package pgtest gives tests real PostgreSQL servers, of the version whose answers Pilaster gives.
+// Package pgtest gives tests real PostgreSQL servers, by default of the version whose answers Pilaster gives.
 //
 // Every server has wal_level=logical, a cap on slot WAL, UTF8 with the C locale, and the time zone UTC. It listens
 // on the loopback address and asks every role for a password. URLs log in as the superuser and have no query part.
 package pgtest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -25,13 +27,24 @@ type Server struct {
 	databases atomic.Int64
 }
 
+// VersionVariable names an environment variable: the major version of the servers.
+const VersionVariable = "PILASTER_POSTGRES_VERSION"
+
+func find(major int) (*localpg.Installation, error) {
+	return localpg.FindBetween(context.Background(), major, major, os.Stderr)
+}
+
 var (
 	installation = sync.OnceValues(func() (*localpg.Installation, error) {
-		return localpg.Find(context.Background(), localpg.Newest, os.Stderr)
+		major, err := strconv.Atoi(cmp.Or(os.Getenv(VersionVariable), strconv.Itoa(localpg.Newest)))
+		if err != nil {
+			return nil, fmt.Errorf("%s must be a major version such as 15: %w", VersionVariable, err)
+		}
+		return find(major)
 	})
 	shared      atomic.Pointer[Server]
 	startShared = sync.OnceValue(func() error {
-		s, err := start(nil)
+		s, err := start(installation, nil)
 		if err == nil {
 			s.shared = true
 			shared.Store(s)
@@ -62,13 +75,24 @@ func Shared(t testing.TB) *Server {
 // Start runs a server for this test alone. Settings are name=value pairs.
 func Start(t testing.TB, settings ...string) *Server {
 	t.Helper()
-	s, err := start(settings)
+	return startFor(t, installation, settings)
+}
+
+// StartVersion is Start for a given major version.
+func StartVersion(t testing.TB, major int, settings ...string) *Server {
+	t.Helper()
+	return startFor(t, func() (*localpg.Installation, error) { return find(major) }, settings)
+}
+
+func startFor(t testing.TB, installation func() (*localpg.Installation, error), settings []string) *Server {
+	t.Helper()
+	s, err := start(installation, settings)
 	check(t, err)
 	t.Cleanup(func() { check(t, s.Close()) })
 	return s
 }
 
-func start(settings []string) (*Server, error) {
+func start(installation func() (*localpg.Installation, error), settings []string) (*Server, error) {
 	in, err := installation()
 	if err != nil {
 		return nil, err
@@ -94,7 +118,11 @@ func (s *Server) Restart(t testing.TB) {
 func (s *Server) NewDatabase(t testing.TB) string {
 	t.Helper()
 	name := fmt.Sprintf("test_%d", s.databases.Add(1))
-	check(t, s.administer("CREATE DATABASE "+name+" TEMPLATE template0 STRATEGY file_copy"))
+	create := "CREATE DATABASE " + name + " TEMPLATE template0"
+	if s.Major >= 15 {
+		create += " STRATEGY file_copy"
+	}
+	check(t, s.administer(create))
 	if s.shared {
 		t.Cleanup(func() { check(t, s.dropDatabase(name)) })
 	}
