@@ -3,15 +3,14 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"pilaster/internal/process"
 	"pilaster/tests/answer"
 )
 
@@ -77,15 +76,10 @@ func (p *pilaster) printPeakMemory() error {
 	if runtime.GOOS != "linux" {
 		return nil
 	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.process.Pid()))
+	peak, err := process.PeakMemory(p.process.Pid())
 	if err != nil {
 		return err
 	}
-	var kilobytes int64
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	if _, err := fmt.Sscan(peak, &kilobytes); err != nil {
-		return err
-	}
-	fmt.Printf("\nPilaster's peak resident memory: %d MiB\n", kilobytes/1024)
+	fmt.Printf("\nPilaster's peak resident memory: %d MiB\n", peak>>20)
 	return nil
 }

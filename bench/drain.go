@@ -3,10 +3,13 @@ package main
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"pilaster/internal/process"
 )
 
 type drainSuite struct {
@@ -45,22 +48,46 @@ func (s *drainSuite) run(ctx context.Context, l *lab) error {
 	if err != nil {
 		return err
 	}
-	rate := func(d time.Duration) string { return fmt.Sprintf("%.0f", float64(changes)/d.Seconds()) }
+	row := func(name string, d drained, speed string) []string {
+		return []string{name, seconds(d.elapsed), fmt.Sprintf("%.0f", float64(changes)/d.elapsed.Seconds()), speed,
+			fmt.Sprintf("%.2f", d.sourceCPU.Seconds()*1e6/float64(changes))}
+	}
 	printTable(fmt.Sprintf("Draining a backlog of %d pgbench changes", changes),
-		[]string{"", "seconds", "changes a second", "Pilaster's speed / theirs"},
-		[]string{"Pilaster", seconds(ours), rate(ours), ""},
-		[]string{"Native subscription", seconds(theirs), rate(theirs), ratio(theirs, ours)})
+		[]string{"", "seconds", "changes a second", "Pilaster's speed / theirs", "primary's CPU seconds a million"},
+		row("Pilaster", ours, ""), row("Native subscription", theirs, ratio(theirs.elapsed, ours.elapsed)))
 	return nil
 }
 
-func drain(ctx context.Context, b *bank, f follower) (time.Duration, error) {
+// sourceCPU is zero where the system does not tell.
+func (l *lab) sourceCPU() (time.Duration, error) {
+	if runtime.GOOS != "linux" {
+		return 0, nil
+	}
+	return process.CPUTime(l.source.Pid())
+}
+
+type drained struct {
+	elapsed   time.Duration
+	sourceCPU time.Duration // of all the primary's processes, which serve nobody else meanwhile
+}
+
+func drain(ctx context.Context, b *bank, f follower) (d drained, err error) {
+	before, err := b.sourceCPU()
+	if err != nil {
+		return d, err
+	}
 	var replica *pgx.Conn
-	elapsed, err := timed(func() (err error) {
+	d.elapsed, err = timed(func() (err error) {
 		replica, err = b.catchUp(ctx, f)
 		return err
 	})
 	if err != nil {
-		return 0, err
+		return d, err
 	}
-	return elapsed, b.checkAndStop(ctx, f, replica)
+	after, err := b.sourceCPU()
+	if err != nil {
+		return d, err
+	}
+	d.sourceCPU = after - before
+	return d, b.checkAndStop(ctx, f, replica)
 }
