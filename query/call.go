@@ -28,7 +28,7 @@ func (s *Session) analyzeCall(ctx context.Context, stmt parse.Statement, a analy
 	}
 	if len(call.Args) == 0 {
 		// No snapshot is taken, since it would keep the procedure from purging rows.
-		return utility("CALL", func(ctx context.Context) error { return procedure(ctx, nil) }), nil
+		return utility("CALL", func(ctx context.Context) error { return procedure(ctx, &Call{session: s}) }), nil
 	}
 	text := &pg.TypeName{Names: []*pg.Node{pg.MakeStrNode("pg_catalog"), pg.MakeStrNode("text")}, Typemod: -1, Location: -1}
 	var exprs []*pg.Node
@@ -51,6 +51,6 @@ func (s *Session) analyzeCall(ctx context.Context, stmt parse.Statement, a analy
 			}
 			args[i] = string(value.Bytes)
 		}
-		return "CALL", procedure(ctx, args)
+		return "CALL", procedure(ctx, &Call{Args: args, session: s})
 	}}, nil
 }

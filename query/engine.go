@@ -29,7 +29,7 @@ type Database struct {
 	AwaitSource func(ctx context.Context) error
 	Views       []*bind.SystemView
 	// Procedures are what CALL pilaster.<name>(...) runs. Arguments arrive as text.
-	Procedures map[string]func(ctx context.Context, args []string) error
+	Procedures map[string]Procedure
 }
 
 // Options configure an Engine.

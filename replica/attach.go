@@ -47,7 +47,7 @@ func (r *Replica) connect(ctx context.Context, options Options, patient bool) er
 		server, err := postgres.Probe(ctx, url)
 		away := patient && errors.Is(err, postgres.ErrAway)
 		if away {
-			server = r.dir.recall(url, options.Tables)
+			server = r.dir.recall(url, options)
 		}
 		if server == nil {
 			return err
@@ -64,8 +64,9 @@ func (r *Replica) connect(ctx context.Context, options Options, patient bool) er
 			attachment = server.NewAttachment()
 		}
 		attachment.Origin = origin // it may have moved, or been renamed
-		attachment.Traits, attachment.Tables = server.Traits, options.Tables
-		m := &member{attachment: attachment, away: away, log: options.logger().With("database", origin.Database)}
+		lastPatterns := attachment.Tables
+		attachment.Traits, attachment.Tables, attachment.Publication = server.Traits, options.Tables, options.Publication
+		m := &member{attachment: attachment, lastPatterns: lastPatterns, away: away, log: options.logger().With("database", origin.Database)}
 		m.source, err = server.Open(attachment, postgres.Options{
 			Tables: options.Tables, AllowUnboundedWAL: options.AllowUnboundedWAL,
 			ReadAhead: options.DeltaBytes / int64(len(options.Sources)), Logger: m.log,
@@ -78,11 +79,12 @@ func (r *Replica) connect(ctx context.Context, options Options, patient bool) er
 	return nil
 }
 
-// recall returns the source that a URL named at the last start, or nil. The patterns must be the
-// same, since a mistyped one would go unchecked, and discard the tables that it leaves out.
-func (d *directory) recall(url string, tables []string) *postgres.Server {
+// recall returns the source that a URL named at the last start, or nil. The patterns and the
+// publication must be the same, since a mistyped one would go unchecked, and discard the tables that it leaves out.
+func (d *directory) recall(url string, options Options) *postgres.Server {
 	for _, attachment := range d.roster.Postgres {
-		if server := postgres.Recall(url, attachment); server != nil && slices.Equal(tables, attachment.Tables) {
+		if server := postgres.Recall(url, attachment); server != nil &&
+			slices.Equal(options.Tables, attachment.Tables) && options.Publication == attachment.Publication {
 			return server
 		}
 	}
@@ -120,15 +122,22 @@ func (r *Replica) check(ctx context.Context, options Options) (reports []*captur
 		reports = append(reports, report)
 	}
 	for _, pattern := range options.Tables {
-		if !slices.ContainsFunc(reports, func(r *capture.Report) bool { return !slices.Contains(r.Unmatched, pattern) }) {
+		if slices.ContainsFunc(reports, func(r *capture.Report) bool { return !slices.Contains(r.Unmatched, pattern) }) {
+			continue
+		}
+		// One that was accepted before is not mistyped, and a dropped table must not keep the replica down.
+		i := slices.IndexFunc(r.members, func(m *member) bool { return slices.Contains(m.lastPatterns, pattern) })
+		if i < 0 {
 			return nil, fmt.Errorf("--tables names %q, which matches no table", pattern)
 		}
+		reports[i].Advise("", "--tables names %q, which no longer matches a table", pattern)
 	}
 	return reports, nil
 }
 
 // Detach drops a replica's slot and publication from a source, and returns their name. Given
-// no name, it takes the one in the data directory. The source's data there is deleted.
+// no name, it takes the one in the data directory. The source's data there is deleted. A
+// publication that the administrator made stays.
 func Detach(ctx context.Context, path, url, name string) (string, error) {
 	dir, err := lockDirectory(path)
 	if err != nil {

@@ -5,26 +5,26 @@ import (
 
 	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
+	"pilaster/query"
 )
 
-type procedure = func(ctx context.Context, args []string) error
-
-func (m *member) procedures() map[string]procedure {
-	procedures := map[string]procedure{}
-	define := func(name, parameters string, arity int, run procedure) {
-		procedures[name] = func(ctx context.Context, args []string) error {
-			if len(args) != arity {
-				return sqlerr.New(sqlerr.UndefinedFunction, "procedure pilaster.%s with %d arguments does not exist", name, len(args)).
+func (m *member) procedures() map[string]query.Procedure {
+	procedures := map[string]query.Procedure{}
+	define := func(name, parameters string, fewest, most int, run query.Procedure) {
+		procedures[name] = func(ctx context.Context, call *query.Call) error {
+			if len(call.Args) < fewest || len(call.Args) > most {
+				return sqlerr.New(sqlerr.UndefinedFunction, "procedure pilaster.%s with %d arguments does not exist", name, len(call.Args)).
 					WithHint("Write CALL pilaster.%s(%s).", name, parameters)
 			}
-			return run(ctx, args)
+			return run(ctx, call)
 		}
 	}
-	define("moveout", "", 0, func(ctx context.Context, _ []string) error { return m.store.Flush(ctx) })
-	define("mergeout", "", 0, func(ctx context.Context, _ []string) error { return m.store.Compact(ctx) })
-	define("recopy", "'schema.table'", 1, func(ctx context.Context, args []string) error {
-		return m.follower.Recopy(ctx, func(c *catalog.Catalog) (*catalog.Table, error) { return findTable(c, args[0]) })
+	define("moveout", "", 0, 0, func(ctx context.Context, _ *query.Call) error { return m.store.Flush(ctx) })
+	define("mergeout", "", 0, 0, func(ctx context.Context, _ *query.Call) error { return m.store.Compact(ctx) })
+	define("recopy", "'schema.table'", 1, 1, func(ctx context.Context, call *query.Call) error {
+		return m.follower.Recopy(ctx, func(c *catalog.Catalog) (*catalog.Table, error) { return findTable(c, call.Args[0]) })
 	})
+	define("verify", "['pattern,...' [, repair [, load]]]", 0, 3, m.verify)
 	return procedures
 }
 

@@ -17,6 +17,7 @@ import (
 	"pilaster/columnstore"
 	"pilaster/connectors/postgres"
 	"pilaster/query"
+	"pilaster/replica/verify"
 )
 
 const (
@@ -31,6 +32,7 @@ type Options struct {
 	Dir               string
 	Sources           []string // URLs
 	Tables            []string // patterns; none means every table
+	Publication       string   // the administrator's, if the replica is not to make its own
 	AllowUnboundedWAL bool
 
 	// DeltaBytes bounds the changes that wait in memory, and CacheBytes the decoded blocks. Zero is a default.
@@ -56,12 +58,14 @@ type Replica struct {
 
 // member is one source, and its store.
 type member struct {
-	attachment postgres.Attachment
-	away       bool // it could not be reached at the start
-	log        *slog.Logger
-	source     *postgres.Source
-	store      *apply.Store
-	follower   *capture.Follower
+	attachment   postgres.Attachment
+	lastPatterns []string // --tables at the start before this
+	away         bool     // it could not be reached at the start
+	log          *slog.Logger
+	source       *postgres.Source
+	store        *apply.Store
+	follower     *capture.Follower
+	verifier     *verify.Verifier
 }
 
 // Open checks the sources, and opens the directory. If the directory or a source is refused,
@@ -111,7 +115,9 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 		if err != nil {
 			return fmt.Errorf("open %s: %w", storage.Dir, err)
 		}
-		m.store, m.follower = store, capture.NewFollower(m.source, store, options.copyWorkers(), m.log)
+		tap := verify.NewTap(store, store.Clock(), m.source)
+		m.store, m.follower = store, capture.NewFollower(m.source, tap, options.copyWorkers(), m.log)
+		m.verifier = &verify.Verifier{Source: m.source, Tap: tap, Await: m.follower.Await}
 		for _, advice := range reports[i].Advice {
 			m.log.Warn(advice.Problem, "remedy", advice.SQL)
 		}

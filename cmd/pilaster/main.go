@@ -9,15 +9,19 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
+	"strconv"
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"pilaster/replica"
 )
 
 // Exit statuses.
 const (
 	failed  = 1
 	misused = 2
+	drifted = 3
 )
 
 type commandLine struct {
@@ -26,6 +30,7 @@ type commandLine struct {
 	Demo   demoCommand   `cmd:"" help:"Run a shop on a local PostgreSQL under live writes, and a replica of it."`
 	Run    runCommand    `cmd:"" help:"Replicate the sources, and serve SQL."`
 	Check  checkCommand  `cmd:"" help:"Say what the sources lack, with the SQL that mends it."`
+	Verify verifyCommand `cmd:"" help:"Compare a running replica's rows with its source's, and name those that differ."`
 	Detach detachCommand `cmd:"" help:"Remove a replica's slot and publication from a source, and delete its data."`
 }
 
@@ -62,6 +67,9 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (stat
 	if !errors.Is(err, errReported) {
 		complain(stderr, err)
 	}
+	if errors.Is(err, errDrift) {
+		return drifted
+	}
 	return failed
 }
 
@@ -69,7 +77,8 @@ func parse(line *commandLine, args []string, stdout io.Writer) (*kong.Context, *
 	settings := new(settings)
 	parser := kong.Must(line, kong.Name("pilaster"), kong.Writers(stdout, stdout), kong.DefaultEnvars(envPrefix),
 		kong.Description("A column replica that follows a PostgreSQL database, and answers analytic SQL as it would."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.Bind(settings), kong.Resolvers(settings))
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.Bind(settings), kong.Resolvers(settings),
+		kong.Vars{"verify_load": strconv.Itoa(replica.DefaultVerifyLoad)})
 	parsed, err := parser.Parse(args)
 	return parsed, settings, err
 }

@@ -119,6 +119,11 @@ func (s *service) run(ctx context.Context, stderr *console, options replica.Opti
 	wire.Engine = query.NewEngine(query.Options{
 		Databases: s.replica.Databases(), Budget: memory.NewBudget(s.memory.queries), Workers: workers, TempDir: options.Dir, Logger: log,
 	})
+	withdraw, err := s.replica.Announce(s.sql.Addr().String())
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, withdraw()) }()
 	log.Info("serving", "listen", s.sql.Addr(), "http", s.http.Addr(), "user", auth.User)
 
 	group, ctx := errgroup.WithContext(ctx)

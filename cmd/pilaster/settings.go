@@ -61,7 +61,7 @@ func (s *settings) load(path string, model *kong.Application) error {
 	takesList := map[string]bool{sourcesKey: true}
 	for _, command := range model.Children {
 		for _, flag := range command.Flags {
-			if !slices.Contains(flag.Tag.GetAll("env"), "-") {
+			if !isLocal(flag) {
 				takesList[flag.Name] = flag.IsSlice()
 			}
 		}
@@ -81,6 +81,9 @@ func (s *settings) load(path string, model *kong.Application) error {
 	}
 	return nil
 }
+
+// isLocal reports whether a flag is taken from the command line only.
+func isLocal(flag *kong.Flag) bool { return slices.Contains(flag.Tag.GetAll("env"), "-") }
 
 // asText returns a value as it would be typed for a flag, so that one parser reads both.
 func asText(value any, list bool) (text any, err error) {
@@ -103,6 +106,9 @@ func (s *settings) Validate(*kong.Application) error { return nil }
 
 // Resolve implements kong.Resolver.
 func (s *settings) Resolve(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) {
+	if isLocal(flag) {
+		return nil, nil
+	}
 	for _, name := range flag.Envs {
 		if _, set := os.LookupEnv(name); set {
 			return nil, nil

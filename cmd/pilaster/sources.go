@@ -27,12 +27,13 @@ func (f *dataFlag) Validate() error {
 type sourceFlags struct {
 	Sources []string `arg:"" optional:"" name:"source" sep:"none" help:"A URL such as postgres://user:password@host/database ($$PILASTER_SOURCES)."`
 	dataFlag
-	Tables            []string `placeholder:"PATTERN" help:"Replicate only these: orders, sales.orders or sales.*."`
+	Tables            []string `placeholder:"PATTERN" help:"Replicate only these: orders, sales.orders or sales.*. A pattern after ! leaves tables out."`
+	Publication       string   `placeholder:"NAME" help:"Read this publication, and make none. The role then needs only REPLICATION and SELECT."`
 	AllowUnboundedWAL bool     `name:"allow-unbounded-wal" help:"Accept a source without max_slot_wal_keep_size, whose disk may fill while Pilaster is down."`
 }
 
 func (f *sourceFlags) options(in *invocation) (replica.Options, error) {
-	options := replica.Options{Dir: f.Data, Sources: f.Sources, AllowUnboundedWAL: f.AllowUnboundedWAL, Logger: in.stderr.logger()}
+	options := replica.Options{Dir: f.Data, Sources: f.Sources, Publication: f.Publication, AllowUnboundedWAL: f.AllowUnboundedWAL, Logger: in.stderr.logger()}
 	for _, pattern := range f.Tables {
 		if pattern = strings.TrimSpace(pattern); pattern != "" {
 			options.Tables = append(options.Tables, pattern)
@@ -78,7 +79,7 @@ type detachCommand struct {
 func (c *detachCommand) Run(in *invocation) error {
 	name, err := replica.Detach(in, c.Data, c.Source, c.Slot)
 	if err == nil {
-		_, err = fmt.Fprintf(in.stdout, "Dropped the slot and the publication %s.\n", name)
+		_, err = fmt.Fprintf(in.stdout, "Dropped %s: its slot, and its publication if it made one.\n", name)
 	}
 	return err
 }

@@ -192,7 +192,7 @@ func (r *bulkRead) ask(ctx context.Context, socket io.Writer) error {
 	}
 	r.asked = append(r.asked, end)
 	return wire.SendQuery(socket, fmt.Sprintf(`COPY (SELECT data FROM pg_logical_slot_get_binary_changes('%s', '%s', NULL,
-		'proto_version', '1', 'publication_names', '%s', 'binary', '%t')) TO STDOUT (FORMAT binary)`, r.slot, end, r.name, r.binary))
+		'proto_version', '1', 'publication_names', %s, 'binary', '%t')) TO STDOUT (FORMAT binary)`, r.slot, end, r.publicationOption(), r.binary))
 }
 
 // handle pauses the pump when a window begins to arrive, and when it has.

@@ -36,10 +36,13 @@ func (sn *snapshot) Split(ctx context.Context, table *catalog.Table, workers int
 	}
 	var pages int64
 	var density float64
-	err := sn.withTable(ctx, table, func(conn *pgxpool.Conn) error {
-		return conn.QueryRow(ctx, `SELECT pg_relation_size(oid) / current_setting('block_size')::int,
-			CASE WHEN relpages > 0 AND reltuples >= 0 THEN reltuples / relpages ELSE $2 END FROM pg_class WHERE oid = $1`,
-			uint32(table.ID), rowsPerPage).Scan(&pages, &density)
+	var filter string
+	err := sn.withTable(ctx, table, func(conn *pgxpool.Conn) (err error) {
+		if filter, err = sn.rowFilter(ctx, conn, table); err != nil {
+			return err
+		}
+		pages, density, err = measure(ctx, conn, table)
+		return err
 	})
 	if err != nil || pages == 0 {
 		return nil, err
@@ -48,7 +51,7 @@ func (sn *snapshot) Split(ctx context.Context, table *catalog.Table, workers int
 	parts := make([]capture.Part, count)
 	for i := range count {
 		from, to := pages*i/count, pages*(i+1)/count
-		sql := sn.copySQL(table, from, to)
+		sql := sn.copySQL(table, filter, from, to)
 		parts[i] = capture.Part{
 			Rows: int64(float64(to-from) * density),
 			Read: func(ctx context.Context, write func(*vector.Batch) error) error {
@@ -61,7 +64,15 @@ func (sn *snapshot) Split(ctx context.Context, table *catalog.Table, workers int
 	return parts, nil
 }
 
-func (sn *snapshot) copySQL(table *catalog.Table, fromPage, toPage int64) string {
+// measure returns a table's pages, and about how many rows each has.
+func measure(ctx context.Context, conn *pgxpool.Conn, table *catalog.Table) (pages int64, density float64, err error) {
+	err = conn.QueryRow(ctx, `SELECT pg_relation_size(oid) / current_setting('block_size')::int,
+		CASE WHEN relpages > 0 AND reltuples >= 0 THEN reltuples / relpages ELSE $2 END FROM pg_class WHERE oid = $1`,
+		uint32(table.ID), rowsPerPage).Scan(&pages, &density)
+	return pages, density, err
+}
+
+func (sn *snapshot) copySQL(table *catalog.Table, filter string, fromPage, toPage int64) string {
 	columns := make([]string, len(table.Columns))
 	for i, column := range table.Columns {
 		columns[i] = pgx.Identifier{column.Name}.Sanitize()
@@ -70,8 +81,7 @@ func (sn *snapshot) copySQL(table *catalog.Table, fromPage, toPage int64) string
 			columns[i] = fmt.Sprintf("CASE WHEN num_nulls(%s) = 0 THEN concat(%[1]s) END", columns[i])
 		}
 	}
-	return fmt.Sprintf("COPY (SELECT %s FROM ONLY %s WHERE ctid >= '(%d,0)' AND ctid < '(%d,0)') TO STDOUT (FORMAT binary)",
-		strings.Join(columns, ", "), sn.schema.Relation(table.ID).SQL(), fromPage, toPage)
+	return fmt.Sprintf("COPY (SELECT %s FROM %s) TO STDOUT (FORMAT binary)", strings.Join(columns, ", "), sn.pageRange(table, filter, fromPage, toPage))
 }
 
 // withTable runs a step within the snapshot, with the table locked and as the snapshot knew it.

@@ -65,8 +65,8 @@ func (st *stream) readLive(ctx context.Context) error {
 }
 
 func (st *stream) startReplication(socket net.Conn, reader *wire.Reader) error {
-	err := wire.SendQuery(socket, fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names '%[1]s', binary '%[3]t')",
-		st.name, st.decoder.LSN(), st.binary))
+	err := wire.SendQuery(socket, fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names %s, binary '%t')",
+		st.name, st.decoder.LSN(), st.publicationOption(), st.binary))
 	refusal := errors.New("the source did not begin a stream")
 	for err == nil {
 		switch m, ok := reader.Next(); {

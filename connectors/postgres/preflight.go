@@ -57,6 +57,7 @@ func (s *Source) Check(ctx context.Context) (*capture.Report, error) {
 		return nil, s.server.explain(err)
 	}
 	s.checkServer(report, f)
+	f.MayCreate = f.MayCreate || s.reading.Borrowed
 	checkRole(report, f)
 	if !report.Blocked() {
 		if err := s.tryReplication(ctx); err != nil {
@@ -68,6 +69,7 @@ func (s *Source) Check(ctx context.Context) (*capture.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.checkBorrowed(report, current)
 	report.Unmatched = current.Unmatched()
 	for _, table := range current.Catalog().Tables() {
 		switch {
@@ -139,7 +141,8 @@ func checkRole(report *capture.Report, f facts) {
 		report.Block(fmt.Sprintf(sql, f.Role), "role %s may not replicate", f.Role)
 	}
 	if !f.MayCreate && !f.Published {
-		report.Block(fmt.Sprintf("GRANT CREATE ON DATABASE %s TO %s;", f.Database, f.Role), "role %s may not create a publication", f.Role)
+		report.Block(fmt.Sprintf("GRANT CREATE ON DATABASE %s TO %s;", f.Database, f.Role),
+			"role %s may not create a publication: allow it, or make one yourself and name it with --publication", f.Role)
 	}
 	if !f.BoundedTemp {
 		report.Advise(fmt.Sprintf("ALTER ROLE %s SET temp_file_limit = '%s';", f.Role, tempFileLimit),

@@ -17,7 +17,9 @@ const publishAtOnce = 32
 // ownTrouble lists the failures that concern one table: it is locked, gone, or not ours.
 var ownTrouble = []string{lockNotAvailable, deadlockDetected, undefinedTable, undefinedSchema, insufficientPrivilege}
 
-func (s *Source) lostPublication() error { return lost("publication %s was dropped", s.name) }
+func (s *Source) lostPublication() error {
+	return lost("publication %s was dropped", s.reading.Publication)
+}
 
 // publish makes the publication, and adds those of the tables that are safe to add. A table
 // that cannot be had now is passed over: its copy finds that it is not published.
@@ -25,6 +27,9 @@ func (s *Source) publish(ctx context.Context, tables []catalog.TableID) error {
 	current, err := s.inspect(ctx, nil)
 	if err != nil {
 		return err
+	}
+	if s.reading.Borrowed {
+		return s.useBorrowed(ctx, current)
 	}
 	if err := s.ensurePublication(ctx, current.Publication); err != nil {
 		return err
@@ -60,7 +65,7 @@ func (s *Source) publish(ctx context.Context, tables []catalog.TableID) error {
 // ensurePublication lists no tables and publishes partitions as themselves. FOR ALL TABLES
 // would make the source refuse updates to any table that is created without a key.
 func (s *Source) ensurePublication(ctx context.Context, existing *schema.Publication) error {
-	options := "publish = 'insert, update, delete, truncate', publish_via_partition_root = false"
+	options := schema.PublishEverything + ", publish_via_partition_root = false"
 	if s.reading.SendsGenerated {
 		options += ", publish_generated_columns = stored"
 	}
@@ -90,7 +95,7 @@ func (s *Source) alterPublication(ctx context.Context, verb string, relations ..
 // those that are no longer wanted. One that is locked is left for the next call.
 func (s *Source) unpublishUnfit(ctx context.Context) error {
 	current, err := s.inspect(ctx, nil)
-	if err != nil {
+	if err != nil || s.reading.Borrowed {
 		return err
 	}
 	for _, r := range current.Relations {

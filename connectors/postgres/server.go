@@ -54,6 +54,8 @@ type Attachment struct {
 	Origin
 	// Name is that of the slot and of the publication.
 	Name string `json:"name"`
+	// Publication, if set, is the administrator's, which is read in place of one of the replica's own.
+	Publication string `json:"publication,omitempty"`
 	// Monetary is the lc_monetary in which money is printed, which must never change.
 	Monetary string `json:"lc_monetary"`
 	// Traits and Tables are as they were at the last start that reached the source.
@@ -198,6 +200,6 @@ func (s *Server) Recognizes(ctx context.Context, a Attachment) (bool, error) {
 	}
 	defer conn.Close(ctx)
 	var published bool
-	err = conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_catalog.pg_publication WHERE pubname = $1)", a.Name).Scan(&published)
+	err = conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_catalog.pg_publication WHERE pubname = $1)", a.publication()).Scan(&published)
 	return published, err
 }

@@ -30,11 +30,11 @@ type standing struct {
 
 func (s *Source) standing(ctx context.Context) (st standing, err error) {
 	err = s.control.QueryRow(ctx, `
-		SELECT flushed, current_setting('synchronous_standby_names'), EXISTS (SELECT FROM pg_publication WHERE pubname = $1),
+		SELECT flushed, current_setting('synchronous_standby_names'), EXISTS (SELECT FROM pg_publication WHERE pubname = $2),
 			slot_name IS NOT NULL, coalesce(wal_status = 'lost' OR to_jsonb(s)->>'invalidation_reason' IS NOT NULL, false),
 			coalesce(confirmed_flush_lsn, '0/0'), coalesce(flushed - restart_lsn, 0)::int8,
 			CASE WHEN safe_wal_size IS NULL THEN -1 ELSE greatest(safe_wal_size, 0) END
-		FROM pg_current_wal_flush_lsn() flushed LEFT JOIN pg_replication_slots s ON slot_name = $1`, s.name,
+		FROM pg_current_wal_flush_lsn() flushed LEFT JOIN pg_replication_slots s ON slot_name = $1`, s.name, s.reading.Publication,
 	).Scan(&st.flushed, &st.standbys, &st.published, &st.slotted, &st.invalid, &st.confirmed, &st.held, &st.spare)
 	if err == nil {
 		s.flushed.Store(uint64(st.flushed))
@@ -116,7 +116,7 @@ func (s *Source) advanceSlot(ctx context.Context, to pglogrepl.LSN) error {
 	})
 }
 
-// Detach drops the slot and the publication. It fails while a replica is streaming from them.
+// Detach drops the slot, and the publication unless it is borrowed. It fails while a replica is streaming from them.
 func (s *Source) Detach(ctx context.Context) error {
 	if err := s.dropSlot(ctx); err != nil {
 		return err

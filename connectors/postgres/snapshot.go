@@ -79,14 +79,18 @@ func (sn *snapshot) take(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	// The keeper exports the snapshot again, which frees the replication connection and a temporary slot.
+	return sn.keep(ctx)
+}
+
+// keep exports a slot's snapshot again, which frees the replication connection and a temporary slot.
+func (sn *snapshot) keep(ctx context.Context) (err error) {
 	if sn.keeper, err = sn.join(ctx); err != nil {
 		return err
 	}
 	if err := sn.keeper.QueryRow(ctx, "SELECT pg_export_snapshot()").Scan(&sn.name); err != nil {
 		return err
 	}
-	sn.schema, err = schema.Read(ctx, sn.keeper, s.reading)
+	sn.schema, err = schema.Read(ctx, sn.keeper, sn.source.reading)
 	return err
 }
 

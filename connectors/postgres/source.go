@@ -42,7 +42,7 @@ type Options struct {
 // Source is a database that is being followed. It implements capture.Source.
 type Source struct {
 	server  *Server
-	name    string // of the slot and the publication
+	name    string // of the slot, and of the publication unless that is borrowed
 	options Options
 	log     *slog.Logger
 	config  *pgxpool.Config
@@ -79,7 +79,7 @@ func (s *Server) Open(a Attachment, options Options) (*Source, error) {
 		server: s, name: a.Name, options: options, log: cmp.Or(options.Logger, slog.Default()), config: s.pin(a),
 		bulk: defaultBulkLimits,
 		reading: schema.Options{
-			Publication: a.Name, Selection: options.Tables, SendsGenerated: s.Version >= 18_00_00,
+			Publication: a.publication(), Borrowed: a.Publication != "", Selection: options.Tables, SendsGenerated: s.Version >= 18_00_00,
 			Database: catalog.Database{Name: s.origin.Database, Settings: s.Settings},
 		},
 	}

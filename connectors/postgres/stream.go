@@ -134,8 +134,9 @@ func (st *stream) pump(ctx context.Context, reader *wire.Reader, handle func(*ca
 // heed fails if the source says that it has not found the publication. Up to version 17 that is
 // an error, which would recur for ever. Later it is a warning, and the changes are left out.
 func (st *stream) heed(report *pgconn.PgError) error {
-	// The message may be in any language. A temporary slot's name only begins like the publication's.
-	named := strings.Contains(report.Message, st.name) && !strings.Contains(report.Message, st.name+"_")
+	// The message may be in any language. A slot's name may begin like the publication's.
+	name := st.reading.Publication
+	named := strings.Contains(report.Message, name) && !strings.Contains(report.Message, name+"_")
 	if named && hasCode(report, undefinedObject, notInPrerequisite) {
 		return lost("the source says: %s", report.Message)
 	}

@@ -5,6 +5,7 @@ type Code string
 
 // The SQLSTATEs in use, in code order.
 const (
+	SuccessfulCompletion            Code = "00000"
 	Warning                         Code = "01000"
 	ConnectionFailure               Code = "08006"
 	ProtocolViolation               Code = "08P01"

@@ -62,7 +62,7 @@ func TestRefusalsOfAReplica(t *testing.T) {
 	for sql, want := range map[string]string{
 		"select * from stopped":                                                               "55000 table public.stopped is no longer replicated: its columns changed",
 		"select * from parent":                                                                "55000 table public.stopped is no longer replicated",
-		"select * from partial":                                                               `0A000 Pilaster does not support the generated column "b"`,
+		"select * from partial":                                                               `0A000 Pilaster does not support column "b"`,
 		"select (select b from partial) from t":                                               "0A000",
 		"select * from partial join u using (a)":                                              "0A000",
 		"select a from partial natural join t":                                                "0A000",

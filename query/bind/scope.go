@@ -189,8 +189,8 @@ func (b *binder) fieldOf(r *relation, name string, at int32) (field, bool) {
 }
 
 func (b *binder) refuseOmitted(name string, at int32) {
-	b.raise(at, sqlerr.Unsupported(`the generated column "%s", which the source does not send`, name).
-		WithHint("Name the other columns, and write out this one's expression."))
+	b.raise(at, sqlerr.Unsupported(`column "%s", which the source does not send, as it is generated or not published`, name).
+		WithHint("Name the other columns, and write out a generated one's expression."))
 }
 
 func (b *binder) needAllColumns(r *relation, at int32) {

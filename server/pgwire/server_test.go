@@ -136,7 +136,7 @@ func TestSessionsShareStatements(t *testing.T) {
 // blocking returns a database whose procedure block reports that it has started, and then why it was stopped.
 func blocking() (db *query.Database, events chan error) {
 	db, events = emptyDatabase(), make(chan error, 2)
-	db.Procedures = map[string]func(context.Context, []string) error{"block": func(ctx context.Context, _ []string) error {
+	db.Procedures = map[string]query.Procedure{"block": func(ctx context.Context, _ *query.Call) error {
 		events <- nil
 		<-ctx.Done()
 		events <- context.Cause(ctx)
@@ -181,7 +181,7 @@ func TestPanicFailsOneStatement(t *testing.T) {
 		Schema: "pilaster", Name: "broken", Columns: []catalog.Column{{Name: "a", Type: types.Int4}},
 		Load: func(*catalog.Catalog) ([][]types.Value, error) { panic("in a worker") },
 	}}
-	db.Procedures = map[string]func(context.Context, []string) error{"broken": func(context.Context, []string) error { panic("in the session") }}
+	db.Procedures = map[string]query.Procedure{"broken": func(context.Context, *query.Call) error { panic("in the session") }}
 	conn := pgtest.Connect(t, twin.Serve(t, db, pgwire.Options{}))
 	for _, sql := range []string{"select * from pilaster.broken", "call pilaster.broken()"} {
 		wantCode(t, run(t, conn, sql), "XX000")

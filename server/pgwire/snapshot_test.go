@@ -157,8 +157,8 @@ func TestExplain(t *testing.T) {
 
 func TestProcedureArguments(t *testing.T) {
 	db, calls := emptyDatabase(), make(chan []string, 1)
-	db.Procedures = map[string]func(context.Context, []string) error{"note": func(_ context.Context, args []string) error {
-		calls <- args
+	db.Procedures = map[string]query.Procedure{"note": func(_ context.Context, call *query.Call) error {
+		calls <- call.Args
 		return nil
 	}}
 	conn := pgtest.Connect(t, twin.Serve(t, db, pgwire.Options{}))

@@ -67,6 +67,7 @@ func (c *conn) sendError(severity query.Severity, e *sqlerr.Error) { c.send(erro
 // Notice implements query.Client.
 func (c *conn) Notice(severity query.Severity, notice *sqlerr.Error) {
 	c.send((*pgproto3.NoticeResponse)(errorFields(severity, notice)))
+	_ = c.flush() // a failure ends the session
 }
 
 // Describe implements query.Client. Nil columns mean that no rows will come.

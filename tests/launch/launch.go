@@ -112,7 +112,7 @@ func (p *Program) AwaitOutput(ctx context.Context, pattern *regexp.Regexp) (grou
 // Replica is a running `pilaster run`.
 type Replica struct {
 	*Program
-	// URL connects to the replica, and HTTP is its admin endpoint. AwaitReady sets both.
+	// URL connects to the replica, and HTTP is its admin endpoint. AwaitServing sets both.
 	URL, HTTP string
 	database  string
 }
@@ -138,8 +138,8 @@ var (
 	httpAddress   = regexp.MustCompile(`http=(127\.0\.0\.1:\d+)\s`)
 )
 
-// AwaitReady waits until /readyz answers 200.
-func (r *Replica) AwaitReady(ctx context.Context) error {
+// AwaitServing waits until the replica takes connections.
+func (r *Replica) AwaitServing(ctx context.Context) error {
 	listen, err := r.AwaitOutput(ctx, listenAddress)
 	if err != nil {
 		return err
@@ -150,6 +150,14 @@ func (r *Replica) AwaitReady(ctx context.Context) error {
 	}
 	r.URL = (&url.URL{Scheme: "postgres", User: url.UserPassword("pilaster", Password), Host: listen, Path: "/" + r.database}).String()
 	r.HTTP = "http://" + admin
+	return nil
+}
+
+// AwaitReady waits until /readyz answers 200.
+func (r *Replica) AwaitReady(ctx context.Context) error {
+	if err := r.AwaitServing(ctx); err != nil {
+		return err
+	}
 	probe, err := http.NewRequestWithContext(ctx, http.MethodGet, r.HTTP+"/readyz", nil)
 	if err != nil {
 		return err

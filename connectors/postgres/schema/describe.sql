@@ -34,7 +34,13 @@ SELECT json_build_object(
     'Publication', (SELECT json_build_object(
         'Version', format('%s.%s', oid, writer),
         'Complete', fields @> '{"pubinsert": true, "pubupdate": true, "pubdelete": true, "pubtruncate": true, "pubviaroot": false}'
-            AND coalesce(fields->>'pubgencols', 's') = 's'
+            AND coalesce(fields->>'pubgencols', 's') = 's',
+        'AllChanges', fields @> '{"pubinsert": true, "pubupdate": true, "pubdelete": true, "pubtruncate": true}',
+        'AllTables', fields->'puballtables', 'ViaRoot', fields->'pubviaroot', 'Generated', fields->>'pubgencols' = 's',
+        'Schemas', (SELECT json_object_agg(n.nspname, e.objid::int8)
+            FROM pg_depend e JOIN pg_depend s USING (classid, objid) JOIN pg_namespace n ON n.oid = s.refobjid
+            WHERE e.refclassid = 'pg_publication'::regclass AND e.refobjid = publication.oid
+                AND e.classid = to_regclass('pg_publication_namespace') AND s.refclassid = 'pg_namespace'::regclass)
     ) FROM publication),
     'Relations', (SELECT json_agg(json_build_object(
         'OID', r.oid::int8, 'Schema', r.nspname, 'Name', r.relname,
@@ -48,6 +54,12 @@ SELECT json_build_object(
         'RowSecurity', r.relrowsecurity AND row_security_active(r.oid),
         'Membership', m.oid::int8,
         'Filtered', coalesce(to_jsonb(m)->>'prqual', to_jsonb(m)->>'prattrs') IS NOT NULL,
+        'SentColumns', CASE WHEN jsonb_typeof(to_jsonb(m)->'prattrs') = 'array' THEN to_jsonb(m)->'prattrs' END,
+        'FiltersRows', to_jsonb(m)->>'prqual' IS NOT NULL,
+        'FilterColumns', ARRAY(SELECT refobjsubid FROM pg_depend WHERE classid = m.tableoid AND objid = m.oid AND refobjsubid > 0),
+        'Placed', (SELECT xmin::text FROM pg_depend
+            WHERE classid = 'pg_class'::regclass AND objid = r.oid AND refclassid = 'pg_namespace'::regclass LIMIT 1),
+        'Parent', above.inhparent::int8, 'Attached', above.xmin::text,
         'Children', ARRAY(SELECT inhrelid::int8 FROM pg_inherits
             WHERE inhparent = r.oid AND NOT inhdetachpending
                 AND (SELECT relpersistence FROM pg_class WHERE oid = inhrelid) <> 't' ORDER BY 1),
@@ -62,6 +74,7 @@ SELECT json_build_object(
     ) ORDER BY r.oid)
     FROM relations r
     LEFT JOIN column_lists l ON l.attrelid = r.oid
+    LEFT JOIN pg_inherits above ON above.inhrelid = r.oid AND r.relispartition AND NOT above.inhdetachpending
     LEFT JOIN pg_publication_rel m ON m.prrelid = r.oid AND m.prpubid = (SELECT oid FROM publication)),
     'Types', (SELECT json_object_agg(t.oid, json_build_object(
         'Name', format_type(t.oid, NULL), 'Category', t.typcategory, 'Length', t.typlen, 'Element', t.typelem::int8,

@@ -3,6 +3,7 @@
 package schema
 
 import (
+	"cmp"
 	"context"
 	_ "embed" // for the queries
 	"fmt"
@@ -34,6 +35,7 @@ func Digest(ctx context.Context, q Querier) (digest string, err error) {
 // Options say how a catalog is to be judged.
 type Options struct {
 	Publication string
+	Borrowed    bool // the publication is the administrator's
 	Selection   Selection
 	// Database is completed with the collation.
 	Database catalog.Database
@@ -46,7 +48,7 @@ type Options struct {
 // Read returns the schema that q sees.
 func Read(ctx context.Context, q Querier, options Options) (*Schema, error) {
 	var d description
-	if err := q.QueryRow(ctx, describeSQL, options.Publication).Scan(&d); err != nil {
+	if err := cmp.Or(q.QueryRow(ctx, describeSQL, options.Publication).Scan(&d), d.validate()); err != nil {
 		return nil, fmt.Errorf("read the source's catalog: %w", err)
 	}
 	var err error
@@ -69,6 +71,9 @@ type description struct {
 type Publication struct {
 	Version  string // changes when it is altered, or made anew
 	Complete bool   // it sends every change, as a change to the table that holds the row
+
+	AllChanges, AllTables, ViaRoot, Generated bool
+	Schemas                                   map[string]uint32 // the OID of each one's entry
 }
 
 // Relation is a table, or something else that a query can name.
@@ -90,7 +95,10 @@ type Relation struct {
 	Owned, Reachable, Readable, RowSecurity bool   // for the replica's role
 
 	Membership uint32 // the OID of its entry in the publication, or 0
-	Filtered   bool   // that entry leaves out rows or columns
+	Filtered   bool   // that entry leaves out rows or columns that are wanted
+	implied    bool   // it has no entry, and is published with others
+	entry
+	reach
 
 	table  *catalog.Table
 	state  state

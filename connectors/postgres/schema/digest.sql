@@ -20,4 +20,5 @@ FROM (
     UNION ALL SELECT xmin FROM pg_auth_members
     UNION ALL SELECT xmin FROM pg_publication
     UNION ALL SELECT xmin FROM pg_publication_rel
+    UNION ALL SELECT xmin FROM pg_depend WHERE refclassid = 'pg_publication'::regclass AND classid <> 'pg_publication_rel'::regclass
 ) AS catalog_rows

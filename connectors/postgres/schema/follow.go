@@ -126,6 +126,8 @@ func (r *Relation) difference(known *catalog.Table, before state) string {
 		return "its primary key was replaced" // and the stream does not show when there was none
 	case before.Membership != r.Membership:
 		return "it was taken out of the publication, so changes may have been missed"
+	case r.mayHaveBeenUnlogged(before):
+		return "it was rewritten, and may have been unlogged meanwhile"
 	case before.Publication != r.state.Publication:
 		return "the publication was altered, so changes may have been missed"
 	}

@@ -32,7 +32,7 @@ func (r *Relation) isTable() bool { return r.Kind == plainTable || r.Kind == par
 
 // judge excludes the relation if it cannot be published or copied.
 func (s *Schema) judge(r *Relation) {
-	r.unfit = s.publishingObstacle(r)
+	r.unfit = s.borrowedObstacle(r, s.publishingObstacle(r))
 	found := r.unfit
 	if found == nil && !r.table.Virtual {
 		found = s.accessObstacle(r)
@@ -104,6 +104,9 @@ func (s *Schema) accessObstacle(r *Relation) (found *obstacle) {
 	lacks(!r.Reachable, "may not use its schema", "GRANT USAGE ON SCHEMA %s TO %s;", r.QuotedSchema, s.Role)
 	lacks(!r.Readable, "may not read it", "GRANT SELECT ON %s TO %s;", r.SQL(), s.Role)
 	lacks(r.RowSecurity, "would copy only the rows that its row security policies show", "ALTER ROLE %s BYPASSRLS;", s.Role)
+	if s.options.Borrowed {
+		return found
+	}
 	if r.Owner == "" { // to be a member of a superuser is to be one
 		lacks(!r.Owned, "must own it to publish it", "ALTER TABLE %s OWNER TO %s;", r.SQL(), s.Role)
 	} else {

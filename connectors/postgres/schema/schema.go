@@ -19,9 +19,10 @@ func newSchema(d *description, options Options) *Schema {
 	for _, r := range d.Relations {
 		s.relations[r.OID] = r
 	}
+	chosen := options.Selection.Choose(d.outlines())
 	for _, r := range d.Relations {
-		if options.Selection.includes(r) {
-			s.choose(r)
+		if r.wanted = chosen[r.OID]; options.Borrowed {
+			s.borrow(r)
 		}
 	}
 	database := options.Database
@@ -57,7 +58,7 @@ func (s *Schema) describe(r *Relation) {
 		r.state.Publication = s.Publication.Version
 	}
 	for _, c := range r.Columns {
-		if c.Generated == virtualColumn || c.Generated != "" && !s.options.SendsGenerated {
+		if !s.sends(r, c) {
 			t.Omitted = append(t.Omitted, c.Name)
 			continue
 		}
