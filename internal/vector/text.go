@@ -41,7 +41,9 @@ func (v *Vector) AppendItem(t types.Type, item []byte) error {
 		return v.AppendText(t, item, types.DefaultFormat)
 	}
 	word, err := types.ParseItemWord(t, item)
-	v.AppendWord(word)
+	if err == nil {
+		v.AppendWord(word)
+	}
 	return err
 }
 
