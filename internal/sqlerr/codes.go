@@ -35,6 +35,7 @@ const (
 	CharacterNotInRepertoire        Code = "22021"
 	InvalidParameterValue           Code = "22023"
 	InvalidEscapeSequence           Code = "22025"
+	StringDataLengthMismatch        Code = "22026"
 	InvalidTablesampleRepeat        Code = "2202G"
 	InvalidTablesampleArgument      Code = "2202H"
 	ArraySubscriptError             Code = "2202E"

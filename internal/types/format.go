@@ -9,7 +9,8 @@ import (
 type Format struct {
 	Zone             *time.Location
 	ExtraFloatDigits int
-	Now              int64 // the transaction's start as a timestamptz, for 'now' and 'today'
+	Now              int64  // the transaction's start as a timestamptz, for 'now' and 'today'
+	Monetary         string // lc_monetary
 	// Names is nil outside a session.
 	Names ObjectNames
 }

@@ -35,6 +35,25 @@ var rangeElements = map[OID]Type{
 // Subtype returns the type of a built-in range's bounds, or else the zero Type.
 func (t Type) Subtype() Type { return rangeElements[t.OID] }
 
+// multiranges maps the built-in range types to their multirange types.
+var multiranges = map[OID]OID{
+	pgtype.Int4rangeOID: pgtype.Int4multirangeOID, pgtype.Int8rangeOID: pgtype.Int8multirangeOID, pgtype.NumrangeOID: pgtype.NummultirangeOID,
+	pgtype.DaterangeOID: pgtype.DatemultirangeOID, pgtype.TsrangeOID: pgtype.TsmultirangeOID, pgtype.TstzrangeOID: pgtype.TstzmultirangeOID,
+}
+
+// Multirange returns the multirange type of a built-in range, or else the zero Type.
+func (t Type) Multirange() Type { return builtin(multiranges[t.OID]) }
+
+// Range undoes Multirange.
+func (t Type) Range() Type {
+	for member, multirange := range multiranges {
+		if multirange == t.OID {
+			return builtin(member)
+		}
+	}
+	return Type{}
+}
+
 func opaqueEncoder(t Type) (textEncoder, error) {
 	if send := t.codec().Send; send != nil {
 		return func(dst, text []byte) ([]byte, error) { return send(dst, t, text) }, nil

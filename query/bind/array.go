@@ -203,6 +203,9 @@ func (b *binder) variadicCall(c *invocation, name string, args []operand) (opera
 		spread[last].expr = null(list.typ().Element())
 	}
 	m, err := resolve.Function(name, typesOf(spread), nil)
+	if err == nil && !m.Signature.Variadic { // an overload for one value may hide that for several
+		m, err = resolve.Function(name, typesOf(append(spread, spread[last])), nil)
+	}
 	if err != nil || !m.Signature.Variadic {
 		return operand{}, false
 	} else if len(m.Signature.Args) != len(args) {
@@ -219,7 +222,7 @@ func (b *binder) variadicCall(c *invocation, name string, args []operand) (opera
 	if fn.Scalar == nil {
 		b.unsupported(at, "VARIADIC arguments of %s", name)
 	}
-	args = b.arguments(m, spread)
+	args = b.arguments(m, append(spread, spread[last]))[:last+1]
 	if name == "format" { // which alone takes a NULL array for no arguments
 		list.expr = &plan.Coalesce{Args: []plan.Expr{list.expr, textConstant("{}", list.typ())}, T: list.typ()}
 	}

@@ -62,6 +62,9 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 	if name == "pg_typeof" {
 		return operand{expr: &plan.Const{Value: types.OIDValue(cmp.Or(b.domainOf(args[0]), args[0].typ().OID)), T: c.match.Result}, at: at}
 	}
+	if name == "pg_collation_for" {
+		return b.collationFor(f.Args[0], args[0])
+	}
 	if c.args = args; c.match.Signature.Kind != resolve.Hypothetical { // whose arguments take their types from one another
 		c.args = b.arguments(c.match, args)
 	}
@@ -75,7 +78,7 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 	case signature.ReturnsSet:
 		return b.setCall(c)
 	}
-	if t, isType := castTarget(f, name, c.args); isType && t.OID == c.match.Result.OID {
+	if t, isType := castTarget(f, name, c.args); isType && t.OID == c.match.Result.OID && resolve.Conversion(c.args[0].typ(), t, resolve.Explicit) != resolve.Impossible {
 		return b.cast(c.args[0], t, at)
 	}
 	fn := b.implementation(c.match, at)

@@ -103,11 +103,14 @@ func (b *binder) needCollation(o operand) {
 }
 
 // searches lists the functions that look for one string in another by the collation's equality.
-var searches = []string{"position", "strpos", "replace", "split_part", "starts_with", "^@", "string_to_array", "string_to_table"}
+var searches = []string{"position", "strpos", "replace", "split_part", "string_to_array", "string_to_table", "~~", "!~~"}
 
 func (b *binder) checkSearch(function string, c types.Collation) {
-	if slices.Contains(searches, function) {
+	if function == "starts_with" || function == "^@" {
 		b.check(nowhere, collation.CheckDeterministic(c))
+	} else if slices.Contains(searches, function) {
+		_, err := collation.NewSearcher(c)
+		b.check(nowhere, err)
 	}
 }
 

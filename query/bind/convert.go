@@ -11,6 +11,7 @@ import (
 	"pilaster/internal/types"
 	"pilaster/query/bind/resolve"
 	"pilaster/query/function"
+	"pilaster/query/function/bitstring"
 	"pilaster/query/plan"
 )
 
@@ -113,6 +114,10 @@ func (b *binder) cast(o operand, t types.Type, at int32) operand {
 	// An interval's fields decide what a bare number means, as in interval '1' day.
 	if constant, ok := o.expr.(*plan.Const); ok && o.untyped() && t.OID == types.IntervalOID {
 		o.expr = b.readLiteral(constant.Value, t, o.at)
+	}
+	// And a bit string's length decides how many of an integer's last bits it takes.
+	if from.Contains(types.Type.IsInteger) && t.Contains(bitstring.Is) && !t.Contains(types.Type.IsRow) {
+		o.expr = b.castCall(o.expr, t, o.at)
 	}
 	o = b.convert(o, t)
 	t.Collation = o.typ().Collation

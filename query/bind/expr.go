@@ -218,11 +218,11 @@ func (b *binder) valueFunction(f *pg.SQLValueFunction) operand {
 	name, at := valueFunctionName(f), f.Location
 	if name == "current_time" {
 		t, _ := types.ByOID(types.TimetzOID)
-		t.Mod = min(f.Typmod, maxSecondDigits)
+		t.Mod = min(f.Typmod, resolve.MaxSecondDigits)
 		return b.cast(b.function("now", at), t, at)
 	}
 	if t, ok := clockTypes[name]; ok {
-		t.Mod = min(f.Typmod, maxSecondDigits)
+		t.Mod = min(f.Typmod, resolve.MaxSecondDigits)
 		return b.cast(b.function("now", at), t, at)
 	}
 	if alias, ok := valueFunctions[name]; ok {

@@ -8,6 +8,7 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/function"
+	"pilaster/query/function/bitstring"
 	"pilaster/query/plan"
 )
 
@@ -108,7 +109,7 @@ func (b *binder) constant(c *pg.A_Const) operand {
 	case *pg.A_Const_Sval:
 		return literal(v.Sval.Sval, c.Location)
 	case *pg.A_Const_Bsval:
-		b.unsupported(c.Location, "bit string literals")
+		return b.convert(literal(v.Bsval.Bsval, c.Location), bitstring.Bit)
 	default:
 		o.expr = null(types.Unknown)
 	}

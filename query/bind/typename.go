@@ -11,16 +11,6 @@ import (
 	"pilaster/query/pgcatalog"
 )
 
-// Limits and encodings of type modifiers.
-const (
-	modHeader           = 4
-	maxCharacters       = 10 << 20
-	maxNumericPrecision = 1000
-	maxSecondDigits     = 6
-	allIntervalFields   = 0x7fff
-	allIntervalDigits   = 0xffff
-)
-
 func (b *binder) typeByOID(oid types.OID) types.Type {
 	t, ok := b.scope().Type(oid)
 	if !ok {
@@ -50,7 +40,9 @@ func (b *binder) typeName(n *pg.TypeName) types.Type {
 	named := b.findType(n)
 	t := named.Type
 	if len(n.Typmods) > 0 {
-		t.Mod = b.modifier(t, mapped(n.Typmods, func(mod *pg.Node) int32 { return b.modifierValue(mod, n.Location) }), n.Location)
+		var err error
+		t.Mod, err = resolve.Modifier(t, n.Typmods)
+		b.check(n.Location, err)
 	}
 	if len(n.ArrayBounds) == 0 {
 		return t
@@ -64,69 +56,6 @@ func (b *binder) typeName(n *pg.TypeName) types.Type {
 		b.fail(n.Location, sqlerr.UndefinedObject, `type "%s[]" does not exist`, strings.Join(names(n.Names), "."))
 	}
 	return b.arrayOf(t, n.Location)
-}
-
-func (b *binder) modifierValue(n *pg.Node, at int32) int32 {
-	var text string
-	switch c := n.GetAConst(); {
-	case c.GetIval() != nil:
-		return c.GetIval().Ival
-	case c.GetFval() != nil || c.GetSval() != nil:
-		text = c.GetFval().GetFval() + c.GetSval().GetSval()
-	case len(n.GetColumnRef().GetFields()) == 1:
-		text = names(n.GetColumnRef().Fields)[0]
-	default:
-		b.fail(at, sqlerr.SyntaxError, "type modifiers must be simple constants or identifiers")
-	}
-	value, err := types.ParseText(types.Int4, []byte(text), b.env.Format)
-	b.check(at, err)
-	return int32(value.Word)
-}
-
-func (b *binder) modifier(t types.Type, values []int32, at int32) int32 {
-	demand := func(ok bool, format string, args ...any) {
-		if !ok {
-			b.fail(at, sqlerr.InvalidParameterValue, format, args...)
-		}
-	}
-	first, rest := values[0], values[1:]
-	switch t.OID {
-	case types.VarcharOID, types.BpcharOID:
-		name := strings.TrimPrefix(t.TypeName(), "bp")
-		demand(len(rest) == 0, "invalid type modifier")
-		demand(first >= 1, "length for type %s must be at least 1", name)
-		demand(first <= maxCharacters, "length for type %s cannot exceed %d", name, maxCharacters)
-		return first + modHeader
-	case types.NumericOID:
-		scale := append(rest, 0)[0]
-		demand(len(rest) <= 1, "invalid NUMERIC type modifier")
-		demand(first >= 1 && first <= maxNumericPrecision, "NUMERIC precision %d must be between 1 and %d", first, maxNumericPrecision)
-		demand(scale >= -maxNumericPrecision && scale <= maxNumericPrecision,
-			"NUMERIC scale %d must be between %d and %d", scale, -maxNumericPrecision, maxNumericPrecision)
-		return (first<<16 | scale&0x7ff) + modHeader
-	case types.TimeOID, types.TimetzOID, types.TimestampOID, types.TimestamptzOID:
-		demand(len(rest) == 0, "invalid type modifier")
-		demand(first >= 0, "%s(%d) precision must not be negative", strings.ToUpper(t.TypeName()), first)
-		return min(first, maxSecondDigits)
-	case types.IntervalOID:
-		digits := int32(allIntervalDigits)
-		if len(rest) > 0 {
-			demand(rest[0] >= 0, "INTERVAL(%d) precision must not be negative", rest[0])
-			digits = min(rest[0], maxSecondDigits)
-		}
-		mod := first<<16 | digits
-		named := types.Type{OID: t.OID, Mod: first<<16 | allIntervalDigits}.String() != t.String()
-		demand(len(rest) <= 1 && first == first&allIntervalFields && (named || first == allIntervalFields), "invalid INTERVAL type modifier")
-		if first == allIntervalFields && len(rest) == 0 {
-			return -1
-		}
-		return mod
-	}
-	if !t.IsComputed() && !t.IsEnum() {
-		b.unsupported(at, "modifiers on type %s", t)
-	}
-	b.fail(at, sqlerr.SyntaxError, `type modifier is not allowed for type "%s"`, t.TypeName())
-	return 0
 }
 
 func (b *binder) arrayOf(element types.Type, at int32) types.Type {

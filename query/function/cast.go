@@ -204,9 +204,14 @@ func init() {
 			return dst, nil
 		}),
 	} {
-		oid := oidNamed(name)
-		constraints[oid] = &Function{Name: name, Args: []types.OID{oid}, Result: oid, Scalar: kernel}
+		DefineConstraint(name, kernel)
 	}
+}
+
+// DefineConstraint sets what Constrain returns for a type.
+func DefineConstraint(name string, kernel Kernel) {
+	oid := oidNamed(name)
+	constraints[oid] = &Function{Name: name, Args: []types.OID{oid}, Result: oid, Scalar: kernel}
 }
 
 var constrainEachDecimal = Decimals(func(r *Row) (types.Decimal, error) { return r.Decimal(0).Constrain(r.Result.Mod) })

@@ -8,7 +8,6 @@ import (
 	"pilaster/internal/kernel"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
-	"pilaster/query/function/collation"
 )
 
 // relation has a bit for each outcome that makes a comparison true.
@@ -29,7 +28,7 @@ func init() {
 	families := []string{
 		"bool", "int2 int4 int8", "float4 float8", "numeric", "text name", "bpchar", "bytea", "uuid",
 		"date timestamp timestamptz", "time", "interval", "anyenum", "oid", "char", "oidvector", "anyarray", "record",
-		"jsonb", "inet", "timetz", "anyrange",
+		"jsonb", "inet", "timetz", "anyrange", "anymultirange", "bit", "varbit", "money", "pg_lsn", "macaddr", "macaddr8",
 	}
 	for name, r := range map[string]relation{
 		"=": equal, "<>": less | greater, "<": less, "<=": less | equal, ">": greater, ">=": greater | equal,
@@ -42,13 +41,6 @@ func init() {
 		if !r.ignoresOrder() {
 			DefineEach("text bpchar", "~"+name+"~ (T T) bool", r.compareBytes, IsTotal)
 		}
-		opaque := []types.OID{macaddrOID, bitOID, varbitOID}
-		if !r.ignoresOrder() {
-			opaque = nil
-		}
-		for _, oid := range opaque {
-			Register(&Function{Name: name, Args: []types.OID{oid, oid}, Result: types.BoolOID, Total: true, Scalar: r.compare})
-		}
 	}
 }
 
@@ -56,7 +48,7 @@ func init() {
 type operand struct {
 	key         KeyFunc
 	keys, first vector.Vector
-	collated    *collation.Comparer // takes the place of the keys
+	comparer    Comparer // takes the place of the keys
 }
 
 func (o *operand) load(v *vector.Vector) (*vector.Vector, error) {
@@ -87,13 +79,15 @@ func (r relation) operands(call *Call) (*[2]operand, error) {
 		switch other := call.Args[1-i].OID; {
 		case t.OID == types.DateOID && other != t.OID, t.OID == types.TimestampOID && other == types.TimestamptzOID:
 			operands[i].key = momentKey(call, t.OID, other)
+		case r.ignoresOrder() && comparisons[t.OID].Equal != nil:
+			same := comparisons[t.OID].Equal
+			operands[i].comparer = func(a, b []byte) (int, error) { return int(Truth(!same(a, b))), nil }
 		case r.ignoresOrder():
 			operands[i].key, err = EqualityKey(t)
-		case t.IsText():
-			operands[i].key = byteOrderKey(t)
-			operands[i].collated, err = collation.NewComparer(t.Collation)
 		default:
-			operands[i].key, err = OrderKey(t)
+			if operands[i].comparer, err = NewComparer(t); operands[i].comparer == nil && err == nil {
+				operands[i].key, err = OrderKey(t)
+			}
 		}
 		if err != nil {
 			return nil, err
@@ -121,11 +115,11 @@ func (r relation) compare(call *Call, args []*vector.Vector, out *vector.Vector)
 	switch {
 	case err != nil:
 		return err
-	case operands[0].collated != nil:
+	case operands[0].comparer != nil:
 		for i := 0; i < len(truths) && err == nil; i++ {
 			var order int
 			if !args[0].IsNull(i) && !args[1].IsNull(i) {
-				order, err = operands[0].collated.Compare(a.Bytes(i), b.Bytes(i))
+				order, err = operands[0].comparer(a.Bytes(i), b.Bytes(i))
 			}
 			truths[i] = r.holds(order)
 		}

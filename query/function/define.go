@@ -99,7 +99,9 @@ func Operator(name string, left, right types.Type) *Function {
 	} else if left.IsArray() && left.OID == right.OID {
 		want = [2]types.OID{AnyArray, AnyArray}
 	} else if left.Subtype().OID != 0 && left.OID == right.OID {
-		want = [2]types.OID{anyRange, anyRange}
+		want = [2]types.OID{AnyRange, AnyRange}
+	} else if left.Range().OID != 0 && left.OID == right.OID {
+		want = [2]types.OID{AnyMultirange, AnyMultirange}
 	} else if left.OID == cidrOID && right.OID == cidrOID {
 		want = [2]types.OID{inetOID, inetOID}
 	} else if left.IsRow() && right.IsRow() {

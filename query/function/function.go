@@ -5,6 +5,7 @@ package function
 import (
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
+	"pilaster/query/function/collation"
 )
 
 // Function is one overload of a function or operator. An operator's name is its symbol.
@@ -44,11 +45,13 @@ type Function struct {
 
 // The pseudo-types of signatures.
 const (
-	Any         types.OID = 2276
-	AnyArray    types.OID = 2277
-	AnyElement  types.OID = 2283
-	AnyNonArray types.OID = 2776
-	AnyEnum     types.OID = 3500
+	Any           types.OID = 2276
+	AnyArray      types.OID = 2277
+	AnyElement    types.OID = 2283
+	AnyNonArray   types.OID = 2776
+	AnyEnum       types.OID = 3500
+	AnyRange      types.OID = 3831
+	AnyMultirange types.OID = 4537
 )
 
 // Volatility says when a function gives the same result for the same arguments.
@@ -87,8 +90,10 @@ type Call struct {
 	// State is the kernel's own, kept from batch to batch: a compiled pattern, a buffer.
 	State any
 
-	zone types.Zone
-	row  Row
+	zone     types.Zone
+	row      Row
+	searcher *collation.Searcher
+	searches bool // the searcher has been chosen
 }
 
 // Kernel computes a scalar function for a batch. No argument is Codes. out arrives empty,

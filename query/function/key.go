@@ -31,6 +31,21 @@ func DefineKeys(oid types.OID, equality KeyFunc, order func(types.Type) (KeyFunc
 	definedKeys[oid] = opaqueKeys{equality, order}
 }
 
+// DefineWordKeys is DefineKeys for a type that prints uniquely, and whose text stands for an integer.
+func DefineWordKeys(oid types.OID, read func([]byte) (int64, error)) {
+	key := func(in, out *vector.Vector) (err error) {
+		keys := out.Alloc(types.IntClass, in.Len())
+		for i := 0; i < len(keys) && err == nil; i++ {
+			if keys[i] = 0; !in.IsNull(i) {
+				keys[i], err = read(in.Bytes(i))
+			}
+		}
+		out.CopyNulls(in)
+		return err
+	}
+	DefineKeys(oid, nil, func(types.Type) (KeyFunc, error) { return key, nil })
+}
+
 // EqualityKey returns keys that are equal exactly when values of t are.
 func EqualityKey(t types.Type) (KeyFunc, error) {
 	switch {

@@ -6,12 +6,8 @@ import (
 	"pilaster/internal/types"
 )
 
-// The opaque types and pseudo-types that comparisons and casts know by name.
+// The opaque types that comparisons and casts know by name.
 const (
-	inetOID    types.OID = pgtype.InetOID
-	cidrOID    types.OID = pgtype.CIDROID
-	macaddrOID types.OID = pgtype.MacaddrOID
-	bitOID     types.OID = pgtype.BitOID
-	varbitOID  types.OID = pgtype.VarbitOID
-	anyRange   types.OID = 3831
+	inetOID types.OID = pgtype.InetOID
+	cidrOID types.OID = pgtype.CIDROID
 )

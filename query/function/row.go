@@ -7,6 +7,7 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
+	"pilaster/query/function/collation"
 )
 
 // Row is one row of a call's arguments. Functions that are not worth a loop of their own
@@ -85,6 +86,15 @@ func (c *Call) Zone() types.Zone {
 		c.zone = types.CachedZone(c.Session.Format.Zone)
 	}
 	return c.zone
+}
+
+// Searcher returns what finds text in the call's collation. The binder has checked that there is one.
+func (c *Call) Searcher() *collation.Searcher {
+	if !c.searches {
+		c.searcher, _ = collation.NewSearcher(c.Args[0].Collation)
+		c.searches = true
+	}
+	return c.searcher
 }
 
 // ErrCanceled is what a long computation returns when its statement is cancelled.

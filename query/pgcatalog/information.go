@@ -11,11 +11,6 @@ import (
 	"pilaster/query/function"
 )
 
-// encodings are the names of the server encodings, by number.
-var encodings = strings.Fields(`SQL_ASCII EUC_JP EUC_CN EUC_KR EUC_TW EUC_JIS_2004 UTF8 MULE_INTERNAL LATIN1 LATIN2 LATIN3 LATIN4
-	LATIN5 LATIN6 LATIN7 LATIN8 LATIN9 LATIN10 WIN1256 WIN1258 WIN866 WIN874 KOI8R WIN1251 WIN1252 ISO_8859_5 ISO_8859_6 ISO_8859_7
-	ISO_8859_8 WIN1250 WIN1253 WIN1254 WIN1255 WIN1257 KOI8U SJIS BIG5 GBK UHC GB18030 JOHAB SHIFT_JIS_2004`)
-
 const utf8Encoding = 6
 
 func init() {
@@ -92,16 +87,6 @@ func defineNames() {
 			}
 		}
 		return string(types.AppendList(nil, r.Result, items)), nil
-	})
-	defineText("pg_encoding_to_char (int4) name", func(_ *Scope, r *function.Row) (string, error) {
-		if n := r.Word(0); n >= 0 && n < int64(len(encodings)) {
-			return encodings[n], nil
-		}
-		return "", nil
-	})
-	defineInteger("pg_char_to_encoding (name) int4", func(_ *Scope, r *function.Row) (int64, error) {
-		bare := strings.NewReplacer("_", "", "-", "")
-		return int64(slices.IndexFunc(encodings, func(name string) bool { return strings.EqualFold(bare.Replace(name), bare.Replace(arg(r, 0))) })), nil
 	})
 }
 

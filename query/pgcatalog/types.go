@@ -146,20 +146,25 @@ func (s *Scope) formatType(oid string, mod int64, modGiven bool) string {
 	}
 }
 
-// resolveTypes reads a list of types' names in any of SQL's spellings.
-func (s *Scope) resolveTypes(list string) (oids []string, err error) {
+// parseTypes reads a list of types' names in any of SQL's spellings.
+func parseTypes(list string) ([]*pg.Node, error) {
 	statements, err := parse.Statements("PREPARE p (" + list + "\n) AS SELECT")
 	if err != nil || len(statements) != 1 || len(statements[0].Node.GetPrepareStmt().GetQuery().GetSelectStmt().GetTargetList()) > 0 {
 		return nil, sqlerr.New(sqlerr.SyntaxError, `invalid type name "%s"`, list)
 	}
-	for _, n := range statements[0].Node.GetPrepareStmt().Argtypes {
+	return statements[0].Node.GetPrepareStmt().Argtypes, nil
+}
+
+func (s *Scope) resolveTypes(list string) (oids []string, err error) {
+	names, err := parseTypes(list)
+	for _, n := range names {
 		oid, err := s.resolveTypeName(n.GetTypeName())
 		if err != nil {
 			return nil, err
 		}
 		oids = append(oids, oid)
 	}
-	return oids, nil
+	return oids, err
 }
 
 func (s *Scope) resolveTypeName(name *pg.TypeName) (string, error) {

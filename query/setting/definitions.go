@@ -103,7 +103,7 @@ func defineFixed() {
 		{name: "transform_null_equals", initial: "off", assign: boolean},
 		{name: "quote_all_identifiers", initial: "off", assign: boolean},
 		{name: "timezone_abbreviations", initial: "Default", assign: anything},
-		{name: "lc_monetary", initial: "C", assign: anything},
+		{name: "lc_monetary", initial: "C", assign: assignFunc(anything).then(func(v *Values, locale string) { v.Format.Monetary = locale })},
 		{name: "lc_numeric", initial: "C", assign: anything},
 		{name: "lc_time", initial: "C", assign: anything},
 	} {

@@ -98,7 +98,8 @@ func Copy(t testing.TB, conn *pgx.Conn) *safets.Clock {
 		}
 		data[table.ID] = values(t, conn, table)
 	}
-	edit := catalog.Edit{Database: &catalog.Database{Name: conn.Config().Database, Collation: described.Catalog().Database.Collation}, Put: tables}
+	database := described.Catalog().Database
+	edit := catalog.Edit{Database: &catalog.Database{Name: conn.Config().Database, Collation: database.Collation, Collations: database.Collations}, Put: tables}
 	edit.Metadata, _, err = metadata.Read(t.Context(), conn, nil)
 	check(t, err)
 	return safetstest.Clock(new(catalog.Catalog).Apply(edit), data)

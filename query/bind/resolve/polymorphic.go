@@ -56,6 +56,9 @@ func accept(actual []types.Type, declared []types.OID) (v variables, ok bool) {
 			}
 		case anyMultirange, anyCompatibleMultirange:
 			fits, v.ranged = infoOf(t).Kind == 'm', true
+			if fits && want == anyMultirange && t.Range().OID != 0 {
+				fits, v.span = v.bindElement(t.Range().Subtype()), t.Range()
+			}
 		default:
 			fits = converts(t, types.Of(want))
 		}
@@ -110,6 +113,10 @@ func (v *variables) substitute(declared types.OID, given types.Type) (types.Type
 	case anyRange:
 		if v.span.OID != 0 {
 			return v.span, nil
+		}
+	case anyMultirange:
+		if v.span.OID != 0 {
+			return v.span.Multirange(), nil
 		}
 	case anyType:
 		return given, nil

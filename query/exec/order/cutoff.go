@@ -12,6 +12,9 @@ import (
 // cutoff in the first key. It lets a top-N drop most rows unsorted.
 func (s *Sorter) Select(dst []int32, column, cutoff *vector.Vector) ([]int32, error) {
 	k := &s.keys[0]
+	if k.compare != nil {
+		return k.selectByComparing(dst[:0], column.Flat(&k.flat), cutoff)
+	}
 	last := key{SortKey: k.SortKey, normalize: k.normalize}
 	if err := last.load(cutoff); err != nil {
 		return nil, err
@@ -50,4 +53,20 @@ func (s *Sorter) Select(dst []int32, column, cutoff *vector.Vector) ([]int32, er
 		}
 	}
 	return dst, nil
+}
+
+// selectByComparing is Select for values whose sort keys are costly to make.
+func (k *key) selectByComparing(dst []int32, values, cutoff *vector.Vector) (_ []int32, err error) {
+	for i := 0; i < values.Len() && err == nil; i++ {
+		keep := values.IsNull(i) == cutoff.IsNull(0) || values.IsNull(i) == k.NullsFirst
+		if !values.IsNull(i) && !cutoff.IsNull(0) {
+			var order int
+			order, err = k.compare(values.Bytes(i), cutoff.Bytes(0))
+			keep = order == 0 || order > 0 == k.Descending
+		}
+		if keep {
+			dst = append(dst, int32(i))
+		}
+	}
+	return dst, err
 }

@@ -30,6 +30,7 @@ type Sorter struct {
 type key struct {
 	plan.SortKey
 	normalize    function.KeyFunc
+	compare      function.Comparer // may be nil
 	values       *vector.Vector
 	flat, normal vector.Vector
 }
@@ -43,6 +44,9 @@ func New(keys []plan.SortKey, check func() error) (*Sorter, error) {
 			return nil, err
 		}
 		s.keys[i] = key{SortKey: k, normalize: normalize}
+		if s.keys[i].compare, err = function.NewComparer(k.Expr.Type()); err != nil {
+			return nil, err
+		}
 	}
 	return s, nil
 }

@@ -11,13 +11,16 @@ import (
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
+	"pilaster/query/function/money"
 )
+
+const lsnOID = 3220
 
 func init() {
 	for _, oid := range []types.OID{
 		types.Int2OID, types.Int4OID, types.Int8OID, types.Float4OID, types.Float8OID, types.NumericOID,
 		types.DateOID, types.TimeOID, types.TimestampOID, types.TimestamptzOID, types.IntervalOID,
-		types.TextOID, types.BpcharOID, types.ByteaOID, types.TimetzOID, pgtype.InetOID, function.AnyEnum,
+		types.TextOID, types.BpcharOID, types.ByteaOID, types.TimetzOID, pgtype.InetOID, function.AnyEnum, money.OID, lsnOID,
 	} {
 		register("min", oid, newExtreme(least), oid)
 		register("max", oid, newExtreme(greatest), oid)

@@ -9,7 +9,6 @@ import (
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
-	"pilaster/query/function/collation"
 )
 
 func init() {
@@ -76,23 +75,22 @@ func split(call *function.Call, items [][]byte, text, delimiter, null []byte) ([
 	if len(text) >= types.MaxArrayItems && (delimiter == nil || len(delimiter) > 0) && bytes.Count(text, delimiter) >= types.MaxArrayItems {
 		return nil, types.ErrArrayTooLarge
 	}
+	search := call.Searcher()
 	for more := len(text) > 0; more; {
 		var part []byte
 		switch {
 		case delimiter == nil:
 			_, size := utf8.DecodeRune(text)
 			part, text, more = text[:size], text[size:], size < len(text)
-		case len(delimiter) == 0:
-			part, more = text, false
 		default:
-			part, text, more = bytes.Cut(text, delimiter)
+			part, text, more = search.Cut(text, delimiter)
 		}
-		if same(part, null) {
+		if null != nil && search.Equal(part, null) {
 			part = nil
 		}
 		items = append(items, part)
 	}
-	return items, collation.CheckDeterministic(call.Args[0].Collation)
+	return items, search.Err()
 }
 
 func splitToTable(call *function.Call, args []types.Value) (_ func(*vector.Vector, int) error, err error) {

@@ -13,6 +13,8 @@ var codecSamples = [][2]string{
 	{"inet", "10.1.2.3/8"}, {"inet", "::1.2.3.4"}, {"cidr", "10.1"}, {"cidr", "2001:db8::/32"}, {"timetz", "24:00-03:30"},
 	{"int4range", "(1,5]"}, {"int8range", "empty"}, {"numrange", "(,-1.50]"}, {"daterange", "[2020-01-01,infinity]"},
 	{"tsrange", `["0044-03-15 BC",)`}, {"tstzrange", "[2020-01-01 00:00+02,2020-02-01 00:00Z)"},
+	{"int4multirange", "{}"}, {"nummultirange", "{[3,4.5),(,1]}"}, {"varbit", "101000001"}, {"varbit", ""}, {"money", "-1234.5"}, {"pg_lsn", "16/b374d848"},
+	{"macaddr", "0800.2b01.0203"}, {"macaddr8", "08:00:2b:01:02:03"},
 }
 
 func TestBinaryForms(t *testing.T) {

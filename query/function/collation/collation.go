@@ -47,7 +47,7 @@ func IsDeterministic(c types.Collation) bool { return !parse(c).nondeterministic
 // CheckDeterministic fails if c may count different strings as equal.
 func CheckDeterministic(c types.Collation) error {
 	if !IsDeterministic(c) {
-		return unsupported(c, "searching text")
+		return sqlerr.New(sqlerr.FeatureNotSupported, "nondeterministic collations are not supported for this search").WithHint(`Add COLLATE "C" to the expression.`)
 	}
 	return nil
 }

@@ -225,7 +225,7 @@ type period struct {
 }
 
 func periodAt(r *function.Row, n int) (p period, err error) {
-	start, end, lasts := r.Word(n), r.Word(n+1), r.Args[n+1].OID == types.IntervalOID
+	start, end, lasts := placeAt(r, n), placeAt(r, n+1), r.Args[n+1].OID == types.IntervalOID
 	switch {
 	case r.IsNull(n) && (lasts || r.IsNull(n+1)):
 		return period{}, nil

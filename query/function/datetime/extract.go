@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	const all = "date time timestamp timestamptz interval"
+	const all = "date time timetz timestamp timestamptz interval"
 	function.DefineEach(all, "extract (text T) numeric", extractAll)
 	function.DefineEach(all, "date_part (text T) float8", datePartAll)
 }
@@ -24,6 +24,7 @@ var unitsOf = func() map[types.OID]uint32 {
 	return map[types.OID]uint32{
 		types.DateOID:        between(types.Day, types.Julian),
 		types.TimeOID:        between(types.Microsecond, types.Hour) | 1<<types.Epoch,
+		types.TimetzOID:      between(types.Microsecond, types.Hour) | 1<<types.Epoch | between(types.TimeZone, types.TimeZoneMinute),
 		types.TimestampOID:   between(types.Microsecond, types.Julian),
 		types.TimestamptzOID: between(types.Microsecond, types.TimeZoneMinute),
 		types.IntervalOID:    between(types.Microsecond, types.Epoch),
@@ -139,6 +140,10 @@ func wordField(unit types.Unit, t types.OID, word int64, zone types.Zone) int64 
 	}
 	offset := zone.Offset(word)
 	date, clock := types.FloorDiv(word+offset, types.MicrosPerDay)
+	return localField(unit, date, clock, offset)
+}
+
+func localField(unit types.Unit, date, clock, offset int64) int64 {
 	switch {
 	case unit < types.Day:
 		return clockField(unit, clock)
@@ -190,7 +195,7 @@ func extractOne(r *function.Row) (types.Decimal, error) {
 	unit, err := function.StateOf[extraction](r.Call).unitNamed(r.Call, r.Bytes(0))
 	t, word, zone := r.Args[1].OID, r.Word(1), r.ZoneOf(r.Args[1])
 	isDate := t == types.DateOID
-	infinite := t != types.IntervalOID && (types.IsInfinite(word) || isDate && types.IsInfiniteDate(word))
+	infinite := r.Args[1].Class() == types.IntClass && (types.IsInfinite(word) || isDate && types.IsInfiniteDate(word))
 	asTimestamp := !isDate || r.Result.OID == types.Float8OID
 	switch {
 	case infinite && (err == nil || asTimestamp && unit >= types.TimeZone):
@@ -202,6 +207,8 @@ func extractOne(r *function.Row) (types.Decimal, error) {
 		return types.Decimal{}, err
 	case t == types.IntervalOID:
 		return intervalField(unit, r.Interval(1))
+	case t == types.TimetzOID:
+		return types.ScaledDecimal(zonedTimeField(unit, types.ReadTimetz(r.Bytes(1))), scaleOf(unit, t)), nil
 	case !isDate && unit == types.Julian:
 		date, clock := types.FloorDiv(zone.Local(word), types.MicrosPerDay)
 		fraction, err := types.ScaledDecimal(clock, 0).Div(types.ScaledDecimal(types.MicrosPerDay, 0))
@@ -216,7 +223,7 @@ func extractOne(r *function.Row) (types.Decimal, error) {
 // extractWords is the loop for a constant field of everyday values. It reports whether it served.
 func extractWords(call *function.Call, args []*vector.Vector, out *vector.Vector) bool {
 	e, t, in := function.StateOf[extraction](call), call.Args[1].OID, args[1]
-	if !args[0].Const || t == types.IntervalOID {
+	if !args[0].Const || in.Class == types.BytesClass {
 		return false
 	}
 	unit, err := e.unitNamed(call, args[0].Bytes(0))

@@ -36,6 +36,23 @@ func init() {
 	function.Define("+ (timetz date) timestamptz", joiningDateAndZonedTime(1))
 	function.Define("timezone (timetz) timetz", zonedTimes(inOtherZone))
 	function.DefineEach("text interval", "timezone (T timetz) timetz", zonedTimes(inOtherZone))
+	function.Define("overlaps (timetz timetz timetz timetz) bool", function.Bools(overlaps), function.IsNotStrict)
+}
+
+func zonedTimeField(unit types.Unit, t types.Timetz) int64 {
+	if unit == types.Epoch {
+		return t.Clock - t.Offset
+	}
+	return localField(unit, 0, t.Clock, t.Offset)
+}
+
+// placeAt returns an argument as a word that sorts as it does. Times with zones go by the instant, then by the zone.
+func placeAt(r *function.Row, n int) int64 {
+	if r.Args[n].OID != types.TimetzOID || r.IsNull(n) {
+		return r.Word(n)
+	}
+	t := types.ReadTimetz(r.Bytes(n))
+	return (t.Clock-t.Offset)<<20 - t.Offset/types.MicrosPerSecond
 }
 
 func zonedTimes(f func(*function.Row) (types.Timetz, error)) function.Kernel {

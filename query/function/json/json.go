@@ -46,6 +46,10 @@ func init() {
 	function.DefineKeys(JSONB.OID, function.BytesKey(func(dst []byte, in *vector.Vector, row int) []byte {
 		return document.AppendEqualityKey(dst, in.Bytes(row))
 	}), orderKey)
+	function.DefineComparison(JSONB.OID, function.Comparison{Equal: document.Equal, Order: func(t types.Type) (function.Comparer, error) {
+		collated, err := function.NewComparer(types.Type{OID: types.TextOID, Mod: -1, Collation: t.Collation})
+		return (&document.Orderer{CompareText: collated}).Compare, err
+	}})
 
 	function.DefineCasts("jsonb", "json", function.Assignment, function.Identity)
 	function.DefineCasts("json", "jsonb", function.Assignment, canonicalizing)

@@ -74,6 +74,9 @@ func (p *populator) input(t types.Type, text []byte) ([]byte, error) {
 	switch {
 	case t.OID == types.TextOID:
 		return p.hold(append(p.held, text...)), nil
+	case t.IsInteger():
+		n, err := types.ParseWord(t, text, nil)
+		return p.hold(types.AppendScaled(p.held, n, 0)), err
 	case !t.HasInput():
 		return nil, sqlerr.Unsupported("input of type %s", t)
 	}

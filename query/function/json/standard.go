@@ -131,8 +131,11 @@ func (q Query) fallback(s *querying, r *function.Row, n int) ([]byte, error) {
 }
 
 func (s *querying) prepare(r *function.Row) (_ *jsonpath.Path, err error) {
-	s.Call, s.UseZone, s.encoder.call = r.Call, true, r.Call
-	s.populator = populator{format: &r.Session.Format, canonical: true, held: s.populator.held[:0]}
+	if s.Call == nil {
+		s.Call, s.UseZone, s.encoder.call = r.Call, true, r.Call
+		s.populator = populator{format: &r.Session.Format, canonical: true}
+	}
+	s.populator.items, s.populator.held = s.populator.items[:0], s.populator.held[:0]
 	s.Variables, s.values, s.scratch = s.Variables[:0], s.values[:0], s.scratch[:0]
 	for n := firstVariableArg; n < len(r.Args); n += 2 {
 		v, row := r.Vector(n + 1)
@@ -201,6 +204,8 @@ func (s *querying) scalar(t types.Type, item jsonpath.Item) ([]byte, error) {
 		return nil, sqlerr.New(sqlerr.JSONScalarRequired, "JSON path expression in JSON_VALUE must return single scalar item")
 	case Is(t):
 		return item.JSON, nil
+	case t.OID == types.TextOID && kind == document.String && !item.IsMoment():
+		return document.Unquoted(item.JSON, &s.populator.text), nil
 	}
 	s.scratch = item.AppendAsSQL(s.scratch, s.populator.format)
 	return s.populator.input(t, s.scratch)

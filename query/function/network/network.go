@@ -3,6 +3,7 @@ package network
 import (
 	"bytes"
 	"math/bits"
+	"strconv"
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
@@ -113,10 +114,42 @@ func appendWithPrefix(dst []byte, r *function.Row) ([]byte, error) {
 func appendAbbreviated(dst []byte, r *function.Row) ([]byte, error) {
 	a := read(r.Bytes(0))
 	if a.width != 32 {
-		return nil, sqlerr.Unsupported("abbrev of an IPv6 cidr").WithHint("Cast the value to inet.")
+		return a.appendPrefix(a.appendShortGroups(dst)), nil
 	}
 	dst = a.appendHost(dst)
 	return a.appendPrefix(dst[:len(dst)-len(".0")*min((a.width-a.prefix)/8, 3)]), nil
+}
+
+// appendShortGroups writes the groups of an IPv6 network that its prefix reaches, and at least two.
+func (a address) appendShortGroups(dst []byte) []byte {
+	raw, count, start := a.appendBytes(make([]byte, 0, 16)), max((a.prefix+15)/16, 2), len(dst)
+	group := func(i int) uint64 { return uint64(raw[2*i])<<8 | uint64(raw[2*i+1]) }
+	// As in Postgres, a run of zeros that is not the longest so far goes on counting at the next.
+	var gap, run struct{ from, length int }
+	for i := 0; i <= count; i++ {
+		switch {
+		case i < count && group(i) == 0:
+			if run.length++; run.length == 1 {
+				run.from = i
+			}
+		case run.length > gap.length:
+			gap, run.length = run, 0
+		}
+	}
+	dotted := gap.from == 0 && gap.length < count && (gap.length == 6 || gap.length == 5 && group(5) == 0xffff || gap.length == 7 && raw[14] != 0 && raw[15] != 1)
+	for i := range count {
+		switch {
+		case i >= gap.from && i < gap.from+gap.length:
+			dst = append(dst, "::"[:function.Truth(i == gap.from)+function.Truth(i == count-1)]...)
+		case dotted && i >= 6:
+			if dst = strconv.AppendUint(append(dst, ":."[i-6]), uint64(raw[2*i]), 10); i == 6 || a.prefix > 120 {
+				dst = strconv.AppendUint(append(dst, '.'), uint64(raw[2*i+1]), 10)
+			}
+		default:
+			dst = strconv.AppendUint(append(dst, ":"[:min(len(dst)-start, 1)]...), group(i), 16)
+		}
+	}
+	return dst
 }
 
 var errRange = sqlerr.New(sqlerr.NumericValueOutOfRange, "result is out of range")

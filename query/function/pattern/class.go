@@ -6,7 +6,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"pilaster/internal/sqlerr"
 	"pilaster/query/function/collation"
 )
 
@@ -113,10 +112,12 @@ func (p *parser) through(end string) (name string) {
 func (p *parser) element(end string) rune {
 	name := p.through(end)
 	c, size := utf8.DecodeRuneInString(name)
-	if name == "" {
+	if size > 0 && size == len(name) {
+		return c
+	}
+	c, known := namedElement(name)
+	if !known {
 		p.fail("invalid collating element")
-	} else if size < len(name) {
-		p.stop(sqlerr.Unsupported("named collating elements in regular expressions"))
 	}
 	return c
 }

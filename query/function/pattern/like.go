@@ -224,10 +224,11 @@ type likeState struct {
 	lowered vector.Vector
 }
 
-func (op liking) kernel(call *function.Call, args []*vector.Vector, out *vector.Vector) (err error) {
+func (op liking) kernel(call *function.Call, args []*vector.Vector, out *vector.Vector) error {
 	state, text := function.StateOf[likeState](call), args[0]
-	if err = collation.CheckDeterministic(call.Args[0].Collation); err != nil {
-		return err
+	search, err := collation.NewSearcher(call.Args[0].Collation)
+	if err != nil || search != nil && op.ignoreCase {
+		return collation.CheckDeterministic(call.Args[0].Collation)
 	}
 	if op.ignoreCase {
 		if text, err = state.lowerAll(call, text); err != nil {
@@ -243,11 +244,16 @@ func (op liking) kernel(call *function.Call, args []*vector.Vector, out *vector.
 	truths := function.AllocBools(out, call.Rows)
 	for i := range truths {
 		l, _ := state.pattern.Get(args[1].Bytes(i), compile)
-		if args[1].Const && !l.dangling {
+		if args[1].Const && !l.dangling && search == nil {
 			l.matchAll(truths, text, op.flip)
 			break
 		}
-		matches := l.matches(text.Bytes(i))
+		var matches bool
+		if search == nil {
+			matches = l.matches(text.Bytes(i))
+		} else if matches, err = l.matchesLoosely(call, search, text.Bytes(i)); err != nil {
+			return err
+		}
 		if truths[i] = function.Truth(matches) ^ op.flip; matches && l.dangling {
 			return sqlerr.New(sqlerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
 		}

@@ -13,9 +13,7 @@ type Matcher func(call *function.Call, text []byte) (bool, error)
 func NewMatcher(pattern, flags string, c types.Collation) (Matcher, error) {
 	var o options
 	for _, letter := range flags {
-		if _, err := o.set(letter); err != nil {
-			return nil, err
-		}
+		o.set(letter)
 	}
 	re, err := compileRegex(pattern, o, collation.LettersOf(c))
 	return func(call *function.Call, text []byte) (bool, error) {

@@ -13,13 +13,14 @@ import (
 type options struct {
 	ignoreCase, expanded, literal  bool
 	stopAtNewline, anchorAtNewline bool
+	dialect                        dialect
 }
 
 // set applies a flag's letter, and reports whether it is one.
-func (o *options) set(letter rune) (bool, error) {
+func (o *options) set(letter rune) bool {
 	switch letter {
-	case 'b', 'e':
-		return true, sqlerr.Unsupported("basic and extended regular expressions (flag %c)", letter)
+	case 'b', 'e': // outside a pattern, Postgres takes both for basic
+		o.dialect, o.literal = basic, false
 	case 'c', 'i':
 		o.ignoreCase = letter == 'i'
 	case 't', 'x':
@@ -29,9 +30,9 @@ func (o *options) set(letter rune) (bool, error) {
 	case 'm', 'n', 'p', 'w', 's':
 		o.stopAtNewline, o.anchorAtNewline = letter != 'w' && letter != 's', letter != 'p' && letter != 's'
 	default:
-		return false, nil
+		return false
 	}
-	return true, nil
+	return true
 }
 
 // parser reads Postgres's advanced regular expressions. After an error it sees no more input.
@@ -102,8 +103,10 @@ func (p *parser) skip() {
 
 func (p *parser) parse() *node {
 	if p.literal = p.literal || p.eat("***="); !p.literal {
-		p.eat("***:")
-		p.embeddedOptions()
+		if p.eat("***:") || p.dialect == advanced {
+			p.dialect = advanced
+			p.embeddedOptions()
+		}
 	}
 	if p.literal {
 		var chars []*node
@@ -111,6 +114,9 @@ func (p *parser) parse() *node {
 			chars = append(chars, &node{set: p.cases(c, c).normalized()})
 		}
 		return newSequence(chars)
+	}
+	if p.dialect != advanced {
+		p.translate()
 	}
 	root := p.alternatives()
 	if p.rest != "" {
@@ -124,10 +130,10 @@ func (p *parser) embeddedOptions() {
 		return
 	}
 	for p.err == nil && !p.eat(")") {
-		if known, err := p.set(p.next()); err != nil {
-			p.stop(err)
-		} else if !known {
+		if letter := p.next(); !p.set(letter) {
 			p.fail("invalid embedded option")
+		} else if letter == 'e' {
+			p.dialect = extended
 		}
 	}
 }

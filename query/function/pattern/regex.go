@@ -56,9 +56,7 @@ func startSearch(call *function.Call, text, pattern, flags []byte, global *bool)
 	re, err := c.memo.Get(pattern, func(pattern string) (*regex, error) {
 		var o options
 		for _, letter := range c.flags {
-			if known, err := o.set(letter); err != nil {
-				return nil, err
-			} else if !known && letter != 'g' {
+			if !o.set(letter) && letter != 'g' {
 				return nil, sqlerr.New(sqlerr.InvalidParameterValue, `invalid regular expression option: "%c"`, letter)
 			}
 		}

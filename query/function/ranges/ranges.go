@@ -1,6 +1,7 @@
 package ranges
 
 import (
+	"cmp"
 	"encoding/binary"
 	"strings"
 
@@ -9,6 +10,8 @@ import (
 	"pilaster/internal/vector"
 	"pilaster/query/function"
 )
+
+const both = "anyrange anymultirange"
 
 func init() {
 	for name := range strings.FieldsSeq("int4range int8range numrange daterange tsrange tstzrange") {
@@ -24,32 +27,33 @@ func init() {
 			}
 		}
 		types.RegisterCodec(t.OID, codec)
-		key, equality := keyOf(element.OID), function.KeyFunc(nil)
-		if element.OID == types.NumericOID {
-			equality = key
-		}
-		function.DefineKeys(t.OID, equality, func(types.Type) (function.KeyFunc, error) { return key, nil })
+		defineKeys(t, keyOf(element.OID))
 		function.DefineEach(element.TypeName(), name+" (T T text?) "+name, function.Bytes(construct), function.IsNotStrict)
+		defineMultirange(t)
 	}
 
 	for name, end := range map[string]func(*span) *bound{"lower": func(s *span) *bound { return &s.lo }, "upper": func(s *span) *bound { return &s.hi }} {
-		function.Define(name+" (anyrange) anyelement", valueOf(end))
-		function.Define(name+"_inc (anyrange) bool", testing(func(s, _ *span) bool { return end(s).inclusive }))
-		function.Define(name+"_inf (anyrange) bool", testing(func(s, _ *span) bool { return end(s).infinite }))
+		function.DefineEach(both, name+" (T) anyelement", valueOf(end))
+		function.DefineEach(both, name+"_inc (T) bool", testing(func(s, _ *span) bool { return end(s).inclusive }))
+		function.DefineEach(both, name+"_inf (T) bool", testing(func(s, _ *span) bool { return end(s).infinite }))
 	}
-	function.Define("isempty (anyrange) bool", testing(func(s, _ *span) bool { return !s.filled }))
+	function.DefineEach(both, "isempty (T) bool", testing(func(s, _ *span) bool { return !s.filled }))
 
 	contained := func(a, b *span) bool { return b.contains(a) }
 	function.Define("@> range_contains_elem (anyrange anyelement) bool", testing((*span).contains))
 	function.Define("<@ elem_contained_by_range (anyelement anyrange) bool", testing(contained))
+	function.Define("@> range_contains (anyrange anyrange) bool", testing((*span).contains))
+	function.Define("<@ range_contained_by (anyrange anyrange) bool", testing(contained))
+	function.Define("&& range_overlaps (anyrange anyrange) bool", testing((*span).overlaps))
+	// These look only at the ends of a multirange.
 	for names, test := range map[string]func(a, b *span) bool{
-		"@> range_contains": (*span).contains, "<@ range_contained_by": contained, "&& range_overlaps": (*span).overlaps,
 		"<< range_before": (*span).precedes, ">> range_after": func(a, b *span) bool { return b.precedes(a) },
 		"&< range_overleft":  func(a, b *span) bool { return a.filled && b.filled && a.compare(&a.hi, &b.hi) <= 0 },
 		"&> range_overright": func(a, b *span) bool { return a.filled && b.filled && a.compare(&a.lo, &b.lo) >= 0 },
 		"-|- range_adjacent": (*span).adjoins,
 	} {
 		function.Define(names+" (anyrange anyrange) bool", testing(test))
+		defineMixed(strings.Fields(names)[0], testing(test))
 	}
 	for names, combine := range map[string]func(a, b *span) (span, error){
 		"+ range_union": union, "* range_intersect": intersection, "- range_minus": difference, "range_merge": hull,
@@ -64,6 +68,16 @@ func init() {
 		}))
 	}
 }
+
+func defineKeys(t types.Type, key function.KeyFunc) {
+	var equality function.KeyFunc
+	if subtypeOf(t) == types.NumericOID {
+		equality = key
+	}
+	function.DefineKeys(t.OID, equality, func(types.Type) (function.KeyFunc, error) { return key, nil })
+}
+
+func errForeign(t types.Type) error { return sqlerr.Unsupported("functions of type %s", t) }
 
 func boundAt(r *function.Row, n int) bound {
 	switch {
@@ -87,10 +101,13 @@ func construct(dst []byte, r *function.Row) ([]byte, error) {
 	return appendNew(dst, r.Args[0].OID, lo, hi)
 }
 
-// operand is an argument as a range. An element is the range that holds it alone.
+// operand is an argument as a range. An element is the range that holds it alone, and a multirange the least that holds it.
 type operand struct {
 	span
+	parts   spans     // of a multirange
+	result  spans     // room for an operator's
 	subtype types.OID // or 0, for an element
+	several bool      // it is a multirange
 	kept    bool      // it is a constant, and has been read
 }
 
@@ -99,27 +116,36 @@ func operandsOf(r *function.Row) (*[2]operand, error) {
 	if !ok {
 		operands = new([2]operand)
 		for n, t := range r.Args {
-			if operands[n].subtype = t.Subtype().OID; t.Opaque != nil && operands[n].subtype == 0 {
-				return nil, sqlerr.Unsupported("functions of type %s", t)
+			o := &operands[n]
+			o.several = t.Range().OID != 0
+			if o.subtype = subtypeOf(t); t.Opaque != nil && o.subtype == 0 {
+				return nil, errForeign(t)
 			}
 		}
 		r.State = operands
 	}
 	for n := range r.Args {
+		var err error
 		switch o := &operands[n]; {
 		case o.kept:
 		case o.subtype == 0:
 			point := boundAt(r, n)
 			o.span = span{element: r.Args[n].OID, filled: true, lo: point, hi: point}
+		case o.several:
+			o.parts, err = o.parts[:0].read(o.subtype, r.Bytes(n))
+			o.span = o.parts.hull()
 		default:
-			if err := o.read(o.subtype, r.Bytes(n)); err != nil {
-				return nil, err
-			}
-			o.kept = r.IsConst(n)
+			err = o.read(o.subtype, r.Bytes(n))
+		}
+		if operands[n].kept = r.IsConst(n); err != nil {
+			return nil, err
 		}
 	}
 	return operands, nil
 }
+
+// subtypeOf returns the type of the bounds of a built-in range or multirange, or else 0.
+func subtypeOf(t types.Type) types.OID { return cmp.Or(t.Subtype().OID, t.Range().Subtype().OID) }
 
 func testing(test func(a, b *span) bool) function.Kernel {
 	return function.Bools(func(r *function.Row) (bool, error) {
@@ -229,24 +255,31 @@ func difference(a, b *span) (span, error) {
 	return span{}, nil
 }
 
-// keyOf orders ranges by their lower bounds, then by their upper ones. The empty range comes first.
 func keyOf(element types.OID) function.KeyFunc {
 	return function.BytesKey(func(dst []byte, in *vector.Vector, row int) []byte {
 		var s span
-		if s.read(element, in.Bytes(row)) != nil || !s.filled {
+		if s.read(element, in.Bytes(row)) != nil {
 			return dst
 		}
-		for _, b := range [...]*bound{&s.lo, &s.hi} {
-			switch dst = append(dst, byte(1+b.reach())); {
-			case b.infinite:
-				continue
-			case element == types.NumericOID:
-				dst = append(function.AppendDecimalKey(dst, b.decimal), 0)
-			default:
-				dst = binary.BigEndian.AppendUint64(dst, uint64(b.word)^1<<63)
-			}
-			dst = append(dst, byte(1+b.nudge()))
-		}
-		return dst
+		return s.appendKey(dst)
 	})
+}
+
+// appendKey orders ranges by their lower bounds, then by their upper ones. The empty range comes first.
+func (s *span) appendKey(dst []byte) []byte {
+	if !s.filled {
+		return dst
+	}
+	for _, b := range [...]*bound{&s.lo, &s.hi} {
+		switch dst = append(dst, byte(1+b.reach())); {
+		case b.infinite:
+			continue
+		case s.element == types.NumericOID:
+			dst = append(function.AppendDecimalKey(dst, b.decimal), 0)
+		default:
+			dst = binary.BigEndian.AppendUint64(dst, uint64(b.word)^1<<63)
+		}
+		dst = append(dst, byte(1+b.nudge()))
+	}
+	return dst
 }

@@ -1,4 +1,4 @@
-// Package ranges holds the built-in range types, whose values are held as Postgres prints them.
+// Package ranges holds the built-in range and multirange types, whose values are held as Postgres prints them.
 package ranges
 
 import (
@@ -142,23 +142,27 @@ func (s *span) appendBound(dst []byte, b *bound, f *types.Format) []byte {
 	return types.AppendField(dst, types.AppendText(room[:0], types.Of(s.element), types.Value{Word: b.word}, f))
 }
 
+const blanks = " \t\n\v\f\r"
+
 func parse(dst []byte, t types.Type, text []byte, f *types.Format) ([]byte, error) {
-	malformed := sqlerr.New(sqlerr.InvalidTextRepresentation, `malformed range literal: "%s"`, text)
-	rest := bytes.Trim(text, " \t\n\v\f\r")
+	malformed := func(detail string) error {
+		return sqlerr.New(sqlerr.InvalidTextRepresentation, `malformed range literal: "%s"`, text).WithDetail("%s", detail)
+	}
+	rest := bytes.Trim(text, blanks)
 	if bytes.EqualFold(rest, []byte("empty")) {
 		return append(dst, "empty"...), nil
 	}
 	if len(rest) == 0 || rest[0] != '[' && rest[0] != '(' {
-		return nil, malformed.WithDetail("Missing left parenthesis or bracket.")
+		return nil, malformed("Missing left parenthesis or bracket.")
 	}
 	lo := bound{inclusive: rest[0] == '['}
 	first, rest := cutBound(rest[1:])
 	if !bytes.HasPrefix(rest, []byte{','}) {
-		return nil, malformed.WithDetail("Missing comma after lower bound.")
+		return nil, malformed("Missing comma after lower bound.")
 	}
 	second, rest := cutBound(rest[1:])
 	if len(rest) != 1 || rest[0] == ',' {
-		return nil, malformed.WithDetail("The upper bound must be followed by a right parenthesis or bracket alone.")
+		return nil, malformed("The upper bound must be followed by a right parenthesis or bracket alone.")
 	}
 	hi, element := bound{inclusive: rest[0] == ']'}, t.Subtype().OID
 	if err := cmp.Or(lo.parse(element, first, f), hi.parse(element, second, f)); err != nil {
@@ -189,9 +193,8 @@ func cutBound(text []byte) (value, rest []byte) {
 
 func receive(dst []byte, t types.Type, data []byte) ([]byte, error) {
 	const empty, lowerInclusive, lowerMissing = 1, 2, 8 // the upper bound's flags are twice the lower's
-	invalid := sqlerr.New(sqlerr.InvalidBinaryRepresentation, "incorrect binary data format for type %s", t)
 	if len(data) == 0 {
-		return nil, invalid
+		return nil, invalidBinary(t)
 	}
 	var bounds [2]bound
 	flags, data, element := data[0], data[1:], t.Subtype()
@@ -200,20 +203,33 @@ func receive(dst []byte, t types.Type, data []byte) ([]byte, error) {
 		if b.inclusive, b.infinite = flags>>i&lowerInclusive != 0, flags>>i&lowerMissing != 0; b.infinite {
 			continue
 		}
-		if len(data) < 4 || int(binary.BigEndian.Uint32(data)) > len(data)-4 {
-			return nil, invalid
+		item, rest := cutSized(data)
+		if item == nil {
+			return nil, invalidBinary(t)
 		}
-		end := 4 + int(binary.BigEndian.Uint32(data))
-		v, err := types.ParseBinary(element, data[4:end])
+		v, err := types.ParseBinary(element, item)
 		if err != nil {
 			return nil, err
 		}
-		if b.word, data = v.Word, data[end:]; element.OID == types.NumericOID {
+		if b.word, data = v.Word, rest; element.OID == types.NumericOID {
 			b.decimal = types.DecodeDecimal(v.Bytes)
 		}
 	}
 	if len(data) > 0 {
-		return nil, invalid
+		return nil, invalidBinary(t)
 	}
 	return appendNew(dst, element.OID, bounds[0], bounds[1]) // without bounds, these enclose nothing
+}
+
+func invalidBinary(t types.Type) error {
+	return sqlerr.New(sqlerr.InvalidBinaryRepresentation, "incorrect binary data format for type %s", t)
+}
+
+// cutSized returns the item that follows its length, or nil if there is no whole one.
+func cutSized(data []byte) (item, rest []byte) {
+	if len(data) < 4 || int(binary.BigEndian.Uint32(data)) > len(data)-4 {
+		return nil, nil
+	}
+	end := 4 + int(binary.BigEndian.Uint32(data))
+	return data[4:end], data[end:]
 }

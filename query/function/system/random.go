@@ -33,10 +33,7 @@ func init() {
 	function.Define("gen_random_uuid uuidv4 () uuid", function.Bytes(func(dst []byte, _ *function.Row) ([]byte, error) {
 		return appendUUID(dst, 4, rand.Uint64()), nil
 	}), function.IsVolatile)
-	function.Define("uuidv7 () uuid", function.Bytes(func(dst []byte, _ *function.Row) ([]byte, error) {
-		tick := nextTick()
-		return appendUUID(dst, 7, tick>>12<<16|tick&0xfff), nil
-	}), function.IsVolatile)
+	function.Define("uuidv7 (interval?) uuid", function.Bytes(appendTimedUUID), function.IsVolatile)
 	function.Define("uuid_extract_version (uuid) int2", function.Words(func(r *function.Row) (int64, error) { return uuidVersion(r.Bytes(0)) }))
 	function.Define("uuid_extract_timestamp (uuid) timestamptz", function.Words(uuidTimestamp))
 }
@@ -69,6 +66,19 @@ func randomDecimal(r *function.Row) (types.Decimal, error) {
 // appendUUID sets the version in the first half, and draws the second.
 func appendUUID(dst []byte, version, first uint64) []byte {
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, first&^0xf000|version<<12), rand.Uint64()>>2|1<<63)
+}
+
+func appendTimedUUID(dst []byte, r *function.Row) ([]byte, error) {
+	tick := nextTick()
+	if r.Has(0) {
+		now := types.TimestampOf(time.UnixMilli(int64(tick >> 12)))
+		shifted, err := types.AddInterval(now, r.Interval(0), r.Zone())
+		if err != nil {
+			return nil, err
+		}
+		tick += uint64((shifted-now)/1000) << 12
+	}
+	return appendUUID(dst, 7, tick>>12<<16|tick&0xfff), nil
 }
 
 var lastTick atomic.Uint64

@@ -16,7 +16,7 @@ import (
 )
 
 func init() {
-	function.DefineEach("text bytea", "|| (T T) T", concatenate)
+	function.DefineEach("text bytea varbit", "|| (T T) T", concatenate)
 	joinCasts := function.Bytes(func(dst []byte, r *function.Row) ([]byte, error) {
 		return r.AppendCast(r.AppendCast(dst, 0), 1), nil
 	})
@@ -52,7 +52,7 @@ func init() {
 	}))
 	function.Define("replace (text text text) text", function.Bytes(appendReplaced))
 	function.Define("translate (text text text) text", function.Bytes(appendTranslated))
-	function.DefineEach("text bytea", "overlay (T T int4 int4?) T", function.Bytes(appendOverlaid))
+	function.DefineEach("text bytea bit", "overlay (T T int4 int4?) T", function.Bytes(appendOverlaid))
 	function.DefineEach("text bytea", "reverse (T) T", function.Bytes(appendReversed))
 	function.Define("chr (int4) text", function.Bytes(appendChar))
 	function.Define("ascii (text) int4", function.Words(func(r *function.Row) (int64, error) {
@@ -150,9 +150,9 @@ func padding(left bool) function.Kernel {
 
 func appendReplaced(dst []byte, r *function.Row) ([]byte, error) {
 	for rest := r.Bytes(0); ; {
-		before, after, found := cutField(rest, r.Bytes(1))
+		before, after, found := r.Searcher().Cut(rest, r.Bytes(1))
 		if dst = append(dst, before...); !found {
-			return dst, nil
+			return dst, r.Searcher().Err()
 		}
 		if err := function.CheckRoom(dst, int64(len(r.Bytes(2)))); err != nil {
 			return nil, err

@@ -21,8 +21,6 @@ import (
 func init() {
 	function.Define("encode (bytea text) text", function.Bytes(appendEncoded))
 	function.Define("decode (text text) bytea", function.Bytes(appendDecoded))
-	function.Define("convert_to (text name) bytea", function.Slices(convert))
-	function.Define("convert_from (bytea name) text", function.Slices(convert))
 	function.DefineEach("text bytea", "md5 (T) text", function.Bytes(func(dst []byte, r *function.Row) ([]byte, error) {
 		sum := md5.Sum(r.Bytes(0))
 		return hex.AppendEncode(dst, sum[:]), nil
@@ -112,13 +110,6 @@ func appendDecoded(dst []byte, r *function.Row) ([]byte, error) {
 		return dst, nil
 	}
 	return nil, unknownEncoding(r.Bytes(1))
-}
-
-func convert(r *function.Row) ([]byte, error) {
-	if name := r.Bytes(1); spells(name, "UTF8") || spells(name, "UTF-8") || spells(name, "UNICODE") {
-		return r.Bytes(0), types.CheckEncoding(r.Bytes(0))
-	}
-	return nil, sqlerr.Unsupported(`conversion of text to or from encoding "%s"`, r.Bytes(1))
 }
 
 // fieldWidth is the number of bits that get_bit, get_byte and their setters address.

@@ -16,6 +16,7 @@ import (
 
 func init() {
 	function.DefineEach("text bytea", "substr substring (T int4 int4?) T", substrings)
+	function.Define("substring (bit int4 int4?) bit", substrings)
 	function.Define("left (text int4) text", function.Slices(func(r *function.Row) ([]byte, error) {
 		s, n := r.Bytes(0), int(r.Word(1))
 		if n < 0 {
@@ -44,7 +45,8 @@ func init() {
 		return int64(countChars(s)), nil
 	}), function.IsTotal)
 	function.DefineEach("text bpchar bytea", "octet_length (T) int4", byteLengths(1), function.IsTotal)
-	function.Define("length (bytea) int4", byteLengths(1), function.IsTotal)
+	function.DefineEach("bytea bit", "length (T) int4", byteLengths(1), function.IsTotal)
+	function.Define("bit_length (bit) int4", byteLengths(1), function.IsTotal)
 	function.DefineEach("text bytea", "bit_length (T) int4", byteLengths(8))
 	function.DefineEach("text bytea", "position (T T) int4", function.Words(position), function.IsTotal)
 	function.Define("strpos (text text) int4", function.Words(position), function.IsTotal)
@@ -138,6 +140,10 @@ func byteLengths(factor int64) function.Kernel {
 }
 
 func position(r *function.Row) (int64, error) {
+	if search := r.Searcher(); search != nil && len(r.Bytes(1)) > 0 {
+		before, _, found := search.Cut(r.Bytes(0), r.Bytes(1))
+		return function.Truth(found) * int64(countChars(before)+1), search.Err()
+	}
 	at := kernel.Index(r.Bytes(0), r.Bytes(1))
 	if at < 0 {
 		return 0, nil
@@ -169,30 +175,23 @@ func (t trimming) apply(r *function.Row) ([]byte, error) {
 	return s, nil
 }
 
-// cutField is bytes.Cut, where an empty delimiter is never found.
-func cutField(s, delimiter []byte) (field, rest []byte, found bool) {
-	if len(delimiter) == 0 {
-		return s, nil, false
-	}
-	return bytes.Cut(s, delimiter)
-}
-
 func splitPart(r *function.Row) ([]byte, error) {
-	rest, delimiter, n := r.Bytes(0), r.Bytes(1), r.Word(2)
-	switch {
-	case n == 0:
+	rest, delimiter, n, search := r.Bytes(0), r.Bytes(1), r.Word(2), r.Searcher()
+	if n == 0 {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "field position must not be zero")
-	case n < 0 && len(delimiter) == 0:
-		n += 2
-	case n < 0:
-		n += int64(bytes.Count(rest, delimiter)) + 2
+	}
+	if n < 0 {
+		n++
+		for uncounted, found := rest, true; found; n++ {
+			_, uncounted, found = search.Cut(uncounted, delimiter)
+		}
 	}
 	var field []byte
 	for found := true; n > 0; n-- {
 		if !found {
-			return nil, nil
+			return nil, search.Err()
 		}
-		field, rest, found = cutField(rest, delimiter)
+		field, rest, found = search.Cut(rest, delimiter)
 	}
-	return field, nil
+	return field, search.Err()
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"math/bits"
 )
 
 // significant returns a jsonb number without the zeros that end its fraction.
@@ -84,8 +85,29 @@ func Has(value, quoted []byte) bool {
 	return Contains(value, quoted)
 }
 
+// endsInZero reports whether some fraction in a value may end in a zero. If none does, only the same text is equal to it.
+func endsInZero(value []byte) bool {
+	for {
+		point := bytes.IndexByte(value, '.')
+		if point < 0 {
+			return false
+		}
+		end := point + 1
+		for end < len(value) && value[end]-'0' < 10 {
+			end++
+		}
+		if value[end-1] == '0' && (end == len(value) || endsScalar[value[end]]) {
+			return true
+		}
+		value = value[end:]
+	}
+}
+
 // AppendEqualityKey appends jsonb without the zeros that end fractions, since equal values print alike but for those.
 func AppendEqualityKey(dst, value []byte) []byte {
+	if !endsInZero(value) {
+		return append(dst, value...)
+	}
 	copied := 0
 	for at := 0; at < len(value); {
 		switch kinds[value[at]] {
@@ -102,64 +124,32 @@ func AppendEqualityKey(dst, value []byte) []byte {
 	return append(dst, value[copied:]...)
 }
 
-// Orderer makes keys that sort as jsonb does.
-type Orderer struct {
-	// Collate appends a key for a string. If it is nil, strings sort by bytes.
-	Collate func(dst, text []byte) ([]byte, error)
-
-	plain, collated []byte
-	err             error
-}
-
-// AppendKey appends the key of a value.
-func (o *Orderer) AppendKey(dst, value []byte) ([]byte, error) {
-	if string(value) == "[]" {
-		return dst, nil // at the top, Postgres puts it before all else
+// Equal is jsonb's =. Equal values can part only where one has more zeros to a fraction than the other.
+func Equal(a, b []byte) bool {
+	at := commonPrefix(a, b)
+	if at == len(a) && at == len(b) {
+		return true
 	}
-	dst = o.append(dst, value)
-	return dst, o.err
+	pads := func(longer, shorter []byte) bool {
+		return at < len(longer) && (longer[at] == '0' || longer[at] == '.') && (at == len(shorter) || endsScalar[shorter[at]])
+	}
+	if !pads(a, b) && !pads(b, a) {
+		return false
+	}
+	var o Orderer
+	order, _ := o.Compare(a, b) // only a collation fails
+	return order == 0
 }
 
-func (o *Orderer) append(dst, value []byte) []byte {
-	kind := KindOf(value)
-	switch dst = append(dst, byte(kind)); kind {
-	case Null:
-	case Boolean:
-		dst = append(dst, value[0])
-	case Number:
-		dst = appendNumberKey(dst, significant(value))
-	case String:
-		dst = o.appendString(dst, Unquoted(value, &o.plain))
-	default:
-		countAt, count := len(dst), uint32(0)
-		dst = append(dst, 0, 0, 0, 0)
-		for c := Walk(value); c.Next(); count++ {
-			if c.Key != nil {
-				dst = o.append(dst, c.Key)
-			}
-			dst = o.append(dst, c.Value)
+func commonPrefix(a, b []byte) (n int) {
+	end := min(len(a), len(b))
+	for ; n+8 <= end; n += 8 {
+		if differing := binary.LittleEndian.Uint64(a[n:]) ^ binary.LittleEndian.Uint64(b[n:]); differing != 0 {
+			return n + bits.TrailingZeros64(differing)/8
 		}
-		binary.BigEndian.PutUint32(dst[countAt:], count)
 	}
-	return dst
-}
-
-// appendString ends a key with a zero byte. A collation's key ends in the text itself, so that
-// it is a prefix of another only where a character follows.
-func (o *Orderer) appendString(dst, text []byte) []byte {
-	if o.Collate != nil && o.err == nil {
-		o.collated, o.err = o.Collate(o.collated[:0], text)
-		text = o.collated
+	for n < end && a[n] == b[n] {
+		n++
 	}
-	return append(append(dst, text...), 0)
-}
-
-func appendNumberKey(dst, number []byte) []byte {
-	digits, negative := bytes.CutPrefix(number, []byte{'-'})
-	start := len(dst)
-	dst = append(append(binary.BigEndian.AppendUint32(dst, 1<<31|uint32(wholeDigits(digits))), digits...), 0)
-	for i := start; negative && i < len(dst); i++ {
-		dst[i] = ^dst[i]
-	}
-	return dst
+	return n
 }

@@ -163,6 +163,23 @@ func Count(container []byte) (n int) {
 	return n
 }
 
+// countCommas returns the number of commas that part the items in the end of a container.
+func countCommas(rest []byte) (n int) {
+	for at, depth := 0, 0; at < len(rest); at++ {
+		switch c := rest[at]; {
+		case c == '"':
+			at = skipString(rest, at) - 1
+		case c == ',' && depth == 0:
+			n++
+		case c|' ' == '{':
+			depth++
+		case c|' ' == '}':
+			depth--
+		}
+	}
+	return n
+}
+
 // Element returns an array's element, counting from the end if index is negative, or nil.
 func Element(array []byte, index int) []byte {
 	if KindOf(array) != Array {

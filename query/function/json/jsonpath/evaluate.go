@@ -23,6 +23,9 @@ type Item struct {
 
 func (i Item) kind() document.Kind { return document.KindOf(i.JSON) }
 
+// IsMoment reports whether i is a date or a time.
+func (i Item) IsMoment() bool { return i.moment != nil }
+
 func (i Item) isString() bool { return i.kind() == document.String && i.moment == nil }
 
 // Variable is a value that a path may name.
@@ -74,6 +77,12 @@ type Evaluator struct {
 // Query returns the items that a path gives for a jsonb value, or those that came before an error.
 // They last until the next evaluation.
 func (e *Evaluator) Query(path *Path, value []byte) ([]Item, error) {
+	if item, settled := path.follow(value); settled {
+		if e.items = e.items[:0]; item != nil {
+			e.items = append(e.items, Item{JSON: item})
+		}
+		return e.items, nil
+	}
 	e.start(path, value)
 	err := e.evaluate(path.root, e.root)
 	return e.items, err
@@ -81,6 +90,9 @@ func (e *Evaluator) Query(path *Path, value []byte) ([]Item, error) {
 
 // Exists reports whether a path gives any item.
 func (e *Evaluator) Exists(path *Path, value []byte) (bool, error) {
+	if item, settled := path.follow(value); settled {
+		return item != nil, nil
+	}
 	e.start(path, value)
 	return e.exists(path.root, e.root)
 }

@@ -26,6 +26,9 @@ func Parse(text string) (*Path, error) {
 	}
 	path := &Path{strict: p.acceptAny("strict", "lax") == "strict", root: p.disjunction()}
 	p.require(p.kind == end)
+	if p.err == nil {
+		path.findSteps()
+	}
 	return path, cmp.Or(p.err, p.misplaced)
 }
 

@@ -5,12 +5,51 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+
+	"pilaster/query/function/json/document"
 )
 
 // Path is a parsed path. It never changes.
 type Path struct {
 	strict bool
 	root   *node
+	// steps is the whole of a path that only names members and elements, as most do.
+	steps []document.Step
+}
+
+func (p *Path) findSteps() {
+	var steps []document.Step
+	for n := p.root.next; n != nil && p.root.op == root; n = n.next {
+		step := document.Step{Key: n.text}
+		if n.op == elements && len(n.args) == 2 && n.args[0].op == literal && n.args[0].next == nil && n.args[1] == nil {
+			step = document.Step{}
+			step.Set(n.args[0].text)
+		}
+		if n.op != member && (!step.IsIndex || step.Index < 0) {
+			return
+		}
+		steps = append(steps, step)
+	}
+	p.steps = steps
+}
+
+// follow returns the one item of a path that has steps, or nil if there is none. It leaves
+// the answer unsettled where a step meets another kind of value, or fails.
+func (p *Path) follow(value []byte) (item []byte, settled bool) {
+	for i := range p.steps {
+		switch step, kind := &p.steps[i], document.KindOf(value); {
+		case step.IsIndex && kind == document.Array:
+			value = document.Element(value, step.Index)
+		case !step.IsIndex && kind == document.Object:
+			value = document.Member(value, step.Key)
+		default:
+			return nil, false
+		}
+		if value == nil {
+			return nil, !p.strict
+		}
+	}
+	return value, p.steps != nil
 }
 
 type operation uint8
