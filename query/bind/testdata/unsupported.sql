@@ -1,6 +1,4 @@
-select '{}'::int4multirange
 select $1::tsvector
-select b'101'
 select xmlelement(name a)
 select to_tsvector('a')
 select ctid from t
