@@ -14,13 +14,37 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// workload is a data set and its queries, both of which DuckDB has built in.
+// workload is a data set, which DuckDB generates, and its queries.
 type workload struct {
-	title, name, generator string
-	scale                  float64
-	queries                int
-	keys                   map[string]string // by table
-	indexes, changes       []string
+	title, name      string
+	scale            float64
+	generate         func(scale float64) (statements []string)
+	read             func(context.Context, *duckDB) ([]benchQuery, error)
+	keys             map[string]string // by table
+	tables           map[string]string // Postgres's definitions, where they are not DuckDB's
+	indexes, changes []string
+}
+
+func builtInGenerator(name string) func(float64) []string {
+	return func(scale float64) []string { return []string{fmt.Sprintf("CALL %s(sf = %g)", name, scale)} }
+}
+
+func builtInQueries(function string) func(context.Context, *duckDB) ([]benchQuery, error) {
+	return func(ctx context.Context, duck *duckDB) (queries []benchQuery, err error) {
+		rows, err := duck.QueryContext(ctx, "SELECT 'Q' || query_nr, query FROM "+function+"() ORDER BY query_nr")
+		if err != nil {
+			return nil, err
+		}
+		defer rows.Close()
+		for rows.Next() {
+			var name, sql string
+			if err := rows.Scan(&name, &sql); err != nil {
+				return nil, err
+			}
+			queries = append(queries, benchQuery{name: name, sql: sql})
+		}
+		return queries, rows.Err()
+	}
 }
 
 // openDataset returns private copies of the data in both engines. The originals stay in the work directory, unchanged.
@@ -68,7 +92,7 @@ func (l *lab) generate(ctx context.Context, w *workload, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(duck.execute(ctx, fmt.Sprintf("CALL %s(sf = %g)", w.generator, w.scale), "CHECKPOINT"), duck.Close()); err != nil {
+	if err := errors.Join(duck.execute(ctx, strings.Join(w.generate(w.scale), ";"), "CHECKPOINT"), duck.Close()); err != nil {
 		return err
 	}
 	return os.Rename(draft, path)
@@ -82,7 +106,7 @@ func (l *lab) load(ctx context.Context, w *workload, admin *pgx.Conn, duck *duck
 		return err
 	}
 	for table, key := range w.keys {
-		if err := l.loadTable(ctx, conn, duck, table); err != nil {
+		if err := l.loadTable(ctx, conn, duck, table, w.tables[table]); err != nil {
 			return fmt.Errorf("load %s: %w", table, err)
 		}
 		if err := execute(ctx, conn, "ALTER TABLE "+table+" ADD PRIMARY KEY ("+key+")"); err != nil {
@@ -100,10 +124,11 @@ func (l *lab) load(ctx context.Context, w *workload, admin *pgx.Conn, duck *duck
 	return execute(ctx, admin, "ALTER DATABASE "+sourceDatabase+" RENAME TO "+pgx.Identifier{name}.Sanitize())
 }
 
-func (l *lab) loadTable(ctx context.Context, conn *pgx.Conn, duck *duckDB, table string) error {
-	var create string
-	if err := duck.QueryRowContext(ctx, "SELECT sql FROM duckdb_tables() WHERE table_name = ?", table).Scan(&create); err != nil {
-		return err
+func (l *lab) loadTable(ctx context.Context, conn *pgx.Conn, duck *duckDB, table, create string) error {
+	if create == "" {
+		if err := duck.QueryRowContext(ctx, "SELECT sql FROM duckdb_tables() WHERE table_name = ?", table).Scan(&create); err != nil {
+			return err
+		}
 	}
 	path, err := l.scratch("table.csv")
 	if err != nil {
@@ -171,9 +196,4 @@ func (d *duckDB) countRows(ctx context.Context, query string) (n int, err error)
 		n++
 	}
 	return n, rows.Err()
-}
-
-func (d *duckDB) query(ctx context.Context, w *workload, number int) (query string, err error) {
-	err = d.QueryRowContext(ctx, "SELECT query FROM "+w.name+"_queries() WHERE query_nr = ?", number).Scan(&query)
-	return query, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -13,7 +14,7 @@ import (
 )
 
 type querySuite struct {
-	Scale      float64 `help:"Scale factor. The default is 1 for TPC-H and 0.1 for TPC-DS."`
+	Scale      float64 `help:"Scale factor. The default is 0.1 for TPC-DS, and otherwise 1, which is 20 million events."`
 	Runs       int     `default:"5" help:"Timed runs of each query on Pilaster and DuckDB, after one to warm up. The median counts."`
 	Queries    []int   `help:"Query numbers. The default is all."`
 	Changes    bool    `default:"true" negatable:"" help:"Also run the queries with changes in the delta trees, and after mergeout."`
@@ -41,6 +42,7 @@ type queryRun struct {
 // benchQuery is a query, with what the peers made of it on the present data.
 type benchQuery struct {
 	name, sql string
+	duckSQL   string // if it differs
 	want      *answer.Answer
 	postgres  time.Duration
 }
@@ -84,20 +86,13 @@ func (r *queryRun) run(ctx context.Context, l *lab) (err error) {
 }
 
 func (r *queryRun) readQueries(ctx context.Context) error {
-	numbers := r.Queries
-	if len(numbers) == 0 {
-		for i := range r.workload.queries {
-			numbers = append(numbers, i+1)
+	all, err := r.read(ctx, r.duck)
+	for i, q := range all {
+		if len(r.Queries) == 0 || slices.Contains(r.Queries, i+1) {
+			r.queries = append(r.queries, q)
 		}
 	}
-	for _, number := range numbers {
-		sql, err := r.duck.query(ctx, &r.workload, number)
-		if err != nil {
-			return fmt.Errorf("%s query %d: %w", r.title, number, err)
-		}
-		r.queries = append(r.queries, benchQuery{name: fmt.Sprintf("Q%d", number), sql: sql})
-	}
-	return nil
+	return err
 }
 
 // askPostgres gets the right answers. Postgres is slow enough that it gets only one timed run.
@@ -218,7 +213,7 @@ func (r *queryRun) measure(ctx context.Context, state string) error {
 // timeDuckDB checks only the number of rows, as DuckDB's result types are not Postgres's.
 func (r *queryRun) timeDuckDB(ctx context.Context, q benchQuery) (time.Duration, error) {
 	return warmTime(r.Runs, func() error {
-		n, err := r.duck.countRows(ctx, q.sql)
+		n, err := r.duck.countRows(ctx, cmp.Or(q.duckSQL, q.sql))
 		if err == nil && n != len(q.want.Rows) {
 			return fmt.Errorf("got %d rows, want %d", n, len(q.want.Rows))
 		}

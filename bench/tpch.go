@@ -1,7 +1,7 @@
 package main
 
 var tpch = workload{
-	title: "TPC-H", name: "tpch", generator: "dbgen", scale: 1, queries: 22,
+	title: "TPC-H", name: "tpch", scale: 1, generate: builtInGenerator("dbgen"), read: builtInQueries("tpch_queries"),
 	keys: tpchKeys, indexes: tpchIndexes, changes: tpchChanges,
 }
 
