@@ -80,6 +80,10 @@ func (s *Session) analyze(ctx context.Context, stmt parse.Statement, a analysis)
 		return s.analyzeFetch(node.FetchStmt)
 	case *pg.Node_ClosePortalStmt:
 		return s.analyzeClose(node.ClosePortalStmt.Portalname), nil
+	case *pg.Node_ConstraintsSetStmt:
+		return utility("SET CONSTRAINTS", func(context.Context) error { return nil }), nil // there is no write to check
+	case *pg.Node_LockStmt:
+		return s.analyzeLock(stmt)
 	case *pg.Node_UnlistenStmt:
 		return utility("UNLISTEN", func(context.Context) error { return nil }), nil // nothing can be listened to
 	default:

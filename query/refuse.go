@@ -9,8 +9,6 @@ import (
 	"pilaster/internal/sqlerr"
 )
 
-const accessShareLock = 1
-
 // commandNames names the statements whose kind of node does not.
 var commandNames = map[string]string{
 	"Create": "CREATE TABLE", "Index": "CREATE INDEX", "View": "CREATE VIEW", "Rule": "CREATE RULE",
@@ -18,7 +16,7 @@ var commandNames = map[string]string{
 	"Createdb": "CREATE DATABASE", "Dropdb": "DROP DATABASE", "CreateStats": "CREATE STATISTICS",
 	"CreateEnum": "CREATE TYPE", "CreateRange": "CREATE TYPE", "CompositeType": "CREATE TYPE", "AlterEnum": "ALTER TYPE",
 	"Truncate": "TRUNCATE TABLE", "Lock": "LOCK TABLE", "RefreshMatView": "REFRESH MATERIALIZED VIEW",
-	"CheckPoint": "CHECKPOINT", "SecLabel": "SECURITY LABEL", "ConstraintsSet": "SET CONSTRAINTS",
+	"CheckPoint": "CHECKPOINT", "SecLabel": "SECURITY LABEL",
 	"Define": "CREATE", "Rename": "ALTER",
 }
 
@@ -27,8 +25,7 @@ var wordStart = regexp.MustCompile(`\B[A-Z]`)
 // refuse returns the error for a statement that a replica does not run.
 func refuse(node *pg.Node) error {
 	switch name := commandName(node); {
-	case node.GetDoStmt() != nil, node.GetLoadStmt() != nil, node.GetConstraintsSetStmt() != nil,
-		node.GetLockStmt().GetMode() == accessShareLock:
+	case node.GetDoStmt() != nil, node.GetLoadStmt() != nil:
 		return sqlerr.Unsupported("%s", name)
 	default:
 		return readOnly(name)

@@ -20,12 +20,14 @@ import (
 // boundKey is all that binding depends on. The node stands for the text, which was parsed
 // through the cache.
 type boundKey struct {
-	node       *pg.Node
-	database   *Database
-	catalog    weak.Pointer[catalog.Catalog]
-	searchPath string
-	paramTypes string
-	noParams   bool
+	node         *pg.Node
+	database     *Database
+	catalog      weak.Pointer[catalog.Catalog]
+	searchPath   string
+	paramTypes   string
+	noParams     bool
+	styles       types.Styles // by which literals are read
+	computeViews bool
 }
 
 // boundQuery is a query as sessions share it. Plans are not shared: each is made for the
@@ -54,16 +56,20 @@ func (s *Session) bind(ctx context.Context, stmt parse.Statement, a analysis) (*
 	if err != nil {
 		return nil, err
 	}
-	searchPath := s.Settings().SearchPath
+	settings := s.Settings()
+	searchPath := settings.SearchPath
 	var paramTypes []byte
 	for _, oid := range a.paramTypes {
 		paramTypes = binary.AppendUvarint(paramTypes, uint64(oid))
 	}
-	key := boundKey{stmt.Node, s.database, weak.Make(cat), strings.Join(searchPath, "\x00"), string(paramTypes), a.noParams}
+	key := boundKey{
+		stmt.Node, s.database, weak.Make(cat), strings.Join(searchPath, "\x00"), string(paramTypes), a.noParams,
+		settings.Format.Styles, settings.ComputeViews,
+	}
 	return s.engine.bound.load(key, treeBytes(stmt.Text)+len(key.searchPath)+len(key.paramTypes), func() (*boundQuery, error) {
 		bound, err := bind.Select(stmt, &bind.Env{
 			Catalog: cat, System: s.system(cat), SearchPath: searchPath, Views: s.database.Views,
-			ParamTypes: a.paramTypes, NoParams: a.noParams, Format: s.format(),
+			ParamTypes: a.paramTypes, NoParams: a.noParams, Format: s.format(), ComputeViews: settings.ComputeViews,
 		})
 		if err != nil {
 			return nil, err
@@ -110,9 +116,10 @@ func (s *Session) functionSession(ctx context.Context) *function.Session {
 			entry, err := s.Settings().Get(name)
 			return entry.Value, err == nil
 		},
-		SetSetting: s.settings.Set,
-		Random:     &s.random,
-		Done:       ctx.Done(),
+		SetSetting:   s.settings.Set,
+		ResetSetting: s.settings.Reset,
+		Random:       &s.random,
+		Done:         ctx.Done(),
 	}
 }
 

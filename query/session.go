@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -25,7 +26,7 @@ var (
 )
 
 // inherited are the source's defaults that shape results, and so apply to sessions here.
-var inherited = []string{"timezone", "search_path", "extra_float_digits", "datestyle", "intervalstyle", "bytea_output"}
+var inherited = []string{"timezone", "search_path", "extra_float_digits", "datestyle", "intervalstyle", "bytea_output", "lc_monetary", "lc_numeric", "lc_time"}
 
 // Startup is what a client has said of itself by the time that it has logged in.
 type Startup struct {
@@ -33,6 +34,7 @@ type Startup struct {
 	PID            int32
 	Client, Server netip.AddrPort // the two ends of the connection
 	TLS            bool
+	MaxConnections int             // that the server takes
 	Settings       []setting.Entry // applied in order
 }
 
@@ -75,6 +77,9 @@ func (e *Engine) Connect(ctx context.Context, startup Startup, client Client) (*
 		prepared: map[string]*prepared{}, portals: map[string]*portal{},
 	}
 	values := s.sourceDefaults(startup.Settings)
+	for name, value := range map[string]int{"max_connections": startup.MaxConnections, "port": int(startup.Server.Port())} {
+		values = values.Describing(setting.Entry{Name: name, Value: strconv.Itoa(value)})
+	}
 	for _, entry := range startup.Settings {
 		var err error
 		if values, err = values.With(entry.Name, entry.Value); err != nil {

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -68,6 +69,14 @@ func (s *Session) setValue(name, value string, local bool) error {
 		if current, _ := s.Settings().Get(name); !strings.EqualFold(current.Value, value) {
 			return sqlerr.New(sqlerr.ActiveSQLTransaction, "SET TRANSACTION ISOLATION LEVEL must be called before any query")
 		}
+	}
+	if strings.EqualFold(name, "seed") {
+		seed, err := strconv.ParseFloat(value, 64)
+		if err != nil || !(math.Abs(seed) <= 1) {
+			return sqlerr.New(sqlerr.InvalidParameterValue, `parameter "seed" requires a number from -1 to 1`)
+		}
+		s.random.Seed(seed)
+		return nil
 	}
 	return s.settings.Set(name, value, local)
 }

@@ -9,6 +9,7 @@ import (
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/parse"
 	"pilaster/query/setting"
 	"pilaster/safets"
 )
@@ -236,4 +237,25 @@ func (s *Session) rollbackTo(name string) error {
 	s.settings.Rollback(s.tx.savepoints[i].settings)
 	s.tx.savepoints, s.tx.state = s.tx.savepoints[:i+1], openBlock
 	return nil
+}
+
+const accessShareLock = 1
+
+// analyzeLock takes the lock of a reader, which only keeps definitions from changing. So does a snapshot.
+func (s *Session) analyzeLock(stmt parse.Statement) (*command, error) {
+	lock := stmt.Node.GetLockStmt()
+	if lock.Mode != accessShareLock {
+		return nil, refuse(stmt.Node)
+	}
+	return utility("LOCK TABLE", func(ctx context.Context) error {
+		if !s.tx.inBlock() {
+			return errOutsideBlock("LOCK TABLE")
+		}
+		for _, table := range lock.Relations {
+			if _, err := s.bind(ctx, selectOf(stmt, nil, table), analysis{toRun: true}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}), nil
 }

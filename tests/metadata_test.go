@@ -143,4 +143,6 @@ func TestWhatCannotBeInlinedSaysSo(t *testing.T) {
 	if pgtest.Value[bool](t, pair.Replica, "SELECT has_table_privilege('stored', 'SELECT') OR has_table_privilege('t', 'INSERT')") {
 		t.Error("a privilege is claimed for what the replica cannot do")
 	}
+	pgtest.Exec(t, pair.Replica, "SET pilaster.materialized_views = 'compute'")
+	pair.Compare(t, "SELECT * FROM stored")
 }

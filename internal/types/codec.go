@@ -70,6 +70,10 @@ func (t Type) Contains(test func(Type) bool) bool {
 // PrintsAsDefault reports whether values of t print the same in f as in DefaultFormat.
 func (t Type) PrintsAsDefault(f *Format) bool {
 	switch {
+	case f.restyles(t.OID):
+		return false
+	case t.Opaque != nil && t.Opaque.Category == 'R' && t.Subtype().OID != 0:
+		return t.Subtype().PrintsAsDefault(f)
 	case t.OID == TimestamptzOID:
 		return f.Zone.String() == DefaultFormat.Zone.String()
 	case t.Class() == FloatClass:

@@ -27,7 +27,7 @@ const (
 	wholeDate = yearPart | monthPart | dayPart
 )
 
-// dateParser gives tokens their meaning, by Postgres's rules for DateStyle MDY.
+// dateParser gives tokens their meaning, by Postgres's rules.
 type dateParser struct {
 	inputFault
 	format   *Format
@@ -252,7 +252,7 @@ func (p *dateParser) readNumber(text string, seen dateParts, textMonth bool) dat
 	part, long := dayPart, len(text) >= 3
 	switch seen & wholeDate {
 	case 0:
-		if part = monthPart; long {
+		if part = [...]dateParts{monthPart, dayPart, yearPart}[p.format.DateOrder]; long {
 			part = yearPart
 		}
 	case yearPart:
@@ -261,7 +261,7 @@ func (p *dateParser) readNumber(text string, seen dateParts, textMonth bool) dat
 			return dayOfYearPart | monthPart | dayPart
 		}
 	case monthPart:
-		if textMonth && long {
+		if textMonth && (long || p.format.DateOrder == YearFirst) {
 			part = yearPart
 		}
 	case yearPart | monthPart:

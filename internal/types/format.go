@@ -9,8 +9,9 @@ import (
 type Format struct {
 	Zone             *time.Location
 	ExtraFloatDigits int
-	Now              int64  // the transaction's start as a timestamptz, for 'now' and 'today'
-	Monetary         string // lc_monetary
+	Styles
+	Now      int64  // the transaction's start as a timestamptz, for 'now' and 'today'
+	Monetary string // lc_monetary
 	// Names is nil outside a session.
 	Names ObjectNames
 }

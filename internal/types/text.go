@@ -31,6 +31,9 @@ func ParseText(t Type, text []byte, f *Format) (Value, error) {
 		if err = CheckEncoding(text); err != nil {
 			break
 		}
+		if t.OID == IntervalOID && f.Intervals == StandardIntervals {
+			text = withStandardSigns(text)
+		}
 		if parse := t.codec().Parse; parse != nil {
 			v.Bytes, err = parse([]byte{}, t, text, f)
 		} else {
@@ -110,6 +113,9 @@ func AppendParsed(dst []byte, t Type, text []byte) ([]byte, error) {
 
 // AppendText appends the text form of v, which is not NULL.
 func AppendText(dst []byte, t Type, v Value, f *Format) []byte {
+	if f.Styles != (Styles{}) && f.restyles(t.OID) {
+		return f.appendStyled(dst, t.OID, v)
+	}
 	switch t.OID {
 	case BoolOID:
 		return append(dst, "ft"[v.Word&1])

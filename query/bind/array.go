@@ -9,8 +9,10 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/bind/resolve"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/function"
 	"pilaster/query/function/array"
+	"pilaster/query/pgcatalog"
 	"pilaster/query/plan"
 )
 
@@ -21,7 +23,7 @@ func (b *binder) arrayConstructor(e *pg.A_ArrayExpr, target *types.Type) operand
 			return b.arrayConstructor(inner, target)
 		}
 		if n.GetRowExpr() != nil && target != nil {
-			return b.castOperand(n, target.Element(), location(n))
+			return b.castOperand(n, target.Element(), syntax.Location(n))
 		}
 		return b.expr(n)
 	})
@@ -44,7 +46,7 @@ func (b *binder) arrayConstructor(e *pg.A_ArrayExpr, target *types.Type) operand
 		var common operand
 		items, common = b.unify(items, "ARRAY")
 		if t = common.typ(); fn == array.Construct {
-			t = b.arrayOf(t, e.Location)
+			t = b.arrayHolding(b.arrayOf(t, e.Location), exprs(items)...)
 		}
 	}
 	return b.call(fn, t, items, e.Location)
@@ -60,7 +62,7 @@ func (b *binder) arraySubquery(r result, at int32) operand {
 	if t.IsVector() {
 		b.unsupported(at, "ARRAY subqueries of type %s", t)
 	} else if !t.IsArray() {
-		t = b.arrayOf(t, at)
+		t = b.arrayHolding(b.arrayOf(t, at), value.expr)
 	}
 	call := plan.AggregateCall{Column: b.newColumn("array", t), Fn: b.builtin("array_agg", value.typ()), Args: []plan.Expr{value.expr}}
 	node := r.node
@@ -73,7 +75,7 @@ func (b *binder) arraySubquery(r result, at int32) operand {
 		}
 	}
 	query := &plan.Aggregate{Input: node, Calls: []plan.AggregateCall{call}}
-	b.outerRefs[query], b.subqueries[query], b.subqueryColumns[call.Column.ID] = b.outerRefs[r.node], b.subqueries[r.node], 0
+	b.outerRefs[query], b.ids.Subqueries[query], b.ids.SubqueryColumns[call.Column.ID] = b.outerRefs[r.node], b.ids.Subqueries[r.node], 0
 	values := []plan.Expr{&plan.Subquery{Query: query, Value: ref(call.Column)}, textConstant("{}", t)}
 	return operand{expr: &plan.Coalesce{Args: values, T: t}, at: at, hold: value.hold}
 }
@@ -84,6 +86,7 @@ func (b *binder) subscripted(o operand, indexes []*pg.A_Indices) operand {
 	switch name := t.TypeName(); {
 	case name == "jsonb":
 		return b.jsonSubscripted(o, indexes, sliced)
+	case name == "name" && len(indexes) == 1 && !sliced:
 	case resolve.IsForeign(t) && !t.IsArray(), slices.Contains([]string{"name", "point", "box", "line", "lseg"}, name):
 		b.unsupported(o.at, "subscripts on type %s", t)
 	case !t.IsArray():
@@ -111,6 +114,8 @@ func (b *binder) subscripted(o operand, indexes []*pg.A_Indices) operand {
 	switch {
 	case len(indexes) > types.MaxDimensions:
 		b.raise(nowhere, types.ErrTooManyDimensions)
+	case !t.IsArray():
+		return b.call(pgcatalog.ByteOfName, types.Of(pgcatalog.ByteOfName.Result), args, o.at)
 	case !sliced:
 		return b.call(array.Subscript, t.Element(), args, o.at)
 	case t.IsVector():

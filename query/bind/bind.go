@@ -10,6 +10,8 @@ import (
 	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/bind/identity"
+	"pilaster/query/bind/syntax"
 	_ "pilaster/query/function/builtin" // registers the implementations
 	"pilaster/query/parse"
 	"pilaster/query/pgcatalog"
@@ -35,8 +37,10 @@ type Env struct {
 	ParamTypes []types.OID
 	// NoParams is set for a statement that cannot be given parameters.
 	NoParams bool
-	// Format serves to check literals. The result does not depend on it.
+	// Format serves to read literals. The result depends only on its Styles.
 	Format *types.Format
+	// ComputeViews has a materialized view read as a plain one.
+	ComputeViews bool
 }
 
 // Origin is the table column that a result column shows unchanged, or zero.
@@ -79,8 +83,9 @@ type binder struct {
 	refAt         map[*plan.Ref]int32
 	outerRefs     map[plan.Node][]*plan.Ref // by subquery: its references to the queries around it
 	standIns      map[*pg.Node]operand      // syntax that the binder made, for what it has bound already
+	domains       map[plan.Expr]types.OID   // of the casts to and from domains
 	subqueryNames map[*pg.SubLink]string
-	identities
+	ids           *identity.Table
 
 	params        []types.Type
 	untypedParams []operand
@@ -98,6 +103,7 @@ type columnInfo struct {
 	relation *relation // if it is a column of a FROM item
 	name     string
 	origin   Origin
+	domain   types.OID    // that its values are declared as
 	computed *computation // if it is the result of an aggregate, window or set-returning call
 }
 
@@ -115,9 +121,9 @@ func Select(stmt parse.Statement, env *Env) (bound *Statement, err error) {
 		}
 	}()
 	b := &binder{
-		env: env, stmt: stmt, columns: make([]columnInfo, 1, 64), identities: newIdentities(),
+		env: env, stmt: stmt, columns: make([]columnInfo, 1, 64), ids: identity.New(),
 		refAt: map[*plan.Ref]int32{}, outerRefs: map[plan.Node][]*plan.Ref{}, standIns: map[*pg.Node]operand{},
-		subqueryNames: map[*pg.SubLink]string{},
+		subqueryNames: map[*pg.SubLink]string{}, domains: map[plan.Expr]types.OID{},
 	}
 	b.namesTableOID = strings.Contains(strings.ToLower(stmt.Text), tableOIDName)
 	b.setSearchPath(env.SearchPath)
@@ -135,7 +141,7 @@ func Select(stmt parse.Statement, env *Env) (bound *Statement, err error) {
 }
 
 // nowhere is the location of an error that points at nothing.
-const nowhere int32 = -1
+const nowhere = syntax.Nowhere
 
 func (b *binder) raise(at int32, err error) {
 	located := *sqlerr.From(err)
@@ -172,6 +178,7 @@ func (b *binder) newColumn(name string, t types.Type) plan.Column {
 // define adds an item for e to a list and returns its column.
 func (b *binder) define(items *[]plan.Item, name string, e plan.Expr) plan.Column {
 	column := b.newColumn(name, e.Type())
+	b.columns[column.ID].domain = b.domainOf(e)
 	*items = append(*items, plan.Item{Column: column, Expr: e})
 	return column
 }

@@ -11,6 +11,7 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/bind/resolve"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/function"
 	"pilaster/query/plan"
 )
@@ -26,7 +27,7 @@ type invocation struct {
 }
 
 func (b *binder) funcCall(f *pg.FuncCall) operand {
-	at, parts := f.Location, names(f.Funcname)
+	at, parts := f.Location, syntax.Names(f.Funcname)
 	c := &invocation{syntax: f, name: strings.Join(parts, "."), mark: len(b.refs)}
 	args, argNames := b.callArguments(f)
 	schema, name := b.splitName(parts, at)
@@ -60,11 +61,12 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 		b.noSuchFunction(c.name, args, argNames, at, err)
 	}
 	if name == "pg_typeof" {
-		return operand{expr: &plan.Const{Value: types.OIDValue(cmp.Or(b.domainOf(args[0]), args[0].typ().OID)), T: c.match.Result}, at: at}
+		return operand{expr: &plan.Const{Value: types.OIDValue(cmp.Or(b.domainOf(args[0].expr), args[0].typ().OID)), T: c.match.Result}, at: at}
 	}
 	if name == "pg_collation_for" {
 		return b.collationFor(f.Args[0], args[0])
 	}
+	c.match = b.keepingDomain(c.match, args)
 	if c.args = args; c.match.Signature.Kind != resolve.Hypothetical { // whose arguments take their types from one another
 		c.args = b.arguments(c.match, args)
 	}
@@ -104,7 +106,7 @@ func (b *binder) callArguments(f *pg.FuncCall) (args []operand, argNames []strin
 			}
 			n, argNames = named.Arg, append(argNames, named.Name)
 		} else if len(argNames) > 0 {
-			b.fail(location(n), sqlerr.SyntaxError, "positional argument cannot follow named argument")
+			b.fail(syntax.Location(n), sqlerr.SyntaxError, "positional argument cannot follow named argument")
 		}
 		args = append(args, b.expr(n))
 	}
@@ -118,7 +120,7 @@ func (b *binder) callArguments(f *pg.FuncCall) (args []operand, argNames []strin
 
 // castTarget returns the type that a call such as date(x) may be a cast to.
 func castTarget(f *pg.FuncCall, name string, args []operand) (types.Type, bool) {
-	if len(args) != 1 || decoration(f) != "" || f.Over != nil {
+	if len(args) != 1 || syntax.Decoration(f) != "" || f.Over != nil {
 		return types.Type{}, false
 	}
 	return resolve.Named(name)
@@ -158,31 +160,13 @@ func (b *binder) noSuchFunction(name string, args []operand, argNames []string, 
 	b.raise(nowhere, err)
 }
 
-// decoration names the first part of a call that only an aggregate may have.
-func decoration(f *pg.FuncCall) string {
-	switch {
-	case f.AggStar:
-		return strings.Join(names(f.Funcname), ".") + "(*)"
-	case f.AggDistinct:
-		return "DISTINCT"
-	case f.AggWithinGroup:
-		return "WITHIN GROUP"
-	case len(f.AggOrder) > 0:
-		return "ORDER BY"
-	case f.AggFilter != nil:
-		return "FILTER"
-	default:
-		return ""
-	}
-}
-
 func (b *binder) checkDecorations(c *invocation) {
 	f, kind := c.syntax, c.match.Signature.Kind
 	refuse := func(format string) { b.fail(f.Location, sqlerr.WrongObjectType, format, c.name) }
 	orderedSet := kind == resolve.OrderedSet || kind == resolve.Hypothetical
 	switch {
-	case kind == resolve.Plain && decoration(f) != "":
-		b.fail(f.Location, sqlerr.WrongObjectType, "%s specified, but %s is not an aggregate function", decoration(f), c.name)
+	case kind == resolve.Plain && syntax.Decoration(f) != "":
+		b.fail(f.Location, sqlerr.WrongObjectType, "%s specified, but %s is not an aggregate function", syntax.Decoration(f), c.name)
 	case kind == resolve.Plain && f.Over != nil:
 		refuse("OVER specified, but %s is not a window function nor an aggregate function")
 	case kind == resolve.Window && f.Over == nil:
@@ -235,7 +219,9 @@ func (b *binder) call(fn *function.Function, result types.Type, args []operand, 
 		b.raise(nowhere, sqlerr.New(sqlerr.IndeterminateCollation, "could not determine which collation to use for %s", fn.Name).WithHint(collateHint))
 	}
 	b.checkSearch(fn.Name, collation)
-	result, strength = b.derived(result, args)
+	if result, strength = b.derived(result, args); fn.Name == "array_agg" {
+		result = b.arrayHolding(result, args[0].expr)
+	}
 	return operand{expr: &plan.Call{Fn: fn, Args: exprs(args), T: result, Collation: collation}, at: start(at, args...), hold: strength}
 }
 

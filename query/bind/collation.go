@@ -9,6 +9,7 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/bind/resolve"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/function/collation"
 	"pilaster/query/function/json"
 )
@@ -134,7 +135,7 @@ func (b *binder) collate(c *pg.CollateClause) operand {
 		}
 		b.fail(c.Location, sqlerr.DatatypeMismatch, "collations are not supported by type %s", resolve.Name(t))
 	}
-	_, name := b.splitName(names(c.Collname), c.Location)
+	_, name := b.splitName(syntax.Names(c.Collname), c.Location)
 	var ok bool
 	if t.Collation, ok = b.env.Catalog.Database.CollationNamed(name); !ok {
 		b.fail(c.Location, sqlerr.UndefinedObject, `collation "%s" for encoding "UTF8" does not exist`, name)

@@ -13,16 +13,17 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/bind/resolve"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/plan"
 )
 
 // collationFor binds COLLATION FOR. Types carry an order, not its name, so that is sought where it was given.
-func (b *binder) collationFor(syntax *pg.Node, o operand) operand {
+func (b *binder) collationFor(node *pg.Node, o operand) operand {
 	t, name, declared := o.typ(), `"default"`, map[string]bool{}
 	b.declaredCollations(o.expr, declared)
 	switch delete(declared, name); {
-	case o.hold == explicitly && firstCollate(syntax) != nil:
-		name = b.scope().CollationName(b.splitName(names(firstCollate(syntax).Collname), o.at))
+	case o.hold == explicitly && firstCollate(node) != nil:
+		name = b.scope().CollationName(b.splitName(syntax.Names(firstCollate(node).Collname), o.at))
 	case o.untyped() || o.hold == conflicting || len(declared) > 1:
 		return b.typed(operand{expr: null(types.Unknown), at: o.at})
 	case !t.IsCollatable():

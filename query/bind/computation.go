@@ -8,6 +8,8 @@ import (
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/bind/identity"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/function"
 	"pilaster/query/function/array"
 	"pilaster/query/plan"
@@ -45,21 +47,22 @@ func (b *binder) computationOf(e plan.Expr) *computation {
 func (b *binder) compute(owner *level, c *computation, name string, result operand) operand {
 	b.checkAllowed(c, owner.clause)
 	inputs := slices.Concat(c.args, keyExprs(c.orderBy), []plan.Expr{c.filter})
-	shape := b.appendAll(fmt.Appendf(nil, "%p %d %t ", c.fn, len(c.args), c.distinct), inputs...)
+	shape := b.ids.AppendAll(fmt.Appendf(nil, "%p %d %t ", c.fn, len(c.args), c.distinct), inputs...)
 	for _, key := range c.orderBy {
 		shape = fmt.Append(shape, key.Descending, key.NullsFirst)
 	}
 	if c.over != nil {
-		shape = appendSyntax(append(shape, "over"...), c.over.ProtoReflect())
+		shape = syntax.Append(append(shape, "over"...), c.over.ProtoReflect())
 	}
-	id := b.intern(shape)
+	id := b.ids.Intern(shape)
 	if known := owner.computed[id]; known != nil && !slices.ContainsFunc(c.args, plan.IsVolatile) {
 		c = known
 	} else {
 		c.column = b.newColumn(name, result.typ())
-		b.columns[c.column.ID].level, b.columns[c.column.ID].computed = owner, c
+		info := &b.columns[c.column.ID]
+		info.level, info.computed, info.domain = owner, c, b.domainOf(result.expr)
 		if owner.computed == nil {
-			owner.computed = map[identity]*computation{}
+			owner.computed = map[identity.ID]*computation{}
 		}
 		owner.computed[id], owner.computations = c, append(owner.computations, c)
 	}
@@ -121,7 +124,7 @@ func (b *binder) aggregateCall(c *invocation) operand {
 // sameValue reports whether arg is key, perhaps relabeled to suit a function.
 func (b *binder) sameValue(arg, key plan.Expr) bool {
 	relabeled, ok := arg.(*plan.Relabel)
-	return b.identify(arg) == b.identify(key) || ok && b.sameValue(relabeled.Arg, key)
+	return b.ids.Of(arg) == b.ids.Of(key) || ok && b.sameValue(relabeled.Arg, key)
 }
 
 // claimReferences returns the query that an aggregate belongs to: the innermost one that
@@ -228,6 +231,17 @@ func (b *binder) expandSets(node plan.Node, calls []*computation) plan.Node {
 	return node
 }
 
+// expandWithin computes the set-returning calls in some keys ahead of the others, and returns them.
+func (b *binder) expandWithin(node plan.Node, keys []plan.Expr) (_ plan.Node, expanded []*computation) {
+	for _, key := range keys {
+		expanded = append(expanded, b.setCallsIn(key)...)
+	}
+	isExpanded := func(c *computation) bool { return slices.Contains(expanded, c) }
+	node = b.expandSets(node, slices.DeleteFunc(b.level.pending(setKind), func(c *computation) bool { return !isExpanded(c) }))
+	b.level.computations = slices.DeleteFunc(b.level.computations, isExpanded)
+	return node, expanded
+}
+
 // withoutSubqueries returns a set-returning call, with the arguments that hold a subquery moved to items.
 func (b *binder) withoutSubqueries(c *computation, items *[]plan.Item) plan.Expr {
 	return plan.WithOperands(c.call, mapped(c.args, func(arg plan.Expr) plan.Expr {
@@ -236,4 +250,90 @@ func (b *binder) withoutSubqueries(c *computation, items *[]plan.Item) plan.Expr
 		}
 		return arg
 	}))
+}
+
+// clause is the part of a query that is being bound.
+type clause uint8
+
+const (
+	inSelectList clause = iota
+	inOrderBy
+	inDistinctOn
+	inGroupBy
+	inHaving
+	inWhere
+	inJoinCondition
+	inFromSubquery
+	inFromFunction
+	inFilter
+	inValues
+	inLimit
+	inOffset
+	inWindowDefinition
+	inRangeOffset
+	inRowsOffset
+	inGroupsOffset
+)
+
+// callKind is a kind of call that an operator of its own computes. As a set, it is those
+// that a clause allows.
+type callKind uint8
+
+const (
+	aggregateKind callKind = 1 << iota
+	windowKind
+	setKind
+)
+
+var clauses = [...]struct {
+	name   string
+	allows callKind
+}{
+	inSelectList:       {"SELECT", aggregateKind | windowKind | setKind},
+	inOrderBy:          {"ORDER BY", aggregateKind | windowKind | setKind},
+	inDistinctOn:       {"DISTINCT ON", aggregateKind | windowKind | setKind},
+	inGroupBy:          {"GROUP BY", setKind},
+	inHaving:           {"HAVING", aggregateKind},
+	inWhere:            {"WHERE", 0},
+	inJoinCondition:    {"JOIN conditions", 0},
+	inFromSubquery:     {"FROM clause of their own query level", 0},
+	inFromFunction:     {"functions in FROM", setKind},
+	inFilter:           {"FILTER", 0},
+	inValues:           {"VALUES", 0},
+	inLimit:            {"LIMIT", 0},
+	inOffset:           {"OFFSET", 0},
+	inWindowDefinition: {"window definitions", aggregateKind | setKind},
+	inRangeOffset:      {"window RANGE", 0},
+	inRowsOffset:       {"window ROWS", 0},
+	inGroupsOffset:     {"window GROUPS", 0},
+}
+
+func (c clause) String() string { return clauses[c].name }
+
+func (b *binder) checkAllowed(c *computation, in clause) {
+	if clauses[in].allows&c.kind != 0 {
+		return
+	}
+	switch {
+	case c.kind == windowKind:
+		b.fail(c.at, sqlerr.WindowingError, "window functions are not allowed in %s", in)
+	case c.kind == setKind:
+		b.fail(c.at, sqlerr.FeatureNotSupported, "set-returning functions are not allowed in %s", in)
+	case c.fn == nil:
+		b.fail(c.at, sqlerr.GroupingError, "grouping operations are not allowed in %s", in)
+	default:
+		b.fail(c.at, sqlerr.GroupingError, "aggregate functions are not allowed in %s", in)
+	}
+}
+
+// checkAllowedIn checks an entry of the select list that another clause refers to.
+func (b *binder) checkAllowedIn(e plan.Expr, in clause) {
+	b.eachColumn(e, func(r *plan.Ref) {
+		if c := b.computationOf(r); c != nil && b.ownerOf(r) == b.level {
+			b.checkAllowed(c, in)
+			for _, arg := range c.args {
+				b.checkAllowedIn(arg, in)
+			}
+		}
+	})
 }

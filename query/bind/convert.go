@@ -3,6 +3,7 @@ package bind
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"unicode"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -10,8 +11,10 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/bind/resolve"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/function"
 	"pilaster/query/function/bitstring"
+	"pilaster/query/pgcatalog"
 	"pilaster/query/plan"
 )
 
@@ -97,7 +100,11 @@ func (b *binder) readLiteral(text types.Value, t types.Type, at int32) plan.Expr
 func (b *binder) typeCast(c *pg.TypeCast) operand {
 	t := b.typeName(c.TypeName)
 	o := b.castOperand(c.Arg, t, start(c.Location, operand{at: c.TypeName.Location}))
-	o = b.checkedAgainst(b.findType(c.TypeName).Domain, o)
+	if len(c.TypeName.ArrayBounds) == 0 {
+		o = b.checkedAgainst(b.findType(c.TypeName).Domain, o)
+	} else {
+		o = b.elementsCheckedAgainst(b.findType(c.TypeName).Domain, o)
+	}
 	o.at = start(c.Location, o, operand{at: c.TypeName.Location})
 	return o
 }
@@ -165,4 +172,55 @@ func (b *binder) unify(list []operand, construct string) (converted []operand, c
 	}
 	t, strength := b.derived(t, converted)
 	return converted, operand{expr: null(t), at: list[0].at, hold: strength}
+}
+
+func (b *binder) typeByOID(oid types.OID) types.Type {
+	t, ok := b.scope().Type(oid)
+	if !ok {
+		b.fail(nowhere, sqlerr.UndefinedObject, "type with OID %d does not exist", oid)
+	}
+	return t
+}
+
+func (b *binder) findType(n *pg.TypeName) pgcatalog.NamedType {
+	parts := syntax.Names(n.Names)
+	schema, name := b.splitName(parts, n.Location)
+	if t, ok := resolve.Named(name); ok && isBuiltinSchema(schema) {
+		return pgcatalog.NamedType{Type: t}
+	}
+	named, ok := b.scope().FindType(schema, name)
+	if schema != "" && !b.scope().HasSchema(schema) {
+		b.fail(n.Location, sqlerr.InvalidSchemaName, `schema "%s" does not exist`, schema)
+	} else if !ok {
+		b.fail(n.Location, sqlerr.UndefinedObject, `type "%s" does not exist`, strings.Join(parts, "."))
+	}
+	return named
+}
+
+func isBuiltinSchema(schema string) bool { return schema == "" || schema == "pg_catalog" }
+
+func (b *binder) typeName(n *pg.TypeName) types.Type {
+	named := b.findType(n)
+	t := named.Type
+	if len(n.Typmods) > 0 {
+		var err error
+		t.Mod, err = resolve.Modifier(t, n.Typmods)
+		b.check(n.Location, err)
+	}
+	if len(n.ArrayBounds) == 0 {
+		return t
+	}
+	if named.Domain != nil {
+		return b.typeByOID(named.Array)
+	}
+	if t.IsArray() && !t.IsVector() {
+		b.fail(n.Location, sqlerr.UndefinedObject, `type "%s[]" does not exist`, strings.Join(syntax.Names(n.Names), "."))
+	}
+	return b.arrayOf(t, n.Location)
+}
+
+func (b *binder) arrayOf(element types.Type, at int32) types.Type {
+	t, err := resolve.ArrayOf(element)
+	b.check(at, err)
+	return t
 }

@@ -7,6 +7,7 @@ import (
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/plan"
 )
 
@@ -41,7 +42,7 @@ func (b *binder) standFor(e plan.Expr) *pg.Node {
 
 // row returns the row of the named columns in one term, after any leading fields.
 func (t *tracking) row(term int, columns []*pg.Node, at int32, fields ...*pg.Node) *pg.Node {
-	for _, name := range names(columns) {
+	for _, name := range syntax.Names(columns) {
 		i := slices.Index(t.names, name)
 		if i < 0 {
 			t.fail(at, sqlerr.SyntaxError, `column "%s" not in WITH query column list`, name)

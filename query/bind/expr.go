@@ -9,6 +9,7 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/bind/resolve"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/plan"
 )
 
@@ -63,17 +64,8 @@ func (b *binder) expr(node *pg.Node) operand {
 	if o, ok := b.jsonExpr(node); ok {
 		return o
 	}
-	b.unsupported(location(node), "%s", featureOf(node))
+	b.unsupported(syntax.Location(node), "%s", syntax.Feature(node))
 	return operand{}
-}
-
-func featureOf(n *pg.Node) string {
-	switch kind := kindOf(n); {
-	case strings.HasPrefix(kind, "Xml"):
-		return "XML expressions"
-	default:
-		return "expressions of the kind " + kind
-	}
 }
 
 // exprList binds a list in which name.* stands for several values.
@@ -199,7 +191,7 @@ func (b *binder) extreme(e *pg.MinMaxExpr) operand {
 		})}
 	}
 	o.expr, o.at = winner(b.retyped(args, o.typ())).expr, e.Location
-	return o
+	return b.declared(o, b.commonDomain(exprs(args)...))
 }
 
 var (
@@ -209,13 +201,9 @@ var (
 	valueFunctions = map[string]string{"current_role": "current_user", "user": "current_user", "current_catalog": "current_database"}
 )
 
-func valueFunctionName(f *pg.SQLValueFunction) string {
-	return strings.ToLower(strings.TrimSuffix(strings.TrimPrefix(f.Op.String(), "SVFOP_"), "_N"))
-}
-
 // valueFunction binds a function that is written without brackets.
 func (b *binder) valueFunction(f *pg.SQLValueFunction) operand {
-	name, at := valueFunctionName(f), f.Location
+	name, at := syntax.ValueFunctionName(f), f.Location
 	if name == "current_time" {
 		t, _ := types.ByOID(types.TimetzOID)
 		t.Mod = min(f.Typmod, resolve.MaxSecondDigits)

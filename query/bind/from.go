@@ -7,6 +7,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"pilaster/internal/sqlerr"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/plan"
 )
 
@@ -95,7 +96,7 @@ func (b *binder) addRelation(node plan.Node, r *relation, alias *pg.Alias) sourc
 	for i := range r.fields {
 		f := &r.fields[i]
 		f.hold = f.hold.outside()
-		b.columns[f.column().ID] = columnInfo{level: b.level, relation: r, name: f.name, origin: f.origin}
+		b.columns[f.column().ID] = columnInfo{level: b.level, relation: r, name: f.name, origin: f.origin, domain: b.domainOf(f.expr)}
 	}
 	if r.tableOID != nil {
 		b.columns[r.tableOID.column().ID] = columnInfo{level: b.level, relation: r, name: tableOIDName}
@@ -120,7 +121,7 @@ func (b *binder) rename(fields []field, newNames []*pg.Node, kind, owner string,
 		b.fail(at, sqlerr.InvalidColumnReference, `%s "%s" has %d columns available but %d columns specified`,
 			kind, owner, len(fields), len(newNames))
 	}
-	for i, name := range names(newNames) {
+	for i, name := range syntax.Names(newNames) {
 		fields[i].name = name
 	}
 }
@@ -155,7 +156,7 @@ func (b *binder) join(j *pg.JoinExpr) source {
 		b.markOptional(l.relations[middle:], &node.Right)
 	}
 
-	using := names(j.UsingClause)
+	using := syntax.Names(j.UsingClause)
 	if j.IsNatural {
 		b.needAllColumns(left.top, nowhere)
 		b.needAllColumns(right.top, nowhere)

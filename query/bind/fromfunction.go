@@ -8,6 +8,7 @@ import (
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/function"
 	"pilaster/query/plan"
 )
@@ -37,7 +38,7 @@ func (b *binder) functionRelation(n *pg.RangeFunction) source {
 	}
 	l.lateral, l.fromCall = false, nil
 	r := &relation{}
-	r.name, _ = b.columnName(calls[0].node)
+	r.name, _ = syntax.ColumnName(calls[0].node, b.subqueryNames)
 
 	var before, after []plan.Item
 	expand := &plan.Expand{}
@@ -53,7 +54,7 @@ func (b *binder) functionRelation(n *pg.RangeFunction) source {
 		default:
 			call.value.expr = ref(b.define(&before, "value", call.value.expr))
 		}
-		name, _ := b.columnName(call.node)
+		name, _ := syntax.ColumnName(call.node, b.subqueryNames)
 		if len(calls) == 1 {
 			name = cmp.Or(n.Alias.GetAliasname(), name)
 		}
@@ -182,7 +183,7 @@ func (b *binder) fromCalls(n *pg.RangeFunction) (calls []*fromCall) {
 	for _, entry := range n.Functions {
 		node, definitions := entry.GetList().Items[0], entry.GetList().Items[1].GetList().GetItems()
 		call := node.GetFuncCall()
-		if len(call.GetArgs()) < 2 || !slices.Equal(names(call.Funcname), []string{"unnest"}) || len(definitions) > 0 {
+		if len(call.GetArgs()) < 2 || !slices.Equal(syntax.Names(call.Funcname), []string{"unnest"}) || len(definitions) > 0 {
 			calls = append(calls, &fromCall{node: node, definitions: definitions})
 			continue
 		}

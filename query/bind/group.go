@@ -8,6 +8,8 @@ import (
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/bind/identity"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/plan"
 )
 
@@ -92,7 +94,7 @@ func (b *binder) groupKeys(sel *selection, n *pg.Node) (keys []int) {
 	target := b.targetFor(sel, n, inGroupBy)
 	if !slices.Contains(sel.groupBy, target) {
 		key := sel.targets[target].operand
-		key.at = location(n)
+		key.at = syntax.Location(n)
 		b.groupable(key)
 		sel.groupBy = append(sel.groupBy, target)
 	}
@@ -114,7 +116,7 @@ type grouping struct {
 	sel  *selection
 	node *plan.Aggregate
 
-	keys    map[identity]int // index in node.Keys, which is parallel to sel.groupBy
+	keys    map[identity.ID]int // index in node.Keys, which is parallel to sel.groupBy
 	carried map[plan.ColumnID]plan.Column
 	// expanded are the set-returning calls within the keys, which are computed first.
 	expanded []*computation
@@ -122,20 +124,16 @@ type grouping struct {
 
 // aggregate groups node, and rewrites what the query computes after that.
 func (b *binder) aggregate(node plan.Node, sel *selection) plan.Node {
-	g := &grouping{binder: b, sel: sel, node: &plan.Aggregate{}, keys: map[identity]int{}, carried: map[plan.ColumnID]plan.Column{}}
+	g := &grouping{binder: b, sel: sel, node: &plan.Aggregate{}, keys: map[identity.ID]int{}, carried: map[plan.ColumnID]plan.Column{}}
 	for i, target := range sel.groupBy {
 		key := sel.targets[target]
 		column := b.define(&g.node.Keys, key.name, key.expr)
 		b.columns[column.ID].level = b.level
-		if _, repeated := g.keys[b.identify(key.expr)]; !repeated {
-			g.keys[b.identify(key.expr)] = i
+		if _, repeated := g.keys[b.ids.Of(key.expr)]; !repeated {
+			g.keys[b.ids.Of(key.expr)] = i
 		}
-		g.expanded = append(g.expanded, b.setCallsIn(key.expr)...)
 	}
-	isExpanded := func(c *computation) bool { return slices.Contains(g.expanded, c) }
-	g.node.Input = b.expandSets(node, slices.DeleteFunc(b.level.pending(setKind), func(c *computation) bool { return !isExpanded(c) }))
-	b.level.computations = slices.DeleteFunc(b.level.computations, isExpanded)
-
+	g.node.Input, g.expanded = b.expandWithin(node, mapped(g.node.Keys, func(key plan.Item) plan.Expr { return key.Expr }))
 	for i := range sel.targets {
 		sel.targets[i].expr = g.rewrite(sel.targets[i].expr)
 	}
@@ -170,7 +168,7 @@ func (g *grouping) rewrite(e plan.Expr) plan.Expr {
 	if e == nil {
 		return nil
 	}
-	if i, isKey := g.keys[g.identify(e)]; isKey {
+	if i, isKey := g.keys[g.ids.Of(e)]; isKey {
 		return ref(g.node.Keys[i].Column)
 	}
 	switch e := e.(type) {
@@ -196,7 +194,7 @@ func (g *grouping) output(r *plan.Ref, complaint string) plan.Column {
 	if info.level != g.level || info.relation == nil {
 		return r.Column
 	}
-	if i, isKey := g.keys[g.identify(ref(r.Column))]; isKey {
+	if i, isKey := g.keys[g.ids.Of(ref(r.Column))]; isKey {
 		return g.node.Keys[i].Column
 	}
 	column, known := g.carried[r.Column.ID]
@@ -220,7 +218,7 @@ func (g *grouping) determines(r *relation) bool {
 		return false
 	}
 	for _, ordinal := range r.table.PrimaryKey {
-		i, isKey := g.keys[g.identify(r.fields[ordinal].expr)]
+		i, isKey := g.keys[g.ids.Of(r.fields[ordinal].expr)]
 		if !isKey || slices.ContainsFunc(g.sel.sets, func(set []int) bool { return !slices.Contains(set, g.sel.groupBy[i]) }) {
 			return false
 		}
@@ -232,7 +230,7 @@ func (g *grouping) determines(r *relation) bool {
 func (g *grouping) missingKeys(c *computation, set []int) plan.Expr {
 	var bits int64
 	for _, arg := range c.args {
-		i, isKey := g.keys[g.identify(arg)]
+		i, isKey := g.keys[g.ids.Of(arg)]
 		if !isKey {
 			at := c.at
 			g.eachColumn(arg, func(r *plan.Ref) { at = g.refAt[r] })

@@ -7,6 +7,7 @@ import (
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/function"
 	"pilaster/query/function/bitstring"
 	"pilaster/query/plan"
@@ -35,9 +36,7 @@ func typesOf(list []operand) []types.Type { return mapped(list, operand.typ) }
 // start returns the leftmost of a location and those of some operands.
 func start(at int32, list ...operand) int32 {
 	for _, o := range list {
-		if at == nowhere || o.at != nowhere && o.at < at {
-			at = o.at
-		}
+		at = syntax.Leftmost(at, o.at)
 	}
 	return at
 }
@@ -87,7 +86,7 @@ func (b *binder) sharing(list []operand, body func([]operand) plan.Expr) plan.Ex
 		case *plan.Ref, *plan.Const, *plan.Param:
 		default:
 			column := b.define(&items, "value", o.expr)
-			b.letValues[column.ID], list[i].expr = o.expr, ref(column)
+			b.ids.LetValues[column.ID], list[i].expr = o.expr, ref(column)
 		}
 	}
 	e := body(list)

@@ -10,12 +10,13 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/bind/resolve"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/function"
 	"pilaster/query/plan"
 )
 
 func (b *binder) operatorName(parts []*pg.Node, at int32) string {
-	schema, name := b.splitName(names(parts), at)
+	schema, name := b.splitName(syntax.Names(parts), at)
 	// Definitions name the schema of an extension's operators, which for some types are built in here.
 	if !isBuiltinSchema(schema) && !b.scope().IsExtensionOperator(schema, name) {
 		b.unsupported(at, "operators that the source defines, such as %s.%s", schema, name)
@@ -25,7 +26,7 @@ func (b *binder) operatorName(parts []*pg.Node, at int32) string {
 
 func (b *binder) operatorExpr(e *pg.A_Expr) operand {
 	name, at := b.operatorName(e.Name, e.Location), e.Location
-	e = asValues(e)
+	e = syntax.AsValues(e)
 	if e.Lexpr == nil {
 		return b.operator(name, at, b.expr(e.Rexpr))
 	}
@@ -61,7 +62,7 @@ func (b *binder) operatorExpr(e *pg.A_Expr) operand {
 
 // operator applies a prefix or binary operator.
 func (b *binder) operator(name string, at int32, args ...operand) operand {
-	m := b.findOperator(name, at, args)
+	m := b.keepingDomain(b.findOperator(name, at, args), args)
 	args = b.arguments(m, args)
 	fn := m.Implementation()
 	if fn == nil {

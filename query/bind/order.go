@@ -7,6 +7,8 @@ import (
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/bind/identity"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/function"
 	"pilaster/query/plan"
 )
@@ -38,13 +40,13 @@ func (b *binder) targetFor(sel *selection, n *pg.Node, in clause) int {
 		return i
 	}
 	if sel.byValue == nil {
-		sel.byValue = map[identity]int{}
+		sel.byValue = map[identity.ID]int{}
 		for i, t := range slices.Backward(sel.targets) {
-			sel.byValue[b.identify(t.expr)] = i
+			sel.byValue[b.ids.Of(t.expr)] = i
 		}
 	}
 	o := b.expr(n)
-	id := b.identify(o.expr)
+	id := b.ids.Of(o.expr)
 	if i, ok = sel.byValue[id]; !ok {
 		i = len(sel.targets)
 		sel.byValue[id], sel.targets = i, append(sel.targets, field{name: nameOf(o.expr, "key"), operand: o})
@@ -73,10 +75,10 @@ func (b *binder) listedTarget(sel *selection, n *pg.Node, in clause) (found int,
 		return position - 1, true
 	}
 	c := n.GetColumnRef()
-	if len(c.GetFields()) != 1 || endsInStar(c) {
+	if len(c.GetFields()) != 1 || syntax.EndsInStar(c) {
 		return 0, false
 	}
-	name := names(c.Fields)[0]
+	name := syntax.Names(c.Fields)[0]
 	if in == inGroupBy {
 		if _, _, isInput := b.unqualified(b.level, name, c.Location); isInput {
 			return 0, false
@@ -87,7 +89,7 @@ func (b *binder) listedTarget(sel *selection, n *pg.Node, in clause) (found int,
 		case t.name != name:
 		case !ok:
 			found, ok = i, true
-		case b.identify(t.expr) != b.identify(sel.targets[found].expr):
+		case b.ids.Of(t.expr) != b.ids.Of(sel.targets[found].expr):
 			b.fail(c.Location, sqlerr.AmbiguousColumn, `%s "%s" is ambiguous`, in, name)
 		}
 	}
@@ -96,7 +98,7 @@ func (b *binder) listedTarget(sel *selection, n *pg.Node, in clause) (found int,
 
 func (b *binder) addSortTerm(sel *selection, terms []sortTerm, by *pg.SortBy, target int) []sortTerm {
 	o := sel.targets[target].operand
-	o.at = location(by.Node)
+	o.at = syntax.Location(by.Node)
 	key := b.sortKey(o, by)
 	if slices.ContainsFunc(terms, func(t sortTerm) bool { return t.target == target }) {
 		return terms
@@ -161,7 +163,7 @@ func (b *binder) distinctClause(sel *selection, items []*pg.Node) (plain bool) {
 			continue
 		}
 		if leading < len(sel.order) {
-			b.fail(location(items[i]), sqlerr.InvalidColumnReference, "SELECT DISTINCT ON expressions must match initial ORDER BY expressions")
+			b.fail(syntax.Location(items[i]), sqlerr.InvalidColumnReference, "SELECT DISTINCT ON expressions must match initial ORDER BY expressions")
 		}
 		b.groupable(sel.targets[target].operand)
 		sel.distinctOn = append(sel.distinctOn, sortTerm{target: target})

@@ -10,6 +10,7 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/bind/resolve"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/function"
 	"pilaster/query/function/array"
 	"pilaster/query/plan"
@@ -28,30 +29,13 @@ func (b *binder) rowConstructor(r *pg.RowExpr) operand {
 	values := b.rowFields(r)
 	fields := make([]types.Field, len(values))
 	for i := range values {
-		if fields[i].Declared = b.domainOf(values[i]); values[i].untyped() {
+		if fields[i].Declared = b.domainOf(values[i].expr); values[i].untyped() {
 			fields[i].Declared = types.UnknownOID
 		}
 		values[i] = b.anyType(values[i])
 		fields[i].Name, fields[i].Type = "f"+strconv.Itoa(i+1), values[i].typ()
 	}
 	return rowOf(array.Row, types.RecordOf(fields), values, r.Location)
-}
-
-// domainOf returns the domain that o is declared as, if it is a table's column.
-func (b *binder) domainOf(o operand) types.OID {
-	r, ok := o.expr.(*plan.Ref)
-	if !ok {
-		return 0
-	}
-	origin := b.columns[r.Column.ID].origin
-	if table := b.env.Catalog.Table(origin.Table); table != nil {
-		for _, c := range table.Columns {
-			if c.ID == origin.Column {
-				return c.Domain
-			}
-		}
-	}
-	return 0
 }
 
 func rowOf(fn *function.Function, t types.Type, values []operand, at int32) operand {
@@ -106,10 +90,10 @@ func rowType(table *catalog.Table) types.Type {
 
 // relationNamed returns the relation whose whole row c names.
 func (b *binder) relationNamed(c *pg.ColumnRef) visibility {
-	if endsInStar(c) {
+	if syntax.EndsInStar(c) {
 		return b.qualifier(c)
 	}
-	v, _ := b.findRelation("", names(c.Fields)[0], c.Location)
+	v, _ := b.findRelation("", syntax.Names(c.Fields)[0], c.Location)
 	return v
 }
 
@@ -192,7 +176,8 @@ func (b *binder) selectField(o operand, name string) operand {
 	case i >= 0:
 		return fieldAt(o, i)
 	case b.isFunctionOf(name, t):
-		b.unsupported(o.at, "calling the function %s as if it were a field", name)
+		arg := b.standFor(o.expr)
+		return b.expr(pg.MakeFuncCallNode([]*pg.Node{pg.MakeStrNode(name)}, []*pg.Node{arg}, o.at))
 	case !t.IsRow():
 		b.fail(o.at, sqlerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", name, resolve.Name(t))
 	case t.OID == types.RecordOID:
@@ -204,7 +189,7 @@ func (b *binder) selectField(o operand, name string) operand {
 
 // isFieldCall reports whether a call such as city(address) may select a field.
 func isFieldCall(f *pg.FuncCall, name string, args []operand) bool {
-	return len(args) == 1 && decoration(f) == "" && f.Over == nil &&
+	return len(args) == 1 && syntax.Decoration(f) == "" && f.Over == nil &&
 		slices.ContainsFunc(args[0].typ().Fields(), func(field types.Field) bool { return field.Name == name })
 }
 
@@ -224,7 +209,7 @@ func fieldAt(o operand, i int) operand {
 
 // expansion returns the columns that n stands for in a list, if it ends in a star.
 func (b *binder) expansion(n *pg.Node) ([]field, bool) {
-	if c := n.GetColumnRef(); endsInStar(c) {
+	if c := n.GetColumnRef(); syntax.EndsInStar(c) {
 		return b.expandStar(c), true
 	}
 	steps := n.GetAIndirection().GetIndirection()
@@ -251,24 +236,4 @@ func rowNullTest(row plan.Expr, negated bool) plan.Expr {
 		call.Fn = array.NoFieldNull
 	}
 	return &plan.Coalesce{Args: []plan.Expr{call, truth(!negated)}, T: types.Bool}
-}
-
-// asValues returns e with its row constructor made a single value, unless it is compared
-// with nothing but row constructors, and so field by field.
-func asValues(e *pg.A_Expr) *pg.A_Expr {
-	if e.Lexpr.GetRowExpr() == nil {
-		return e
-	}
-	others := []*pg.Node{e.Rexpr}
-	if list := e.Rexpr.GetList(); list != nil {
-		others = list.Items
-	}
-	isFields := func(n *pg.Node) bool {
-		return n.GetRowExpr() != nil || e.Kind == pg.A_Expr_Kind_AEXPR_OP && n.GetSubLink().GetSubLinkType() == pg.SubLinkType_EXPR_SUBLINK
-	}
-	if !slices.ContainsFunc(others, func(n *pg.Node) bool { return !isFields(n) }) {
-		return e
-	}
-	value := &pg.Node{Node: &pg.Node_AIndirection{AIndirection: &pg.A_Indirection{Arg: e.Lexpr}}}
-	return &pg.A_Expr{Kind: e.Kind, Name: e.Name, Lexpr: value, Rexpr: e.Rexpr, Location: e.Location}
 }

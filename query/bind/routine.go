@@ -10,6 +10,7 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/bind/resolve"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/function/array"
 	"pilaster/query/pgcatalog"
 	"pilaster/query/plan"
@@ -65,7 +66,11 @@ func (b *binder) routineCall(c *invocation, schema, name string, args []operand,
 		o = b.inlineScalar(call)
 	}
 	t, strength := b.derived(o.typ(), mapped(call.params, func(f field) operand { return f.operand }))
-	return operand{expr: relabel(o.expr, t), at: at, hold: strength}, true
+	o = operand{expr: relabel(o.expr, t), at: at, hold: strength}
+	if _, isColumn := o.expr.(*plan.Ref); !isColumn && !t.IsRow() {
+		o = b.declared(o, call.ResultDomain)
+	}
+	return o, true
 }
 
 // signaturesOf declares routines. Unless spread is set, a variadic one takes its array as it is.
@@ -110,7 +115,7 @@ func (b *binder) passArguments(call *inlining, m *resolve.Match, given []operand
 	}
 	for i, o := range args {
 		column := b.define(&call.items, "argument", o.expr)
-		b.letValues[column.ID] = o.expr
+		b.ids.LetValues[column.ID] = o.expr
 		switch o.at = nowhere; o.expr.(type) {
 		case *plan.Const, *plan.Param:
 		default:
@@ -230,7 +235,7 @@ func (b *binder) resultOf(call *inlining, columns []operand) operand {
 func (b *binder) bodyRows(call *inlining, query *pg.Node) (plan.Node, operand) {
 	r := b.subquery(query)
 	for i, f := range r.fields {
-		b.subqueryColumns[f.column().ID] = i
+		b.ids.SubqueryColumns[f.column().ID] = i
 	}
 	if len(r.fields) == 0 {
 		b.fail(nowhere, sqlerr.InvalidFunctionDefinition, "return type mismatch in function declared to return %s", resolve.Name(call.result))
@@ -240,7 +245,7 @@ func (b *binder) bodyRows(call *inlining, query *pg.Node) (plan.Node, operand) {
 
 func (b *binder) inlineScalar(call *inlining) (o operand) {
 	b.expandBody(call, func(query *pg.Node) {
-		if s := query.GetSelectStmt(); isExpressionList(s) {
+		if s := query.GetSelectStmt(); syntax.IsExpressionList(s) {
 			l := b.enter()
 			columns := mapped(b.targetList(s.TargetList), func(f field) operand { return f.operand })
 			if b.leave(); len(l.computations) == 0 {
@@ -250,18 +255,13 @@ func (b *binder) inlineScalar(call *inlining) (o operand) {
 		}
 		rows, value := b.bodyRows(call, query)
 		first := &plan.Limit{Input: rows, Count: integer(types.Int8, 1)}
-		b.subqueries[first], o = query, operand{expr: &plan.Subquery{Query: first, Value: value.expr}}
+		b.ids.Subqueries[first], o = query, operand{expr: &plan.Subquery{Query: first, Value: value.expr}}
 	})
 	if given := call.given(); given != nil {
 		o.expr = choose(and(given...), o.expr, null(o.typ()))
 	}
 	o.expr = call.withArguments(o.expr)
 	return o
-}
-
-func isExpressionList(s *pg.SelectStmt) bool {
-	return len(s.GetTargetList()) > 0 && len(s.FromClause)+len(s.GroupClause)+len(s.WindowClause) == 0 && s.WhereClause == nil &&
-		s.HavingClause == nil && s.LimitCount == nil && s.LimitOffset == nil && s.WithClause == nil && s.IntoClause == nil
 }
 
 // inlineTable makes the query of a function that stands alone in FROM a lateral subquery.
@@ -288,7 +288,7 @@ func (b *binder) inlineSet(call *inlining) operand {
 		if wrapped = value.typ().IsArray(); wrapped {
 			value = rowOf(array.Row, types.RecordOf([]types.Field{{Name: "value", Type: value.typ()}}), []operand{value}, nowhere)
 		}
-		b.subqueries[rows] = query
+		b.ids.Subqueries[rows] = query
 		list = b.arraySubquery(result{node: rows, fields: []field{{operand: value}}}, nowhere)
 	})
 	if given := call.given(); given != nil {

@@ -9,6 +9,8 @@ import (
 	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/bind/identity"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/plan"
 )
 
@@ -25,7 +27,7 @@ type level struct {
 	fromCall  *fromCall // the function in FROM that is being bound
 
 	computations []*computation
-	computed     map[identity]*computation
+	computed     map[identity.ID]*computation
 }
 
 // field is a named column of a relation or of a query's result.
@@ -86,17 +88,6 @@ func (r *relation) lookup(name string) []int {
 	return r.byName[name]
 }
 
-func names(nodes []*pg.Node) []string {
-	return mapped(nodes, func(n *pg.Node) string {
-		if n.GetAStar() != nil {
-			return "*"
-		}
-		return n.GetString_().GetSval()
-	})
-}
-
-func endsInStar(c *pg.ColumnRef) bool { return c != nil && c.Fields[len(c.Fields)-1].GetAStar() != nil }
-
 // column binds a reference to one column, or to a whole row.
 func (b *binder) column(c *pg.ColumnRef) field {
 	if f, ok := b.findColumn(c); ok {
@@ -107,7 +98,7 @@ func (b *binder) column(c *pg.ColumnRef) field {
 
 // findColumn returns false if c names a whole row.
 func (b *binder) findColumn(c *pg.ColumnRef) (field, bool) {
-	parts, at := names(c.Fields), c.Location
+	parts, at := syntax.Names(c.Fields), c.Location
 	name, qualifier := parts[len(parts)-1], parts[:len(parts)-1]
 	if len(qualifier) > 0 {
 		if b.expanding != nil && !b.qualifiesColumn(qualifier) {
@@ -116,7 +107,7 @@ func (b *binder) findColumn(c *pg.ColumnRef) (field, bool) {
 			}
 		}
 		v := b.qualifier(c)
-		if endsInStar(c) {
+		if syntax.EndsInStar(c) {
 			return field{}, false
 		}
 		f, ok := b.fieldOf(v.relation, name, at)
@@ -201,7 +192,7 @@ func (b *binder) needAllColumns(r *relation, at int32) {
 
 // qualifier returns the relation that all but the last part of c name.
 func (b *binder) qualifier(c *pg.ColumnRef) visibility {
-	parts, at := names(c.Fields), c.Location
+	parts, at := syntax.Names(c.Fields), c.Location
 	if len(parts) > 4 {
 		b.fail(at, sqlerr.SyntaxError, "improper qualified name (too many dotted names): %s", strings.Join(parts, "."))
 	}

@@ -2,12 +2,15 @@ package bind
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/bind/identity"
+	"pilaster/query/bind/syntax"
 	"pilaster/query/plan"
 )
 
@@ -27,7 +30,7 @@ type selection struct {
 	// targets are the select list, then whatever else is grouped or sorted by.
 	targets []field
 	listed  int
-	byValue map[identity]int
+	byValue map[identity.ID]int
 
 	order, distinctOn []sortTerm
 	groupBy           []int   // targets
@@ -40,7 +43,7 @@ type selection struct {
 func (b *binder) subquery(n *pg.Node) result {
 	s := n.GetSelectStmt()
 	if s == nil {
-		command := strings.ToUpper(strings.TrimSuffix(kindOf(n), "Stmt"))
+		command := strings.ToUpper(strings.TrimSuffix(syntax.Kind(n), "Stmt"))
 		b.fail(nowhere, sqlerr.ReadOnlySQLTransaction, "cannot execute %s in a read-only transaction", command)
 	}
 	return b.query(s, false)
@@ -101,7 +104,7 @@ func (b *binder) targetList(list []*pg.Node) (targets []field) {
 		} else {
 			f := field{operand: b.expr(target.Val), name: target.Name}
 			if f.name == "" {
-				f.name, _ = b.columnName(target.Val)
+				f.name, _ = syntax.ColumnName(target.Val, b.subqueryNames)
 			}
 			targets = append(targets, f)
 		}
@@ -157,7 +160,8 @@ func (b *binder) selectFrom(node plan.Node, targets []field, s *pg.SelectStmt, k
 	if sel.sets != nil || s.HavingClause != nil || len(b.level.pending(aggregateKind)) > 0 {
 		node = b.aggregate(node, sel)
 	}
-	node = b.expandSets(b.computeWindows(node, sel.windows), b.level.pending(setKind))
+	node = b.computeWindows(node, sel.windows)
+	node = b.expandSets(node, b.level.pending(setKind))
 	var items []plan.Item
 	for i := range sel.targets {
 		if t := &sel.targets[i]; !t.untyped() {
@@ -244,6 +248,7 @@ func (b *binder) values(lists []*pg.Node) result {
 			node.Rows[row][i] = cell.expr
 		}
 		column := b.newColumn(valuesColumnName(i), common.typ())
+		b.columns[column.ID].domain = b.commonDomain(exprs(cells)...)
 		common.expr = ref(column)
 		node.Columns, fields = append(node.Columns, column), append(fields, field{name: column.Name, operand: common})
 	}
@@ -265,3 +270,5 @@ func hasSubquery(e plan.Expr) bool {
 		return is
 	})
 }
+
+func valuesColumnName(i int) string { return "column" + strconv.Itoa(i+1) }

@@ -19,6 +19,13 @@ func (b *binder) setOperation(s *pg.SelectStmt) result {
 	if sides[1] = b.query(s.Rarg, true); self.isRecursive() {
 		sides[0].union, sides[1].union = nil, nil // each stays one term
 	}
+	if c := b.binding; c.isRecursive() && !isUnion {
+		for i, side := range sides {
+			if (s.All || i == 1 && s.Op == pg.SetOperation_SETOP_EXCEPT) && plan.ReadsWork(side.node, c.recursion.work) {
+				b.misplacedReference(c.syntax.Ctename, c.recursion.at, "within "+construct)
+			}
+		}
+	}
 	if len(sides[0].fields) != len(sides[1].fields) {
 		at := nowhere
 		if len(sides[1].fields) > 0 {
@@ -42,6 +49,7 @@ func (b *binder) setOperation(s *pg.SelectStmt) result {
 		}
 		converted[0], converted[1] = append(converted[0], pair[0].expr), append(converted[1], pair[1].expr)
 		column := b.newColumn(left.name, common.typ())
+		b.columns[column.ID].domain = b.commonDomain(exprs(pair)...)
 		common.expr, common.hold = ref(column), common.hold.outside()
 		union.Columns, fields = append(union.Columns, column), append(fields, field{name: left.name, operand: common})
 	}

@@ -15,10 +15,10 @@ func (b *binder) nested(n *pg.Node) result {
 	r := b.subquery(n)
 	inner := slices.DeleteFunc(b.refs[mark:], func(r *plan.Ref) bool { return b.ownerOf(r).depth > b.level.depth })
 	b.refs = b.refs[:mark+len(inner)]
-	b.outerRefs[r.node], b.subqueries[r.node] = slices.Clone(inner), n
+	b.outerRefs[r.node], b.ids.Subqueries[r.node] = slices.Clone(inner), n
 	for i := range r.fields {
 		f := &r.fields[i]
-		f.at, f.hold, b.subqueryColumns[f.column().ID] = nowhere, f.hold.outside(), i
+		f.at, f.hold, b.ids.SubqueryColumns[f.column().ID] = nowhere, f.hold.outside(), i
 	}
 	return r
 }

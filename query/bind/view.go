@@ -7,7 +7,6 @@ import (
 
 	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
-	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
 	"pilaster/query/pgcatalog"
@@ -96,6 +95,10 @@ func (b *binder) readRelation(r *relation, n *pg.RangeVar) plan.Node {
 // describedRelation binds a view or a system relation.
 func (b *binder) describedRelation(r *relation, described *pgcatalog.Relation) (node plan.Node) {
 	name := r.schema + "." + r.name
+	if described.Materialized && !b.env.ComputeViews {
+		b.raise(nowhere, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the stored rows of materialized view %s are not replicated", name).
+			WithHint("SET pilaster.materialized_views = 'compute' answers from its definition, as if it had just been refreshed."))
+	}
 	if described.Load != nil {
 		scan := &plan.SystemScan{Name: name, Columns: b.columnsFor(described.Columns), Load: described.Load, Rows: described.Rows}
 		node, r.fields, b.readsSession = scan, mapped(scan.Columns, fieldFor), b.readsSession || described.OfSession
@@ -117,6 +120,7 @@ func (b *binder) describedRelation(r *relation, described *pgcatalog.Relation) (
 	}
 	for i, column := range described.Columns {
 		r.fields[i].name, r.fields[i].at, r.fields[i].origin = column.Name, nowhere, Origin{Table: described.OID, Column: column.ID}
+		b.columns[r.fields[i].column().ID].domain = column.Domain
 	}
 	return node
 }
@@ -163,29 +167,6 @@ func (b *binder) withOIDs(node plan.Node, fields []field) plan.Node {
 		}
 	}
 	return project(node, items)
-}
-
-// checkedAgainst makes a cast to a domain fail for a value that breaks a constraint.
-func (b *binder) checkedAgainst(domain *pgcatalog.Domain, o operand) operand {
-	if domain == nil || !domain.NotNull && len(domain.Checks) == 0 {
-		return o
-	}
-	o.expr = b.sharing([]operand{o}, func(shared []operand) plan.Expr {
-		value := shared[0]
-		checked := value.expr
-		demand := func(ok plan.Expr, err *sqlerr.Error) {
-			checked = &plan.Call{Fn: pgcatalog.Assert, Args: []plan.Expr{checked, ok, textConstant(string(err.Code)+err.Message, types.Text)}, T: value.typ()}
-		}
-		if domain.NotNull {
-			demand(&plan.IsNull{Arg: value.expr, Negated: true}, sqlerr.New(sqlerr.NotNullViolation, "domain %s does not allow null values", domain.Name))
-		}
-		for _, check := range domain.Checks {
-			e := &expansion{what: "constraint " + check.Name, sql: "SELECT " + check.SQL, params: []field{{operand: value, name: "value"}}}
-			demand(b.expandExpression(e).expr, sqlerr.New(sqlerr.CheckViolation, `value for domain %s violates check constraint "%s"`, domain.Name, check.Name))
-		}
-		return checked
-	})
-	return o
 }
 
 // expandExpression binds a definition that is one expression after SELECT.

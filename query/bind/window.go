@@ -164,14 +164,23 @@ func (b *binder) frame(w *window, def *pg.WindowDef) {
 		if in == inRangeOffset {
 			w.orderBy[0].Expr = b.rangeBound(&bound, order[0], offset)
 		} else {
-			bound.Offset = b.rowCount(offset, in)
-		}
-		if readsColumns(bound.Offset) {
-			b.unsupported(location(offset), "frame offsets that are not constants or parameters")
+			bound.Offset = b.once(b.rowCount(offset, in))
 		}
 		return bound
 	}
 	w.frame.Start, w.frame.End = bound(options, def.StartOffset), bound(options>>1, def.EndOffset)
+}
+
+// once returns e, which reads no column of its query, with one value for all the rows.
+func (b *binder) once(e plan.Expr) plan.Expr {
+	if !plan.IsVolatile(e) {
+		return e
+	}
+	var items []plan.Item
+	value := ref(b.define(&items, "value", e))
+	query := project(oneRow(), items)
+	b.ids.Subqueries[query] = new(pg.Node)
+	return &plan.Subquery{Query: query, Value: value}
 }
 
 // rangeTypes gives, for each type that RANGE can measure, the type of an offset, and a type
@@ -207,6 +216,7 @@ func (b *binder) rangeBound(bound *plan.FrameBound, key plan.SortKey, n *pg.Node
 		}
 		return b.convert(o, measure.offset)
 	})
+	offset.expr = b.once(offset.expr)
 	move := "+"
 	if (bound.Kind == plan.Preceding) != key.Descending {
 		move = "-"
@@ -218,6 +228,11 @@ func (b *binder) rangeBound(bound *plan.FrameBound, key plan.SortKey, n *pg.Node
 
 // computeWindows stacks one operator for each way of partitioning and ordering.
 func (b *binder) computeWindows(node plan.Node, windows []*window) plan.Node {
+	var keys []plan.Expr
+	for _, w := range windows {
+		keys = slices.Concat(keys, w.partitionBy, keyExprs(w.orderBy))
+	}
+	node, _ = b.expandWithin(node, keys)
 	var operators []*plan.Window
 	for _, w := range windows {
 		if len(w.calls) == 0 {

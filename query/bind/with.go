@@ -87,6 +87,7 @@ func (b *binder) readCTE(c *cte, at int32) result {
 	reader := &plan.Project{Input: scan}
 	fields := slices.Clone(c.fields)
 	for i := range fields {
+		b.columns[scan.Columns[i].ID].domain = b.domainOf(fields[i].expr)
 		fields[i].expr = ref(b.define(&reader.Items, fields[i].name, ref(scan.Columns[i])))
 	}
 	c.readers = append(c.readers, reader)
@@ -108,4 +109,98 @@ func (c *cte) inlineIfReadOnce() {
 	for i, column := range c.shared.Columns {
 		reader.Items[i].Expr = ref(column)
 	}
+}
+
+// recursion is the state of a WITH query while the right side of its UNION is bound.
+type recursion struct {
+	work   *plan.Work
+	seed   []field
+	scan   *plan.WorkScan
+	reader *level // nil until the query has read itself
+	at     int32
+}
+
+// startRecursion lets the WITH query that s is, if any, read itself from now on.
+func (b *binder) startRecursion(s *pg.SelectStmt, seed result) *cte {
+	if b.level.parent == nil || s.Op != pg.SetOperation_SETOP_UNION {
+		return nil
+	}
+	for _, c := range b.level.parent.ctes {
+		if c.syntax.Ctequery.GetSelectStmt() == s {
+			c.recursion = &recursion{work: &plan.Work{Name: c.syntax.Ctename}, seed: seed.fields}
+			return c
+		}
+	}
+	return nil
+}
+
+// readItself returns the rows that the last step of c added.
+func (b *binder) readItself(c *cte, at int32) result {
+	name, r := c.syntax.Ctename, c.recursion
+	switch {
+	case b.binding != c && b.binding.level == c.level:
+		b.unsupported(at, "mutual recursion between WITH items")
+	case c.syntax.Ctequery.GetSelectStmt().GetOp() != pg.SetOperation_SETOP_UNION:
+		b.fail(c.syntax.Location, sqlerr.InvalidRecursion, `recursive query "%s" does not have the form non-recursive-term UNION [ALL] recursive-term`, name)
+	case r == nil:
+		b.misplacedReference(name, at, "within its non-recursive term")
+	case r.reader != nil:
+		b.misplacedReference(name, at, "more than once")
+	}
+	r.reader, r.at = b.level, at
+	scan, fields := &plan.WorkScan{Work: r.work}, slices.Clone(r.seed)
+	b.rename(fields, c.syntax.Aliascolnames, "WITH query", name, c.syntax.Location)
+	for i := range fields {
+		column := b.newColumn(fields[i].name, b.typed(fields[i].operand).typ())
+		b.columns[column.ID].domain = b.domainOf(fields[i].expr)
+		scan.Columns, fields[i].expr, fields[i].origin = append(scan.Columns, column), ref(column), Origin{}
+	}
+	r.scan = scan
+	return result{node: scan, fields: fields}
+}
+
+func (b *binder) misplacedReference(name string, at int32, where string) {
+	b.fail(at, sqlerr.InvalidRecursion, `recursive reference to query "%s" must not appear %s`, name, where)
+}
+
+// finishRecursion turns the union of c's two terms into a loop.
+func (b *binder) finishRecursion(c *cte, union *plan.Union, fields []field, s *pg.SelectStmt) result {
+	name, r := c.syntax.Ctename, c.recursion
+	if len(s.SortClause) > 0 || s.LimitCount != nil || s.LimitOffset != nil {
+		b.unsupported(c.syntax.Location, "ORDER BY, LIMIT or OFFSET in a recursive query")
+	}
+	if slices.ContainsFunc(r.reader.computations, func(c *computation) bool { return c.kind == aggregateKind }) {
+		b.fail(r.at, sqlerr.InvalidRecursion, "aggregate functions are not allowed in a recursive query's recursive term")
+	}
+	if !b.reachesWork(union.Inputs[1], c) {
+		b.misplacedReference(name, r.at, "within a subquery")
+	}
+	for i, column := range union.Columns {
+		if seed := b.typed(r.seed[i].operand).typ(); seed.OID != column.Type.OID || seed.Mod != column.Type.Mod {
+			b.raise(r.seed[i].at, sqlerr.New(sqlerr.DatatypeMismatch,
+				`recursive query "%s" column %d has type %s in non-recursive term but type %s overall`, name, i+1, seed, column.Type).
+				WithHint("Cast the output of the non-recursive term to the correct type."))
+		}
+	}
+	fields = append(fields, b.track(c, union, fields)...)
+	return result{node: &plan.Recursion{Union: *union, Work: r.work, Distinct: !s.All}, fields: fields}
+}
+
+// reachesWork reports whether n reads c outside any expression.
+func (b *binder) reachesWork(n plan.Node, c *cte) bool {
+	switch n := n.(type) {
+	case *plan.WorkScan:
+		return n.Work == c.recursion.work
+	case *plan.SharedScan:
+		return plan.ReadsWork(n, c.recursion.work)
+	}
+	for i, input := range plan.Inputs(n) {
+		if b.reachesWork(input, c) {
+			if j, ok := n.(*plan.Join); ok && (j.Kind == plan.FullJoin || j.Kind == plan.LeftJoin && i == 1) {
+				b.misplacedReference(c.syntax.Ctename, c.recursion.at, "within an outer join")
+			}
+			return true
+		}
+	}
+	return false
 }

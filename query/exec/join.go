@@ -1,8 +1,11 @@
 package exec
 
 import (
+	"errors"
 	"slices"
+	"strings"
 
+	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/exec/buffer"
@@ -50,6 +53,8 @@ type hashJoin struct {
 	rows       *buffer.Buffer
 	index      *hashtable.Index
 	membership *membership // set if the Test runs by hashing
+
+	builtInError bool // some value of the built side could not be computed
 }
 
 // joinColumn is a column of one side of a join, or its mark if both places are -1.
@@ -59,14 +64,38 @@ type joinColumn struct {
 }
 
 func (r *run) join(n *plan.Join, req request, out consumer) error {
+	if standing := r.loopJoin(n); standing != nil {
+		return r.attempt(standing, newHashJoin(r, standing, req, out).inMemory, func() error { return errNotInMemory })
+	}
+	if n.ProbeFirst && r.probesNothing(n) {
+		return nil
+	}
 	j := newHashJoin(r, n, req, out)
-	return r.attempt(n, j.inMemory, j.joinOnDisk(req))
+	err := r.attempt(n, j.inMemory, j.joinOnDisk(req))
+	// Postgres runs a subquery only when a row asks for it.
+	if j.builtInError && r.probesNothing(n) {
+		return nil
+	}
+	return err
+}
+
+// probesNothing reports whether a join has no rows because its streamed side has none.
+func (r *run) probesNothing(n *plan.Join) bool {
+	j, found := newHashJoin(r, n, request{}, nil), errors.New("there is a row")
+	return j.built.keep == keepNone && r.produce(j.probe.node, request{first: 1}, func(int, *vector.Batch) error { return found }) == nil
+}
+
+// isAboutValues reports whether err is a cardinality violation or a data exception.
+func isAboutValues(err error) bool {
+	failure, ok := errors.AsType[*sqlerr.Error](err)
+	return ok && (failure.Code == sqlerr.CardinalityViolation || strings.HasPrefix(string(failure.Code), "22"))
 }
 
 func (j *hashJoin) inMemory(held *reservation) (err error) {
 	r, n := j.run, j.Join
 	defer func() { j.rows, j.index, j.membership = nil, nil, nil }()
 	if j.rows, err = r.collect(j.built.node, j.built.values, j.built.filters, held); err != nil {
+		j.builtInError = isAboutValues(err)
 		return err
 	}
 	if j.rows.Rows == 0 && j.dropsUnmatchedProbes() {

@@ -26,13 +26,14 @@ type run struct {
 	timer   *timer // nil without a profile
 
 	work       map[*plan.Work]*stored
+	loops      map[*plan.Work]*loop
 	overflowed map[plan.Node]bool // the nodes that have not fitted memory
 	files      []*spill.File
 	lastColumn plan.ColumnID // the executor's own columns count down from 0
 }
 
 func newRun(ctx context.Context, env *Env) *run {
-	r := &run{Env: env, ctx: ctx, workers: max(env.Workers, 1), account: env.Budget.Open()}
+	r := &run{Env: env, ctx: ctx, workers: max(env.Workers, 1), account: env.Budget.Open(), loops: map[*plan.Work]*loop{}}
 	r.shared, r.work, r.overflowed = map[*plan.Shared]*stored{}, map[*plan.Work]*stored{}, map[plan.Node]bool{}
 	if env.Profile != nil {
 		r.timer = newTimer(r.workers)
@@ -85,7 +86,7 @@ func (r *run) produce(n plan.Node, req request, out consumer) error {
 	case *plan.Recursion:
 		return r.recursion(n, req, out)
 	case *plan.WorkScan:
-		return r.read(r.work[n.Work], n.Columns, req, out)
+		return r.workScan(n, req, out)
 	case *plan.Union:
 		return r.union(n, req, out)
 	case *plan.Filter:

@@ -72,8 +72,9 @@ type Session struct {
 	// Setting returns a setting as SHOW prints it.
 	Setting func(name string) (value string, ok bool)
 	// SetSetting changes one, as set_config does.
-	SetSetting func(name, value string, local bool) error
-	Random     *Generator
+	SetSetting   func(name, value string, local bool) error
+	ResetSetting func(name string, local bool) error
+	Random       *Generator
 	// Done is closed when the statement is cancelled.
 	Done <-chan struct{}
 }

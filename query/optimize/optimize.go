@@ -51,23 +51,27 @@ func Query(q *plan.Query, env *Env) (_ *Plan, err error) {
 		}
 		return pushdown.Plan(c, simplifier, root)
 	}
-	root := simplifier.Plan(q.Root)
+	root := simplifier.Plan(keepEffects(q.Root))
 	if unnest.Needed(root) {
 		// Conditions go down first, so that a subquery is asked about as few rows as can be.
-		root = simplifier.Plan(unnest.Plan(c, push(root)))
+		root = tree.RewriteNested(push(root), func(n plan.Node) plan.Node {
+			return computeAfterLimit(c, computeAfterFilters(c, n, tree.HasSubquery), tree.HasSubquery)
+		})
+		root = simplifier.Plan(unnest.Plan(c, root))
 	}
 	if err := c.Err(); err != nil {
 		return nil, err
 	}
-	root = tree.Rewrite(push(root), func(n plan.Node) plan.Node { return computeUnderGuards(computeAfterFilters(c, n)) })
+	root = tree.Rewrite(push(root), func(n plan.Node) plan.Node { return computeUnderGuards(computeAfterFilters(c, n, tree.Risky)) })
 	root = prune(c, root, q.Result)
 	simplifier.Raise(root)
+	root = dropRepeats(c, root, q.Result)
 	if env.Minimal {
 		root = reorder.AsWritten(c, root)
 	} else {
 		root = reorder.Plan(c, estimator, regroup.Plan(c, tree.Rewrite(root, cheapFirst)), q.Result)
 	}
-	root = tree.Rewrite(root, computeAfterLimit)
+	root = tree.Rewrite(stopEarly(c, estimator, root), func(n plan.Node) plan.Node { return computeAfterLimit(c, n, tree.Risky) })
 	return &Plan{Query: &plan.Query{Root: root, Result: q.Result, NextColumn: c.NextColumn()}, Rows: estimator.Rows}, c.Err()
 }
 

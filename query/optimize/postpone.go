@@ -69,29 +69,29 @@ func lastItems(n plan.Node) (items []plan.Item) {
 	return items
 }
 
-// computeAfterFilters moves risky columns above the filters and joins that do not read them,
-// since Postgres computes a merged subquery's columns only for the rows that those keep.
-func computeAfterFilters(c *tree.Context, n plan.Node) plan.Node {
+// computeAfterFilters moves the columns that satisfy risky above the filters and joins that do not
+// read them, since Postgres computes a merged subquery's columns only for the rows that those keep.
+func computeAfterFilters(c *tree.Context, n plan.Node, risky func(plan.Expr) bool) plan.Node {
 	switch n := n.(type) {
 	case *plan.Project:
 		return tree.Project(n.Input, n.Items...) // merged, so that all can move on
 	case *plan.Filter:
-		input, late := postpone(n.Input, tree.Risky, n)
+		input, late := postpone(c, n.Input, risky, n)
 		return tree.Project(tree.WithInputs(n, input), late...)
 	case *plan.Join:
-		if n.Kind == plan.FullJoin {
+		if n.Kind == plan.FullJoin || n.Lateral {
 			return n
 		}
 		// A join that repeats a row would repeat the work, so only cheap work passes it.
 		passing := func(j *plan.Join) func(plan.Expr) bool {
 			return func(e plan.Expr) bool {
-				return tree.Risky(e) && (j.Kind > plan.FullJoin || plan.Contains(e, isCastOrDivision) || c.MatchesOnce(j))
+				return risky(e) && (j.Kind > plan.FullJoin || plan.Contains(e, isCastOrDivision) || c.MatchesOnce(j))
 			}
 		}
-		left, late := postpone(n.Left, passing(n), n)
+		left, late := postpone(c, n.Left, passing(n), n)
 		right, more := n.Right, []plan.Item(nil)
 		if n.Kind == plan.InnerJoin {
-			right, more = postpone(right, passing(&plan.Join{Left: n.Right, Right: n.Left, Conditions: n.Conditions}), n)
+			right, more = postpone(c, right, passing(&plan.Join{Left: n.Right, Right: n.Left, Conditions: n.Conditions}), n)
 		}
 		return tree.Project(tree.WithInputs(n, left, right), slices.Concat(late, more)...)
 	default:
@@ -104,33 +104,41 @@ func isCastOrDivision(e plan.Expr) bool {
 	return ok && tree.IsRiskyCall(call) && (tree.IsCast(call) || call.Fn.Name == "/" || call.Fn.Name == "%")
 }
 
-// computeAfterLimit computes risky columns only for the rows that a sort's limit keeps.
-// That saves work, and Postgres never sees the other rows if it reads an index.
-func computeAfterLimit(n plan.Node) plan.Node {
-	if limit, ok := n.(*plan.Limit); ok && limit.Count != nil {
-		if sort, ok := limit.Input.(*plan.Sort); ok {
-			if input, late := postpone(sort.Input, tree.Risky, sort, limit); len(late) > 0 {
-				return tree.Project(tree.WithInputs(limit, tree.WithInputs(sort, input)), late...)
-			}
+// computeAfterLimit computes the columns that satisfy risky only for the rows that a limit keeps.
+// That saves work, and Postgres does the same for costly ones, or if it reads an index.
+func computeAfterLimit(c *tree.Context, n plan.Node, risky func(plan.Expr) bool) plan.Node {
+	limit, ok := n.(*plan.Limit)
+	if !ok || limit.Count == nil {
+		return n
+	}
+	if sort, ok := limit.Input.(*plan.Sort); ok {
+		if input, late := postpone(c, sort.Input, risky, sort, limit); len(late) > 0 {
+			return tree.Project(tree.WithInputs(limit, tree.WithInputs(sort, input)), late...)
 		}
+	} else if input, late := postpone(c, limit.Input, risky, limit); len(late) > 0 {
+		return tree.Project(tree.WithInputs(limit, input), late...)
 	}
 	return n
 }
 
 // postpone takes out of a projection the items that satisfy moves, and those computed from
 // them, unless the readers need them.
-func postpone(n plan.Node, moves func(plan.Expr) bool, readers ...plan.Node) (rest plan.Node, late []plan.Item) {
+func postpone(c *tree.Context, n plan.Node, moves func(plan.Expr) bool, readers ...plan.Node) (rest plan.Node, late []plan.Item) {
 	project, ok := n.(*plan.Project)
-	if !ok {
+	if !ok || !tree.HasExpr(project, moves) {
 		return n, nil
 	}
 	needed := map[plan.ColumnID]bool{}
-	need := func(e plan.Expr) { plan.EachRef(e, func(column plan.Column) { needed[column.ID] = true }) }
+	need := func(e plan.Expr) {
+		for _, id := range c.Reads(e) {
+			needed[id] = true
+		}
+	}
 	for _, reader := range readers {
 		tree.EachExpr(reader, need)
 	}
 	for _, item := range slices.Backward(project.Items) {
-		if needed[item.Column.ID] || !tree.Repeatable(item.Expr) {
+		if needed[item.Column.ID] || plan.IsVolatile(item.Expr) {
 			needed[item.Column.ID] = true
 			need(item.Expr)
 		}
@@ -138,7 +146,7 @@ func postpone(n plan.Node, moves func(plan.Expr) bool, readers ...plan.Node) (re
 	var early []plan.Item
 	var moved tree.Set
 	for _, item := range project.Items {
-		if !needed[item.Column.ID] && (tree.ReadsAny(item.Expr, moved) || moves(item.Expr)) {
+		if !needed[item.Column.ID] && (c.Reads(item.Expr).Intersects(moved) || moves(item.Expr)) {
 			late, moved = append(late, item), moved.With(item.Column.ID)
 		} else {
 			early = append(early, item)

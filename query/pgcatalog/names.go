@@ -166,3 +166,19 @@ func (s *Scope) resolveOverload(k kind, signature string) (row, error) {
 	}
 	return row{}, k.notFound(signature)
 }
+
+// ByteOfName is a subscript of a name, which is an array of 64 bytes that counts from 0.
+var ByteOfName = &function.Function{
+	Name: "subscript", Args: []types.OID{types.NameOID, types.Int4OID}, Result: types.CharOID,
+	Scalar: function.Bytes(func(dst []byte, r *function.Row) ([]byte, error) {
+		const nameBytes = 64
+		switch name, i := r.Bytes(0), r.Word(1); {
+		case i < 0 || i >= nameBytes:
+			return nil, function.ErrNull
+		case i >= int64(len(name)):
+			return dst, nil
+		default:
+			return types.AppendChar(dst, name[i]), nil
+		}
+	}),
+}

@@ -59,6 +59,8 @@ type Relation struct {
 	// may leave out those that are NULL, and leaves it to the binder to give them their types.
 	SQL      string
 	IsSystem bool
+	// Materialized is set if the source answers from rows that it stored, and not from SQL.
+	Materialized bool
 
 	Load func(*function.Session) ([]*vector.Vector, error)
 	Rows int // an estimate for Load
@@ -70,12 +72,15 @@ type Relation struct {
 func (s *System) Relation(schema, name string) (*Relation, error) {
 	class := s.table("pg_class").find("relname", name, "relnamespace", s.schemaOID(schema))
 	oid := class.text("oid")
-	r := &Relation{OID: catalog.TableID(oidOf(oid)), IsSystem: oidOf(oid) < firstSourceOID}
-	if !class.found() || !r.IsSystem && class.text("relkind") != "v" {
+	r := &Relation{OID: catalog.TableID(oidOf(oid)), IsSystem: oidOf(oid) < firstSourceOID, Materialized: class.text("relkind") == "m"}
+	if !class.found() || !r.IsSystem && class.text("relkind") != "v" && !r.Materialized {
 		return nil, nil
 	}
 	for _, a := range s.attributes(oid) {
 		r.Columns = append(r.Columns, catalog.Column{ID: catalog.ColumnID(a.int("attnum")), Name: a.text("attname"), Type: s.attributeType(a)})
+		if c := &r.Columns[len(r.Columns)-1]; oidText(c.Type.OID) != a.text("atttypid") {
+			c.Domain = oidOf(a.text("atttypid"))
+		}
 	}
 	if r.IsSystem {
 		return r, s.defineSystem(r, schema, name)

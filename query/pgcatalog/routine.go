@@ -17,6 +17,8 @@ type Routine struct {
 	Defaults []string      // expressions, for the last of Params
 	Outputs  []types.Field // the OUT parameters
 	Result   types.Type
+	// ResultDomain is the domain that Result is declared as, or 0.
+	ResultDomain types.OID
 
 	ReturnsSet, Variadic, Strict bool
 	// IsAggregate is also set for a window function.
@@ -52,6 +54,9 @@ func (s *Scope) routine(p row, caller []string) *Routine {
 		Name: p.text("proname"), Result: s.typeWith(p.text("prorettype"), -1),
 		ReturnsSet: p.bool("proretset"), Variadic: p.text("provariadic") != "0", Strict: p.bool("proisstrict"), IsAggregate: p.text("prokind") != "f",
 	}
+	if declared := oidOf(p.text("prorettype")); declared != r.Result.OID {
+		r.ResultDomain = declared
+	}
 	oids, modes, names := p.list("proallargtypes"), p.list("proargmodes"), p.list("proargnames")
 	if oids == nil {
 		oids = p.list("proargtypes")
@@ -78,6 +83,8 @@ func (s *Scope) routine(p row, caller []string) *Routine {
 	return r
 }
 
+var shapesResults = strings.Fields("timezone extra_float_digits role datestyle intervalstyle bytea_output lc_monetary lc_numeric lc_time")
+
 func (s *Scope) readBody(r *Routine, p row, caller []string) error {
 	name, language := s.qualified(functionKind, p), s.object("pg_language", p.text("prolang")).text("lanname")
 	switch {
@@ -101,7 +108,7 @@ func (s *Scope) readBody(r *Routine, p row, caller []string) error {
 		key, value, _ := strings.Cut(assignment, "=")
 		values, err := setting.Defaults("").With(key, value)
 		switch {
-		case err != nil || strings.Contains(key, ".") || slices.Contains([]string{"timezone", "extra_float_digits", "role"}, strings.ToLower(key)):
+		case err != nil || strings.Contains(key, ".") || slices.Contains(shapesResults, strings.ToLower(key)):
 			return sqlerr.Unsupported("functions that set %s, such as %s", key, name)
 		case key == "search_path" && p.isNull("prosqlbody"):
 			r.SearchPath = values.SearchPath

@@ -23,6 +23,11 @@ func (s *System) Type(oid types.OID) (types.Type, bool) {
 	return t, t.OID != 0
 }
 
+// ArrayOID returns the type of an array of the given one.
+func (s *System) ArrayOID(element types.OID) types.OID {
+	return oidOf(s.object("pg_type", oidText(element)).text("typarray"))
+}
+
 // typeWith returns a type with its modifier. That of an array is its elements'.
 func (s *System) typeWith(oid string, mod int64) types.Type {
 	t, _ := s.Type(oidOf(oid))
@@ -80,6 +85,7 @@ func isArray(t row) bool {
 
 // Domain is what a value must meet to be cast to a domain.
 type Domain struct {
+	OID     types.OID
 	Name    string
 	NotNull bool
 	Checks  []Check
@@ -102,7 +108,7 @@ func (s *Scope) FindType(schema, name string) (named NamedType, ok bool) {
 		return named, false
 	}
 	if named.Array = oidOf(r.text("typarray")); r.text("typtype") == "d" {
-		named.Domain = &Domain{Name: s.printed(typeKind, r)}
+		named.Domain = &Domain{OID: oidOf(r.text("oid")), Name: s.printed(typeKind, r)}
 	}
 	for ; r.text("typtype") == "d"; r = s.object("pg_type", r.text("typbasetype")) {
 		var checks []Check

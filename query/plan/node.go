@@ -103,7 +103,9 @@ type Join struct {
 	// BuildLeft puts Left in the hash table and streams Right, instead of the reverse.
 	// Any kind allows it, except SingleJoin and a MarkJoin with a Test.
 	BuildLeft bool
-	Mark      Column
+	// ProbeFirst says to see whether the streamed side has a row before building the other.
+	ProbeFirst bool
+	Mark       Column
 	// Test makes a MarkJoin three-valued: Mark is the OR of Test over the row's matches.
 	// A Test that is one = between the two sides runs by hashing.
 	Test Expr
@@ -215,7 +217,7 @@ const (
 // FrameBound is one end of a frame.
 type FrameBound struct {
 	Kind   BoundKind
-	Offset Expr // for Preceding and Following; int8 unless the unit is RangeFrame
+	Offset Expr // for Preceding and Following; int8 unless the unit is RangeFrame; one value in a partition
 	// Edge is, for an offset in a RangeFrame, the sort key moved by the offset.
 	Edge Expr
 }

@@ -225,3 +225,10 @@ func appendOutputs(columns []Column, n Node) []Column {
 	}
 	return append(columns, Defined(n)...)
 }
+
+// IsConstant reports whether e, which may be nil, reads no column and holds no subquery.
+func IsConstant(e Expr) bool {
+	reads := false
+	EachRef(e, func(Column) { reads = true })
+	return !reads && !Contains(e, func(e Expr) bool { return is[*Subquery](e, nil) })
+}

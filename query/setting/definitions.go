@@ -3,14 +3,12 @@ package setting
 import (
 	_ "embed"
 	"math"
+	"slices"
 	"strings"
 	"time"
-)
 
-// postgresNames lists the settings of Postgres, which tells 0A000 from 42704.
-//
-//go:embed postgres_names.txt
-var postgresNames string
+	"pilaster/internal/types"
+)
 
 type definition struct {
 	name    string
@@ -29,6 +27,9 @@ var reported = []string{
 	"server_version", "session_authorization", "standard_conforming_strings", "TimeZone",
 }
 
+// unlisted are the settings that SHOW ALL and pg_settings leave out.
+var unlisted = []string{"is_superuser", "role", "session_authorization", "default_with_oids", "ssl_renegotiation_limit"}
+
 var definitions = map[string]*definition{}
 
 func define(name, initial string, assign assignFunc) *definition {
@@ -38,15 +39,25 @@ func define(name, initial string, assign assignFunc) *definition {
 }
 
 func init() {
+	defineInert()
 	defineHonoured()
 	defineTransactionModes()
 	defineFixed()
-	defineInert()
 }
 
 func defineHonoured() {
 	define("TimeZone", "UTC", assignTimeZone)
 	define("search_path", `"$user", public`, assignSearchPath)
+	define("DateStyle", "ISO, MDY", assignDateStyle)
+	define("IntervalStyle", "postgres", enum(intervalStyles...).then(func(v *Values, style string) {
+		v.Format.Intervals = types.IntervalStyle(slices.Index(intervalStyles, style))
+	}))
+	define("bytea_output", "hex", enum("escape", "hex").then(func(v *Values, form string) { v.Format.EscapedBytes = form == "escape" }))
+	// A function that cannot follow a locale says so.
+	define("lc_monetary", "C", assignFunc(anything).then(func(v *Values, locale string) { v.Format.Monetary = locale }))
+	define("lc_numeric", "C", anything)
+	define("lc_time", "C", anything)
+	define("pilaster.materialized_views", "refuse", enum("refuse", "compute").then(func(v *Values, way string) { v.ComputeViews = way == "compute" }))
 	define("application_name", "", assignApplicationName)
 	define("extra_float_digits", "1", integer(nil, -15, 3, func(v *Values, n int) { v.Format.ExtraFloatDigits = n }))
 	define("pilaster.read", "safe", enum("safe", "strong").then(func(v *Values, read string) { v.Strong = read == "strong" }))
@@ -92,60 +103,24 @@ func defineFixed() {
 		"server_version": "18.0", "server_version_num": "180000", "server_encoding": "UTF8",
 		"in_hot_standby": "on", "is_superuser": "off", "integer_datetimes": "on", "block_size": "8192",
 		"max_identifier_length": "63", "max_index_keys": "32", "max_function_args": "100",
+		"ssl": "on", "superuser_reserved_connections": "0", "autovacuum": "off", "max_wal_senders": "0",
+		"data_directory_mode": "0700", "log_file_mode": "0600", "unix_socket_permissions": "0777",
 	} {
 		define(name, value, nil)
 	}
 	for _, def := range []definition{
-		{name: "IntervalStyle", initial: "postgres", assign: enum("postgres", "postgres_verbose", "sql_standard", "iso_8601")},
-		{name: "bytea_output", initial: "hex", assign: enum("escape", "hex")},
 		{name: "standard_conforming_strings", initial: "on", assign: boolean},
 		{name: "array_nulls", initial: "on", assign: boolean},
 		{name: "transform_null_equals", initial: "off", assign: boolean},
 		{name: "quote_all_identifiers", initial: "off", assign: boolean},
 		{name: "timezone_abbreviations", initial: "Default", assign: anything},
-		{name: "lc_monetary", initial: "C", assign: assignFunc(anything).then(func(v *Values, locale string) { v.Format.Monetary = locale })},
-		{name: "lc_numeric", initial: "C", assign: anything},
-		{name: "lc_time", initial: "C", assign: anything},
+		{name: "default_with_oids", initial: "off", assign: boolean},
+		{name: "ssl_renegotiation_limit", initial: "0", assign: integer(nil, 0, 0, nil)},
 	} {
 		define(def.name, def.initial, def.assign.only(def.initial))
 	}
-	define("DateStyle", isoDates, assignDateStyle)
 	define("client_encoding", "UTF8", assignEncoding)
+	define("jit", "off", boolean)
 	define("session_authorization", "", assignRole)
 	define("role", "none", assignRole)
-}
-
-// These tune parts of Postgres that Pilaster does not have. Tools send them regardless.
-func defineInert() {
-	for name := range strings.FieldsSeq(postgresNames) {
-		if strings.HasPrefix(name, "enable_") {
-			define(name, "on", boolean)
-		}
-	}
-	for name := range strings.FieldsSeq("check_function_bodies escape_string_warning geqo parallel_leader_participation row_security synchronize_seqscans") {
-		define(name, "on", boolean)
-	}
-	define("jit", "off", boolean)
-	for name, initial := range map[string]string{"work_mem": "4MB", "maintenance_work_mem": "64MB"} {
-		define(name, initial, integer(kilobytes, 64, math.MaxInt32, nil))
-	}
-	for name := range strings.FieldsSeq("lock_timeout client_connection_check_interval tcp_user_timeout") {
-		define(name, "0", integer(milliseconds, 0, math.MaxInt32, nil))
-	}
-	for name, initial := range map[string]string{
-		"max_parallel_workers": "8", "max_parallel_workers_per_gather": "2", "from_collapse_limit": "8",
-		"join_collapse_limit": "8", "geqo_threshold": "12", "scram_iterations": "4096", "tcp_keepalives_count": "0",
-	} {
-		define(name, initial, integer(nil, 0, math.MaxInt32, nil))
-	}
-	define("plan_cache_mode", "auto", enum("auto", "force_generic_plan", "force_custom_plan"))
-	for name, initial := range map[string]string{
-		"synchronous_commit": "on", "default_table_access_method": "heap", "default_tablespace": "",
-		"restrict_nonsystem_relation_kind": "", "tcp_keepalives_idle": "0", "tcp_keepalives_interval": "0",
-		"effective_cache_size": "4GB", "temp_buffers": "8MB", "hash_mem_multiplier": "2", "cursor_tuple_fraction": "0.1",
-		"seq_page_cost": "1", "random_page_cost": "4", "cpu_tuple_cost": "0.01", "cpu_operator_cost": "0.0025",
-		"parallel_setup_cost": "1000", "parallel_tuple_cost": "0.1", "jit_above_cost": "100000", "lc_messages": "C",
-	} {
-		define(name, initial, anything)
-	}
 }

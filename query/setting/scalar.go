@@ -50,10 +50,16 @@ var boolean assignFunc = func(_ *Values, name, value string) (string, error) {
 	return "", sqlerr.New(sqlerr.InvalidParameterValue, `parameter "%s" requires a Boolean value`, name)
 }
 
+var switches = map[string]string{"true": "on", "yes": "on", "1": "on", "false": "off", "no": "off", "0": "off"}
+
 func enum(choices ...string) assignFunc {
 	return func(_ *Values, name, value string) (string, error) {
-		if choice := strings.ToLower(value); slices.Contains(choices, choice) {
-			return choice, nil
+		choice := strings.ToLower(value)
+		if meant, ok := switches[choice]; ok {
+			choice = meant
+		}
+		if i := slices.IndexFunc(choices, func(c string) bool { return strings.EqualFold(c, choice) }); i >= 0 {
+			return choices[i], nil
 		}
 		return "", invalid(name, value).WithHint("Available values: %s.", strings.Join(choices, ", "))
 	}
@@ -77,7 +83,7 @@ var quantity = regexp.MustCompile(`^\s*([+-]?(?:0[xX][[:xdigit:]]+|(?:\d+\.?\d*|
 func integer(units []unit, low, high int, effect func(v *Values, n int)) assignFunc {
 	return func(v *Values, name, value string) (string, error) {
 		number, ok := parseQuantity(value, units)
-		if !ok || math.Abs(number) > math.MaxInt32 {
+		if number = math.RoundToEven(number); !ok || math.Abs(number) > math.MaxInt32 {
 			return "", invalid(name, value)
 		}
 		n := int(number)
@@ -87,16 +93,36 @@ func integer(units []unit, low, high int, effect func(v *Values, n int)) assignF
 		if effect != nil {
 			effect(v, n)
 		}
-		for _, u := range units {
-			if n > 0 && n%int(u.size) == 0 {
-				return strconv.Itoa(n/int(u.size)) + u.suffix, nil
-			}
-		}
-		return strconv.Itoa(n), nil
+		number, suffix := inLargestUnit(float64(n), units)
+		return strconv.Itoa(int(number)) + suffix, nil
 	}
 }
 
-// parseQuantity returns a whole number of base units.
+// fractional is integer for any number, without an effect.
+func fractional(units []unit, low, high float64) assignFunc {
+	return func(_ *Values, name, value string) (string, error) {
+		number, ok := parseQuantity(value, units)
+		if !ok {
+			return "", invalid(name, value)
+		}
+		if number < low || number > high {
+			return "", sqlerr.New(sqlerr.InvalidParameterValue, `%g is outside the valid range for parameter "%s" (%g .. %g)`, number, name, low, high)
+		}
+		number, suffix := inLargestUnit(number, units)
+		return strconv.FormatFloat(number, 'g', 6, 64) + suffix, nil
+	}
+}
+
+func inLargestUnit(number float64, units []unit) (count float64, suffix string) {
+	for _, u := range units {
+		if count = number / u.size; number > 0 && count == math.Trunc(count) {
+			return count, u.suffix
+		}
+	}
+	return number, ""
+}
+
+// parseQuantity returns a number of base units.
 func parseQuantity(text string, units []unit) (float64, bool) {
 	match := quantity.FindStringSubmatch(text)
 	if match == nil {
@@ -116,5 +142,5 @@ func parseQuantity(text string, units []unit) (float64, bool) {
 			number = math.RoundToEven(number/units[i+1].size) * units[i+1].size
 		}
 	}
-	return math.RoundToEven(number), err == nil
+	return number, err == nil
 }

@@ -1,17 +1,17 @@
 package setting
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
 )
 
-const (
-	isoDates      = "ISO, MDY"
-	maxNameLength = 63
-)
+const maxNameLength = 63
 
 var (
 	identifier = regexp.MustCompile(`^[a-z_[:^ascii:]][a-z0-9_$[:^ascii:]]*$`)
@@ -53,21 +53,46 @@ func assignSearchPath(v *Values, name, value string) (string, error) {
 	return value, nil
 }
 
-func assignDateStyle(_ *Values, name, value string) (string, error) {
+// These are in the order of their constants.
+var (
+	dateStyles     = []string{"ISO", "SQL", "Postgres", "German"}
+	dateOrders     = []string{"MDY", "DMY", "YMD"}
+	intervalStyles = []string{"postgres", "postgres_verbose", "sql_standard", "iso_8601"}
+)
+
+var orderSynonyms = map[string]string{"us": "MDY", "noneuro": "MDY", "noneuropean": "MDY", "euro": "DMY", "european": "DMY"}
+
+// assignDateStyle keeps the style or the order as it is, if the value does not name one.
+func assignDateStyle(v *Values, name, value string) (string, error) {
 	words, ok := splitNames(value)
 	if !ok {
 		return "", invalid(name, value).WithDetail("List syntax is invalid.")
 	}
+	style, order, otherwise := -1, -1, v.Format.Styles
 	for _, word := range words {
-		switch strings.ToLower(word) {
-		case "iso", "mdy", "us", "noneuro", "noneuropean", "default":
-		case "sql", "postgres", "german", "ymd", "dmy", "euro", "european":
-			return "", unsupported(name, value, isoDates)
-		default:
+		is := func(known string) bool {
+			return strings.EqualFold(known, cmp.Or(orderSynonyms[strings.ToLower(word)], word))
+		}
+		switch s, o := slices.IndexFunc(dateStyles, is), slices.IndexFunc(dateOrders, is); {
+		case is("default"):
+			otherwise = types.Styles{}
+		case s < 0 && o < 0:
 			return "", invalid(name, value).WithDetail(`Unrecognized key word: "%s".`, word)
+		case min(s, style) >= 0 && s != style, min(o, order) >= 0 && o != order:
+			return "", invalid(name, value).WithDetail(`Conflicting "DateStyle" specifications.`)
+		default:
+			style, order = max(style, s), max(order, o)
 		}
 	}
-	return isoDates, nil
+	if v.Format.Dates, v.Format.DateOrder = otherwise.Dates, otherwise.DateOrder; style >= 0 {
+		v.Format.Dates = types.DateStyle(style)
+	}
+	if order >= 0 {
+		v.Format.DateOrder = types.DateOrder(order)
+	} else if style == int(types.GermanDates) {
+		v.Format.DateOrder = types.DayFirst
+	}
+	return dateStyles[v.Format.Dates] + ", " + dateOrders[v.Format.DateOrder], nil
 }
 
 // SQL_ASCII asks for no conversion. psql sends it from a terminal in the C locale.

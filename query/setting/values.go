@@ -26,6 +26,8 @@ type Values struct {
 	Optimize   bool         // the optimizer's optional passes run
 	Notices    bool         // client_min_messages lets notices through
 	Warnings   bool
+	// ComputeViews has a materialized view read as a plain one.
+	ComputeViews bool
 
 	StatementTimeout, TransactionTimeout  time.Duration
 	IdleTimeout, IdleInTransactionTimeout time.Duration
@@ -44,6 +46,14 @@ func Defaults(user string) *Values {
 		Optimize: true, Notices: true, Warnings: true,
 		user: user, changed: map[string]string{"session_authorization": user},
 	}
+}
+
+// Describing returns the state in which a setting that sessions cannot change tells of this server.
+func (v *Values) Describing(fact Entry) *Values {
+	next := *v
+	next.changed = maps.Clone(v.changed)
+	next.changed[fact.Name] = fact.Value
+	return &next
 }
 
 // Get returns a setting by its name in any case.
@@ -67,7 +77,9 @@ func (v *Values) Get(name string) (Entry, error) {
 }
 
 // All returns the settings that SHOW ALL lists, by name.
-func (v *Values) All() []Entry { return v.entries(slices.Sorted(maps.Keys(definitions))) }
+func (v *Values) All() []Entry {
+	return v.entries(slices.DeleteFunc(slices.Sorted(maps.Keys(definitions)), func(name string) bool { return slices.Contains(unlisted, name) }))
+}
 
 // Reported returns the settings that the protocol tells a client of, always in one order.
 func (v *Values) Reported() []Entry { return v.entries(reported) }
@@ -122,9 +134,6 @@ func checkCustomName(name string) error {
 }
 
 func unknown(name string) error {
-	if slices.Contains(strings.Fields(postgresNames), strings.ToLower(name)) {
-		return sqlerr.Unsupported(`the setting "%s"`, name)
-	}
 	return sqlerr.New(sqlerr.UndefinedObject, `unrecognized configuration parameter "%s"`, name)
 }
 

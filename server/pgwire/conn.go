@@ -81,7 +81,7 @@ func (c *conn) run() (err error) {
 		return err
 	}
 	defer c.server.remove(c)
-	startup.PID, startup.TLS = c.pid, c.stream != c.socket
+	startup.PID, startup.TLS, startup.MaxConnections = c.pid, c.stream != c.socket, c.server.MaxConnections
 	startup.Client, _ = netip.ParseAddrPort(c.socket.RemoteAddr().String()) // a local socket has none
 	startup.Server, _ = netip.ParseAddrPort(c.socket.LocalAddr().String())
 	session, err := c.server.Engine.Connect(c.ctx, startup, c)

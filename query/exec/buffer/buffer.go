@@ -63,6 +63,14 @@ func appendCodes(dst, src *vector.Vector, rows int, sel []int32) {
 	}
 }
 
+// Reset drops the rows of a buffer that was never frozen, and keeps their memory.
+func (b *Buffer) Reset() {
+	for _, column := range b.Columns {
+		column.Reset(column.Class)
+	}
+	b.Rows = 0
+}
+
 // Size returns the bytes held.
 func (b *Buffer) Size() (size int64) {
 	for _, column := range b.Columns {

@@ -25,24 +25,32 @@ type Frame struct {
 func New(f plan.Frame, order []plan.SortKey, session *function.Session) (*Frame, error) {
 	frame := &Frame{Frame: f, order: order}
 	for i, bound := range frame.bounds() {
-		if bound.Offset == nil {
+		if bound.Offset == nil || !plan.IsConstant(bound.Offset) {
 			continue
 		}
 		value, err := eval.Constant(bound.Offset, session)
-		switch side := [2]string{"starting", "ending"}[i]; {
-		case err != nil:
+		if err == nil {
+			frame.offsets[i], err = frame.offset(i, value)
+		}
+		if err != nil {
 			return nil, err
-		case value.Null:
-			return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "frame %s offset must not be null", side)
-		case isDistance(value, bound.Offset.Type()):
-			frame.offsets[i] = min(value.Word, math.MaxInt32)
-		case f.Unit == plan.RangeFrame:
-			return nil, sqlerr.New(sqlerr.InvalidPrecedingOrFollowingSize, "invalid preceding or following size in window function")
-		default:
-			return nil, sqlerr.New(sqlerr.InvalidPrecedingOrFollowingSize, "frame %s offset must not be negative", side)
 		}
 	}
 	return frame, nil
+}
+
+// offset checks the offset of one side, and returns it as a count.
+func (f *Frame) offset(side int, value types.Value) (int64, error) {
+	switch name := [2]string{"starting", "ending"}[side]; {
+	case value.Null:
+		return 0, sqlerr.New(sqlerr.NullValueNotAllowed, "frame %s offset must not be null", name)
+	case isDistance(value, f.bounds()[side].Offset.Type()):
+		return min(value.Word, math.MaxInt32), nil
+	case f.Unit == plan.RangeFrame:
+		return 0, sqlerr.New(sqlerr.InvalidPrecedingOrFollowingSize, "invalid preceding or following size in window function")
+	default:
+		return 0, sqlerr.New(sqlerr.InvalidPrecedingOrFollowingSize, "frame %s offset must not be negative", name)
+	}
 }
 
 func (f *Frame) bounds() [2]plan.FrameBound { return [2]plan.FrameBound{f.Start, f.End} }
@@ -61,10 +69,13 @@ func isDistance(value types.Value, t types.Type) bool {
 	}
 }
 
-// Inputs returns what Parts needs of each row: for each bound that has an edge, that edge
-// and the sort key in its type.
+// Inputs returns what Parts needs of each row: for each bound, its offset unless that is
+// constant and, if it has an edge, that edge and the sort key in its type.
 func (f *Frame) Inputs() (inputs []plan.Expr) {
 	for _, bound := range f.bounds() {
+		if !plan.IsConstant(bound.Offset) {
+			inputs = append(inputs, bound.Offset)
+		}
 		if bound.Edge == nil {
 			continue
 		}
@@ -82,8 +93,19 @@ func (f *Frame) Parts(rows *function.WindowRows, inputs []*vector.Vector) ([]fun
 	var ends [2][]int32
 	for side, bound := range f.bounds() {
 		ends[side] = make([]int32, rows.Len())
+		offsetOf := func(int) int64 { return f.offsets[side] }
+		if !plan.IsConstant(bound.Offset) {
+			offsets := make([]int64, len(rows.Partitions)-1)
+			for i := range offsets {
+				var err error
+				if offsets[i], err = f.offset(side, inputs[0].Value(int(rows.Partitions[i]))); err != nil {
+					return nil, err
+				}
+			}
+			inputs, offsetOf = inputs[1:], func(partition int) int64 { return offsets[partition] }
+		}
 		if bound.Edge == nil {
-			f.count(ends[side], rows, side)
+			f.count(ends[side], rows, side, offsetOf)
 			continue
 		}
 		if err := f.search(ends[side], rows, side, inputs[0], inputs[1]); err != nil {
@@ -95,22 +117,22 @@ func (f *Frame) Parts(rows *function.WindowRows, inputs []*vector.Vector) ([]fun
 }
 
 // count sets one side of the frames, 0 for their starts, where it lies some rows or runs away.
-func (f *Frame) count(dst []int32, rows *function.WindowRows, side int) {
-	shift := int64(side)
+func (f *Frame) count(dst []int32, rows *function.WindowRows, side int, offsetOf func(partition int) int64) {
+	base, direction := int64(side), int64(0)
 	switch f.bounds()[side].Kind {
 	case plan.UnboundedPreceding:
-		shift = math.MinInt32
+		base = math.MinInt32
 	case plan.Preceding:
-		shift -= f.offsets[side]
+		direction = -1
 	case plan.Following:
-		shift += f.offsets[side]
+		direction = 1
 	case plan.UnboundedFollowing:
-		shift = math.MaxInt32
+		base = math.MaxInt32
 	case plan.CurrentRow:
 	}
 	peers, run := rows.Peers, 0
 	for i, to := range rows.Partitions[1:] {
-		from := rows.Partitions[i]
+		from, shift := rows.Partitions[i], base+direction*offsetOf(i)
 		if f.Unit == plan.RowsFrame {
 			for row := from; row < to; row++ {
 				dst[row] = int32(min(max(int64(row)+shift, int64(from)), int64(to)))

@@ -44,7 +44,7 @@ func (f *Frame) Reach(call plan.WindowCall) (Reach, bool) {
 		return Reach{Back: rows, Ahead: rows}, true
 	}
 	rows := int(max(f.offsets[0], f.offsets[1]))
-	counted := f.Unit == plan.RowsFrame || f.Start.Offset == nil && f.End.Offset == nil
+	counted := f.Unit == plan.RowsFrame && plan.IsConstant(f.Start.Offset) && plan.IsConstant(f.End.Offset) || f.Start.Offset == nil && f.End.Offset == nil
 	carried := f.Start.Kind != plan.UnboundedPreceding || f.Exclude == plan.ExcludeNothing && (call.Fn.Aggregate != nil || call.Fn.Name == "last_value")
 	peers := f.Unit != plan.RowsFrame || f.Exclude == plan.ExcludeGroup || f.Exclude == plan.ExcludeTies
 	return Reach{rows, rows, peers}, counted && carried && f.End.Kind != plan.UnboundedFollowing

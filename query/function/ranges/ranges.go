@@ -17,10 +17,10 @@ func init() {
 	for name := range strings.FieldsSeq("int4range int8range numrange daterange tsrange tstzrange") {
 		t, _ := types.Builtin(name)
 		element, codec := t.Subtype(), types.Codec{Parse: parse, Receive: receive}
-		if element.OID == types.TimestamptzOID {
+		if element.Category() == 'D' {
 			codec.Print = func(dst []byte, _ types.Type, value []byte, f *types.Format) []byte {
 				var s span
-				if s.read(element.OID, value) != nil {
+				if element.PrintsAsDefault(f) || s.read(element.OID, value) != nil {
 					return append(dst, value...)
 				}
 				return s.append(dst, f)

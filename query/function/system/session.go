@@ -85,13 +85,16 @@ func appendSetting(dst []byte, r *function.Row) ([]byte, error) {
 }
 
 func setConfig(dst []byte, r *function.Row) ([]byte, error) {
-	switch {
+	var err error
+	switch local := !r.IsNull(2) && r.Word(2) != 0; {
 	case r.IsNull(0):
-		return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "SET requires parameter name")
+		err = sqlerr.New(sqlerr.NullValueNotAllowed, "SET requires parameter name")
 	case r.IsNull(1):
-		return nil, sqlerr.Unsupported("set_config with a NULL value").WithHint("Use RESET.")
+		err = r.Session.ResetSetting(string(r.Bytes(0)), local)
+	default:
+		err = r.Session.SetSetting(string(r.Bytes(0)), string(r.Bytes(1)), local)
 	}
-	if err := r.Session.SetSetting(string(r.Bytes(0)), string(r.Bytes(1)), !r.IsNull(2) && r.Word(2) != 0); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return appendSetting(dst, r)

@@ -4,6 +4,7 @@ package simplify
 
 import (
 	"slices"
+	"strings"
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
@@ -23,10 +24,13 @@ type Simplifier struct {
 	c      *tree.Context
 	params []types.Value
 	failed bool
+	stable map[plan.Expr]bool // the constants that Postgres computes only when a row needs them
 }
 
 // New returns a simplifier for a statement with the given parameters.
-func New(c *tree.Context, params []types.Value) *Simplifier { return &Simplifier{c: c, params: params} }
+func New(c *tree.Context, params []types.Value) *Simplifier {
+	return &Simplifier{c: c, params: params, stable: map[plan.Expr]bool{}}
+}
 
 // Plan simplifies every expression of a plan, in subqueries too.
 func (s *Simplifier) Plan(root plan.Node) plan.Node {
@@ -121,8 +125,26 @@ func (s *Simplifier) fold(e plan.Expr) plan.Expr {
 		s.failed = true
 		return e
 	}
-	return &plan.Const{Value: value, T: e.Type()}
+	constant := &plan.Const{Value: value, T: e.Type()}
+	if s.isStable(e) {
+		s.stable[constant] = true
+	}
+	return constant
 }
+
+// isStable reports whether e, whose operands are constants, may depend on the session or the clock.
+func (s *Simplifier) isStable(e plan.Expr) bool {
+	operands := plan.Operands(e)
+	isSessional := func(e plan.Expr) bool { return s.stable[e] || e.Type().OID == types.TimestamptzOID }
+	if isSessional(e) || slices.ContainsFunc(operands, isSessional) {
+		return true
+	}
+	call, ok := e.(*plan.Call)
+	return ok && (len(operands) == 0 || call.Fn.ReadsCatalog || slices.Contains(stableFunctions, call.Fn.Name) ||
+		operands[0].Type().IsText() && strings.IndexByte("ACDERT", call.T.Category()) >= 0 && tree.IsCast(call))
+}
+
+var stableFunctions = strings.Fields("current_setting concat concat_ws format to_char to_date to_number convert_from convert_to")
 
 // Raise fails the statement if the plan holds a constant expression that fails and that no
 // branch guards. Postgres reports those even when there is no row to evaluate them for.
@@ -138,7 +160,7 @@ func (s *Simplifier) raise(e plan.Expr) {
 	case *plan.Case, *plan.Coalesce:
 		operands = operands[:1]
 	case *plan.Call:
-		if isFoldable(e) {
+		if isFoldable(e) && !s.isStable(e) {
 			if _, err := eval.Constant(e, s.c.Session); err != nil {
 				s.c.Fail(err)
 			}

@@ -34,15 +34,11 @@ func (d *dependence) joinThroughDomain(j *plan.Join, guard plan.Expr) plan.Node 
 	dom := domain{dependence: d, columns: tree.Keep(outputs, func(column plan.Column) bool { return d.outer.Has(column.ID) })}
 
 	// The left side is read twice. Unless it is a plain scan, it is computed once and kept.
-	second, renaming := left, tree.Renaming{}
 	if _, ok := left.(*plan.Scan); !ok {
-		own := tree.Renaming{}
-		source := &plan.Shared{Name: "outer rows", Input: d.Clone(left, own)}
-		source.Columns = own.Columns(outputs)
-		left = &plan.SharedScan{Source: source, Columns: outputs}
-		second = left
+		left = d.shared("outer rows", left)
 	}
-	second = d.Clone(second, renaming)
+	renaming := tree.Renaming{}
+	second := d.Clone(left, renaming)
 	if guard != nil {
 		second = tree.Filter(second, renaming.Expr(guard))
 	}
@@ -88,7 +84,7 @@ func (d *domain) bind(n plan.Node, columns []plan.Column) plan.Node {
 func (d *domain) push(n plan.Node) (plan.Node, []plan.Column) {
 	if !d.dependent(n) {
 		values, columns := d.scan()
-		return &plan.Join{Left: values, Right: n}, columns
+		return tree.Sort(&plan.Join{Left: values, Right: n}, tree.Ordering(n)), columns
 	}
 	switch n := n.(type) {
 	case *plan.Join:
@@ -107,7 +103,7 @@ func (d *domain) push(n plan.Node) (plan.Node, []plan.Column) {
 	case *plan.Values:
 		return d.rows(n)
 	case *plan.SharedScan:
-		return d.shared(n)
+		return d.sharedScan(n)
 	}
 	input, columns := d.push(plan.Inputs(n)[0])
 	switch n := d.bind(tree.WithInputs(n, input), columns).(type) {
@@ -189,7 +185,7 @@ func (d *domain) rows(n *plan.Values) (plan.Node, []plan.Column) {
 	return d.push(project)
 }
 
-func (d *domain) shared(n *plan.SharedScan) (plan.Node, []plan.Column) {
+func (d *domain) sharedScan(n *plan.SharedScan) (plan.Node, []plan.Column) {
 	source := d.sources.MapSource(n, func(source *plan.Shared) *plan.Shared {
 		input, columns := d.push(source.Input)
 		return &plan.Shared{Name: source.Name, Input: input, Columns: slices.Concat(source.Columns, columns)}

@@ -198,7 +198,9 @@ func existence(n plan.Node) plan.Node {
 	case *plan.Project, *plan.Sort, *plan.Window:
 		return existence(plan.Inputs(n)[0])
 	case *plan.Limit:
-		if count, ok := tree.IntConst(n.Count); ok && count > 0 && n.Offset == nil {
+		count, _ := tree.IntConst(n.Count)
+		offset, constant := tree.IntConst(n.Offset)
+		if (n.Count == nil || count > 0) && (n.Offset == nil || constant && offset == 0) {
 			return existence(n.Input)
 		}
 	case *plan.Aggregate:

@@ -9,7 +9,6 @@ package unnest
 import (
 	"slices"
 
-	"pilaster/internal/sqlerr"
 	"pilaster/query/optimize/tree"
 	"pilaster/query/plan"
 )
@@ -36,17 +35,28 @@ type unnester struct {
 
 // node unnests n, whose inputs and whose subqueries' own plans are already done.
 func (u *unnester) node(n plan.Node) plan.Node {
-	if j, ok := n.(*plan.Join); ok {
+	if j, ok := n.(*plan.Join); ok && j.Lateral {
+		left, order := u.inOrder(j.Left)
+		return tree.Sort(u.join(tree.WithInputs(j, left, j.Right).(*plan.Join)), order)
+	} else if ok {
 		return u.join(j)
 	}
 	if limit, ok := n.(*plan.Limit); ok && isComputed(limit.Count, limit.Offset) {
 		return u.numberedLimit(limit, nil)
 	}
+	aggregate, ok := n.(*plan.Aggregate)
+	keepsOrder := !ok || !ignoresOrder(aggregate)
+	if !keepsOrder {
+		n = tree.MapInputs(n, unordered)
+	}
 	if !tree.HasExpr(n, tree.HasSubquery) {
 		return n
 	}
 	h := &hoister{unnester: u, input: plan.Inputs(n)[0]}
-	order := tree.Ordering(h.input) // joins lose it
+	var order []plan.SortKey
+	if keepsOrder {
+		h.input, order = u.inOrder(h.input)
+	}
 	switch n := n.(type) {
 	case *plan.Filter:
 		h.filter(n.Conditions)
@@ -84,11 +94,36 @@ func (u *unnester) join(j *plan.Join) plan.Node {
 		return u.join(tree.Edit(j, func(j *plan.Join) { j.Left, j.Right, j.Conditions = sides.left.input, sides.right.input, hoisted }))
 	}
 	if j.Kind == plan.FullJoin {
-		u.Fail(sqlerr.Unsupported("a subquery that reads both sides of a FULL JOIN in its condition"))
-		return tree.Empty(j)
+		return u.fullJoin(j)
 	}
 	right := u.node(tree.Filter(j.Right, j.Conditions...))
 	return u.dependentJoin(&plan.Join{Kind: j.Kind, Left: j.Left, Right: right}, nil)
+}
+
+// fullJoin numbers the rows of both sides, finds the numbers that match by an inner join, and
+// joins the sides through those.
+func (u *unnester) fullJoin(j *plan.Join) plan.Node {
+	numbered := func(side plan.Node) (plan.Node, plan.Column) {
+		side, number := u.number(side, "row_number", nil, nil)
+		return u.shared("numbered rows", side), number
+	}
+	left, leftNumber := numbered(j.Left)
+	right, rightNumber := numbered(j.Right)
+	matching := tree.Renaming{}
+	matches := u.Clone(u.join(&plan.Join{Left: left, Right: right, Conditions: j.Conditions}), matching)
+	same := func(number plan.Column) []plan.Expr {
+		return []plan.Expr{tree.Equals(tree.Ref(number), tree.Ref(matching.Column(number)))}
+	}
+	matched := &plan.Join{Kind: plan.LeftJoin, Left: left, Right: matches, Conditions: same(leftNumber)}
+	return &plan.Join{Kind: plan.FullJoin, Left: matched, Right: right, Conditions: same(rightNumber)}
+}
+
+// shared returns a scan of n with n's columns, whose clones all read the same rows.
+func (u *unnester) shared(name string, n plan.Node) plan.Node {
+	own, outputs := tree.Renaming{}, plan.Outputs(n)
+	source := &plan.Shared{Name: name, Input: u.Clone(n, own)}
+	source.Columns = own.Columns(outputs)
+	return &plan.SharedScan{Source: source, Columns: outputs}
 }
 
 // joinSides hoists the subqueries of a join's expressions onto the side that they read.

@@ -1,0 +1,11 @@
+SELECT array_agg(email ORDER BY id), array_agg(email::text ORDER BY id), min(email), pg_typeof(min(email)), pg_typeof(any_value(email)) FROM users;
+SELECT ARRAY[total, total], ARRAY[total, 1], ARRAY[total + 0], ARRAY[5::cents], pg_typeof(coalesce(total, total)), pg_typeof(coalesce(total, 0)), pg_typeof(greatest(total, total)) FROM billing.invoices WHERE id < 3;
+SELECT ARRAY(SELECT email FROM users WHERE account_id = a.id ORDER BY id), pg_typeof((SELECT discount)), pg_typeof(owner(a)), pg_typeof(lag(discount) OVER ()) FROM accounts a;
+WITH d AS (SELECT DISTINCT discount FROM open_accounts) SELECT array_agg(x.discount ORDER BY 1 + x.discount), pg_typeof((array_agg(y.discount))[1]) FROM d x JOIN d y USING (discount);
+SELECT array_agg(e ORDER BY e) FROM (SELECT email FROM users WHERE id < 3 UNION SELECT email FROM users WHERE id > 78) s(e);
+SELECT array_agg(e ORDER BY e) FROM (SELECT email FROM users WHERE id < 3 UNION SELECT 'x') s(e);
+SELECT pg_typeof(e), e FROM unnest(ARRAY(SELECT email FROM users WHERE id < 3)) e;
+SELECT array_to_string(l, ';'), l::text[], 'user1@b.org' = ANY (l), cardinality(l), to_jsonb(l), l || l, l[1:1], array_remove(l, l[1]), array_position(l, 'user2@c.io'), l @> l, coalesce(l, '{}') FROM (SELECT array_agg(email ORDER BY id) l FROM users WHERE id < 4) s;
+SELECT total, array_agg(total) FROM billing.invoices GROUP BY total HAVING count(*) > 1;
+SELECT array_agg(column_name::text ORDER BY ordinal_position), pg_typeof(array_agg(column_name)) FROM information_schema.columns WHERE table_name = 'unused';
+SELECT '{a@b}'::email[], ARRAY[email::text, NULL]::email[], NULL::email[], (a).owner, (name).upper FROM users u JOIN accounts a USING (id);

@@ -1,0 +1,15 @@
+SELECT count(*) OVER (ORDER BY id ROWS (SELECT -1) PRECEDING) FROM accounts;
+SELECT count(*) OVER (ORDER BY id ROWS (SELECT NULL::int) PRECEDING) FROM accounts;
+SELECT count(*) OVER (ORDER BY id RANGE (SELECT id FROM users) PRECEDING) FROM accounts;
+SELECT count(*) OVER (ORDER BY id ROWS (SELECT a.id) PRECEDING) FROM accounts a;
+SELECT id, (SELECT email FROM users WHERE account_id = a.id) FROM accounts a ORDER BY id LIMIT 2;
+SELECT 1 / 0 FROM unused;
+SELECT current_setting('no.such') FROM accounts;
+WITH RECURSIVE n(i) AS (SELECT 50 UNION ALL SELECT i - 1 + 0 / i FROM n) SELECT count(*) FROM n;
+SET max_connections = 5;
+SET DateStyle = 'ISO, SQL';
+SET random_page_cost = 'cheap';
+LOCK TABLE accounts IN ACCESS SHARE MODE;
+SELECT '{a@b,ab}'::email[];
+SELECT tags::email[] FROM accounts;
+WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL (SELECT 9 EXCEPT SELECT n + 1 FROM r)) SELECT * FROM r LIMIT 3;

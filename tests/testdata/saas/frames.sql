@@ -1,0 +1,10 @@
+SELECT id, sum(total) OVER (ORDER BY id ROWS (SELECT count(*) / 10 FROM accounts) PRECEDING) FROM billing.invoices;
+SELECT id, sum(total) OVER (ORDER BY issued RANGE BETWEEN (SELECT min(terms) FROM billing.invoices) PRECEDING AND (SELECT interval '2 days') FOLLOWING) FROM billing.invoices;
+SELECT id, count(*) OVER (PARTITION BY admin ORDER BY account_id GROUPS BETWEEN (SELECT 2) PRECEDING AND (SELECT min(id) FROM users) FOLLOWING EXCLUDE TIES) FROM users;
+SELECT a.id, w.* FROM accounts a, LATERAL (SELECT id, sum(total) OVER (ORDER BY id ROWS a.id % 3 PRECEDING) FROM billing.invoices WHERE account_id = a.id) w;
+SELECT id, (SELECT max(n) FROM (SELECT count(*) OVER (ORDER BY id RANGE a.id PRECEDING) n FROM users) s) FROM accounts a;
+SELECT id, count(*) OVER (ORDER BY id ROWS (random() * 0)::int + 1 PRECEDING) FROM accounts;
+SELECT tier, sum(count(*)) OVER (ORDER BY tier ROWS (SELECT 1) PRECEDING) FROM accounts GROUP BY tier;
+SELECT id, count(*) OVER (PARTITION BY unnest(tags)) FROM accounts;
+SELECT id, unnest(tags), rank() OVER (PARTITION BY unnest(tags) ORDER BY id), generate_series(1, 2) FROM accounts;
+SELECT tier, sum(count(*)) OVER w FROM accounts GROUP BY tier WINDOW w AS (ORDER BY generate_series(1, count(*) % 3));

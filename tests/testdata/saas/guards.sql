@@ -1,0 +1,10 @@
+SELECT id, (SELECT email FROM users WHERE account_id = a.id) FROM accounts a ORDER BY a.id BETWEEN 28 AND 29 DESC, id LIMIT 2;
+SELECT id, (SELECT 100 / (a.id - 30) FROM users WHERE id = 1) FROM accounts a ORDER BY created_at LIMIT 3;
+SELECT * FROM contacts WHERE id IN (SELECT max(id) FROM accounts);
+SELECT c.* FROM contacts c JOIN accounts a ON a.id = c.id WHERE a.name = 'Echo 29';
+SELECT id, (SELECT id FROM users) FROM unused;
+SELECT * FROM unused WHERE length(note) = (SELECT 1 / min(id - 1) FROM users);
+SELECT * FROM unused WHERE id NOT IN (SELECT reference::int FROM billing.invoices);
+SELECT to_date('never', 'YYYY-MM-DD'), current_setting('no.such'), 'x'::text::timestamptz, 1 / (now()::date - current_date) FROM unused;
+SELECT id FROM accounts WHERE CASE WHEN false THEN 1 / 0 = 1 ELSE true END AND (true OR 1 / 0 = 1) AND coalesce(1, 1 / 0) = id;
+SELECT id FROM (SELECT id, 1 / 0 AS never FROM accounts) s WHERE EXISTS (SELECT 1 / 0);

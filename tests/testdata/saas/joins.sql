@@ -1,0 +1,16 @@
+SELECT a.id, u.id FROM accounts a FULL JOIN users u ON u.account_id = a.id AND EXISTS (SELECT FROM billing.invoices i WHERE i.account_id = a.id AND i.id > u.id + 50);
+SELECT a.name, u.email FROM accounts a FULL JOIN users u ON u.account_id = a.id AND u.id = (SELECT max(id) FROM users o WHERE o.account_id = a.id AND o.id <= u.id + 30);
+SELECT * FROM (VALUES (1), (1), (2), (NULL)) a(x) FULL JOIN (VALUES (1), (1), (2), (3)) b(y) ON x = y AND x + y IN (SELECT id FROM accounts WHERE id < x + 2);
+SELECT id, (SELECT count(*) FROM (SELECT id FROM users WHERE account_id = a.id) u FULL JOIN billing.invoices i ON i.id = u.id AND (SELECT i.total > u.id * a.id * 40)) FROM accounts a;
+WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT * FROM (SELECT * FROM n LIMIT 3) a, (SELECT * FROM n WHERE i % 7 = 0 LIMIT 2 OFFSET 1) b;
+WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM (SELECT * FROM n a, n b LIMIT 5) s;
+WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT EXISTS (SELECT FROM n WHERE i > 10), (SELECT i FROM n WHERE i * i > 50 LIMIT 1);
+WITH RECURSIVE walk(id, steps) AS (SELECT 1::bigint, 0 UNION ALL SELECT (u.id * 7 + steps) % 80 + 1, steps + 1 FROM walk JOIN users u USING (id) WHERE steps < 3000) SELECT sum(id), count(*) FROM walk;
+WITH RECURSIVE walk(id, name) AS (SELECT 1, '' UNION SELECT (walk.id * 5 + 1) % 1024, coalesce(a.name, walk.name) FROM walk LEFT JOIN accounts a USING (id)) SELECT * FROM walk;
+WITH e AS (SELECT id FROM events), big AS MATERIALIZED (SELECT a.id + b.id + c.id + d.id AS n FROM e a, e b, e c, e d) SELECT count(*) FROM (SELECT * FROM big LIMIT 4) s;
+WITH e AS (SELECT id FROM events) SELECT id FROM accounts WHERE id < 31 AND EXISTS (SELECT FROM e a, e b, e c, e d WHERE a.id >= accounts.id OFFSET 0);
+WITH e AS (SELECT id FROM events) SELECT id, (SELECT sum(a.id + b.id + c.id + d.id) FROM e a, e b, e c, e d) FROM unused;
+WITH e AS (SELECT id FROM events) SELECT * FROM unused LEFT JOIN (SELECT a.id + b.id + c.id + d.id AS n FROM e a, e b, e c, e d) s ON n > id;
+SELECT 'EU'::char(6) INTERSECT ALL SELECT region FROM accounts;
+SELECT 1.0 INTERSECT SELECT 1.000;
+SELECT region FROM accounts EXCEPT SELECT currency FROM billing.invoices;
