@@ -10,6 +10,7 @@ package harness
 import (
 	"context"
 	"errors"
+	"flag"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -30,8 +31,10 @@ import (
 func Main(m *testing.M) { pgtest.Main(m) }
 
 // Patience bounds every wait, so that a hang fails with the replica's output. It is no measure of speed.
+// A -timeout of more than half an hour lengthens it, for the tests at full size.
 func Patience(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	timeout, _ := flag.Lookup("test.timeout").Value.(flag.Getter).Get().(time.Duration)
+	ctx, cancel := context.WithTimeout(t.Context(), max(3*time.Minute, timeout/10))
 	t.Cleanup(cancel)
 	return ctx
 }
