@@ -142,7 +142,11 @@ func (m *Mover) fullness(p *state.Partition, safe catalog.Epoch) float64 {
 }
 
 func (m *Mover) mustSplit(p *state.Partition, safe catalog.Epoch) bool {
-	return !p.Indivisible && m.fullness(p, safe) > 1
+	var rows, bytes int64 // at most, which is cheaper to tell
+	for _, s := range p.Slices {
+		rows, bytes = rows+s.Len(), bytes+s.Container.Size()
+	}
+	return !p.Indivisible && (rows > m.limits.PartitionRows || bytes > maxPartitionBytes) && m.fullness(p, safe) > 1
 }
 
 func (m *Mover) planSplit(w *state.Writer) *Job {
@@ -213,7 +217,7 @@ func (m *Mover) PlanMerge(w *state.Writer) *Job {
 	urgency := 0
 	for g := range w.Generations() {
 		for _, p := range g.Partitions {
-			if p.Busy || len(p.Slices) <= urgency {
+			if p.Busy || len(p.Slices) <= urgency || len(p.Slices) == 1 && !mustPurge(p.Slices[0], p.Slices[0].Live(w.Head.Epoch)) {
 				continue
 			}
 			if input := slicesToMerge(p, w.Head.Epoch); len(input) > 0 && !m.mustSplit(p, w.Head.Epoch) {
@@ -247,12 +251,15 @@ func slicesToMerge(p *state.Partition, safe catalog.Epoch) []state.Slice {
 	count := tier(all)
 	// Purging a slice takes the smaller ones along, which costs little more and restores the order.
 	for i, s := range all[:min(len(all), maxMerge)] {
-		dead, container := s.item.Len()-s.rows, s.item.Container
-		if dead*purgeShare >= s.item.Len() || 2*container.Used < container.Rows() {
+		if mustPurge(s.item, s.rows) {
 			count = max(count, i+1)
 		}
 	}
 	return items(all[:count])
+}
+
+func mustPurge(s state.Slice, live int64) bool {
+	return (s.Len()-live)*purgeShare >= s.Len() || 2*s.Container.Used < s.Container.Rows()
 }
 
 // staleEntries returns how many entries of a locator's runs name rows that are deleted.

@@ -32,6 +32,7 @@ type Writer struct {
 	// tables has each table's generations, oldest first. There is more than one only while
 	// a transaction that truncates the table is open.
 	tables  btree.Map[catalog.TableID, []*Generation]
+	listed  []*Generation // all of those, or nil
 	unsaved map[*Container]deltastore.LogPosition
 	garbage []*Container
 
@@ -53,18 +54,20 @@ func (w *Writer) Generation(table catalog.TableID) *Generation {
 }
 
 // Generations yields every generation.
-func (w *Writer) Generations() iter.Seq[*Generation] {
-	return func(yield func(*Generation) bool) {
-		w.tables.Scan(func(_ catalog.TableID, all []*Generation) bool {
-			return !slices.ContainsFunc(all, func(g *Generation) bool { return !yield(g) })
-		})
+func (w *Writer) Generations() iter.Seq[*Generation] { return slices.Values(w.list()) }
+
+// list keeps the generations in a slice, since the mover walks them many times a second while the writer waits.
+func (w *Writer) list() []*Generation {
+	if w.listed == nil || len(w.reshaped) > 0 {
+		w.listed = slices.Concat(w.tables.Values()...)
 	}
+	return w.listed
 }
 
 // Partitions yields every partition, with its generation.
 func (w *Writer) Partitions() iter.Seq2[*Generation, *Partition] {
 	return func(yield func(*Generation, *Partition) bool) {
-		for g := range w.Generations() {
+		for _, g := range w.list() {
 			for _, p := range g.Partitions {
 				if !yield(g, p) {
 					return
@@ -258,7 +261,7 @@ func (w *Writer) publish() {
 		}
 	}
 	if len(w.reshaped) > 0 {
-		version.Layouts = w.layouts.Copy()
+		version.Layouts, w.listed = w.layouts.Copy(), nil
 		clear(w.reshaped)
 	}
 	version.Epoch, version.Time, version.Catalog, version.Edition = w.Head.Epoch, w.Head.Time, w.Catalog, w.edition
