@@ -146,7 +146,7 @@ func BenchmarkCopy(b *testing.B) {
 			})
 		}
 		must(b, writers.Wait())
-		must(b, load.Commit(b.Context(), catalog.Edit{Put: []*catalog.Table{table}}, nil))
+		must(b, commitLoad(b.Context(), load, nil, table))
 	}
 }
 

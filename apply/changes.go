@@ -38,22 +38,17 @@ type applier struct {
 	staged    []*vector.Vector
 }
 
-// apply takes the epoch of the batch's first transaction. Trouble that concerns this table
-// alone stops it, and is no error.
-func (a *applier) apply(w *state.Writer, c *capture.Changes, first catalog.Epoch) error {
-	if n := len(c.Transactions); n > 0 && first+catalog.Epoch(c.Transactions[n-1]) > w.Head.Epoch {
-		w.Head.Open = true
-	}
-	if a.writer, a.generation = w, w.Generation(c.Table); a.generation == nil {
-		return nil
-	}
+// apply takes the epoch of the batch's first transaction, and returns the generation that the
+// changes end in. Trouble that concerns this table alone spoils that, and is no error.
+func (a *applier) apply(w *state.Writer, g *state.Generation, c *capture.Changes, first catalog.Epoch) (*state.Generation, error) {
+	a.writer, a.generation = w, g
 	defer a.release()
 	err := a.applyAll(c, first)
 	if errors.Is(err, locator.ErrMissing) || errors.Is(err, errMalformed) {
-		w.Stop(c.Table, err.Error())
-		return nil
+		w.Spoil(a.generation, err)
+		return a.generation, nil
 	}
-	return w.Contain(c.Table, err)
+	return a.generation, w.Contain(a.generation, err)
 }
 
 func (a *applier) release() {
@@ -85,7 +80,7 @@ func (a *applier) applyAll(c *capture.Changes, first catalog.Epoch) error {
 		if at = end; at.op == len(c.Ops) {
 			return nil
 		}
-		a.generation = a.writer.StartGeneration(c.Table, schema, first+catalog.Epoch(c.Transactions[at.op]))
+		a.generation = a.writer.Truncate(a.generation, first+catalog.Epoch(c.Transactions[at.op]))
 	}
 }
 

@@ -124,7 +124,15 @@ func loadTable(t testing.TB, s *Store, table *catalog.Table, rows int, rowAt fun
 	load, err := s.BeginLoad([]*catalog.Table{table})
 	must(t, err)
 	must(t, copyRows(t.Context(), load, table, 0, rows, rowAt))
-	must(t, load.Commit(t.Context(), catalog.Edit{Put: []*catalog.Table{table}}, nil))
+	must(t, commitLoad(t.Context(), load, nil, table))
+}
+
+func commitLoad(ctx context.Context, load capture.Load, resume capture.Position, tables ...*catalog.Table) error {
+	var ids []catalog.TableID
+	for _, table := range tables {
+		ids = append(ids, table.ID)
+	}
+	return load.Commit(ctx, catalog.Edit{Put: tables}, ids, resume)
 }
 
 // scan returns the rows that a snapshot sees, in stored order.

@@ -73,8 +73,8 @@ func (m *model) open() {
 func (m *model) expect(snapshot *safets.Snapshot, want world) {
 	m.t.Helper()
 	for i, table := range modelTables {
-		if got := snapshot.Catalog().Table(table.ID); got.State != catalog.Streaming {
-			m.t.Fatalf("%s is %s: %s", table.Name, got.State, got.Reason)
+		if table = snapshot.Catalog().Table(table.ID); table.State != catalog.Streaming {
+			m.t.Fatalf("%s is %s: %s", table.Name, table.State, table.Reason)
 		}
 		expectRows(m.t, snapshot, table, want[i])
 	}
@@ -92,7 +92,7 @@ func (m *model) check() {
 
 // copyTables copies one table, or all with a restart that abandons any open transaction.
 func (m *model) copyTables(restart, crashing bool) {
-	tables, first := modelTables, 0
+	tables, first := m.tables, 0
 	if !restart {
 		first = m.IntN(len(tables))
 		tables = tables[first : first+1]
@@ -114,7 +114,7 @@ func (m *model) copyTables(restart, crashing bool) {
 		m.crash()
 		return
 	}
-	m.moment = moment{committed: next, current: next.clone(), epoch: m.epoch + 1}
+	m.moment = moment{tables: m.tables, committed: next, current: next.clone(), epoch: m.epoch + 1}
 	var resume capture.Position
 	if restart {
 		resume = m.mark()
@@ -122,7 +122,7 @@ func (m *model) copyTables(restart, crashing bool) {
 		m.history = m.history[:len(m.history)-1]
 		m.mark()
 	}
-	must(m.t, load.Commit(m.t.Context(), catalog.Edit{Put: tables}, resume))
+	must(m.t, commitLoad(m.t.Context(), load, resume, tables...))
 }
 
 // crash loses power, and recovers. Whatever was reported durable must be there.
@@ -196,12 +196,16 @@ func (m *model) step(deletes float64) {
 		must(t, []func() error{func() error { return m.store.Flush(ctx) }, func() error { return m.store.Compact(ctx) }}[m.IntN(2)]())
 	case n < 99:
 		m.copyTables(m.source.open || m.IntN(4) == 0, m.IntN(3) == 0)
+	case n < 102:
+		m.alter()
+	case n < 104:
+		m.copyBeside(deletes)
 	default:
 		must(t, m.advanceJob(m.IntN(5)%3*m.IntN(2)))
 	}
 }
 
-// Changes, copies, every kind of job, pinned snapshots and losses of power, in random order,
+// Changes, copies, new and dropped columns, every kind of job, pinned snapshots and losses of power, in random order,
 // leave the store equal to its source.
 func TestModel(t *testing.T) {
 	done := map[string]int{}

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
@@ -14,6 +15,7 @@ import (
 	"pilaster/apply/state"
 	"pilaster/capture"
 	"pilaster/columnstore"
+	"pilaster/internal/catalog"
 	"pilaster/internal/types"
 	"pilaster/internal/vfs"
 )
@@ -28,7 +30,56 @@ func fullDisk(fs vfs.FS, text string, full *atomic.Bool) vfs.FS {
 	}))
 }
 
-func TestJournalThatCannotBeFlushedFailsAndDoesNotHang(t *testing.T) {
+// fill applies large rows until the sink stalls, and returns the outcome of the call that it stalls in.
+func fill(t *testing.T, s *Store, table *catalog.Table, bytes int) (rows *[]row, outcome <-chan error) {
+	rows = new([]row)
+	result := make(chan error, 1)
+	var stalled atomic.Bool
+	go func() {
+		var b batcher
+		var err error
+		for i := 0; err == nil && !stalled.Load(); i++ {
+			noise := make([]byte, bytes)
+			_, _ = rand.NewChaCha8([32]byte{byte(i)}).Read(noise)
+			*rows = append(*rows, row{integer(i), {Bytes: noise}})
+			b.add(table, capture.Insert, nil, (*rows)[i])
+			b.commit()
+			err = s.Apply(t.Context(), b.take())
+		}
+		result <- err
+	}()
+	for !errors.Is(s.Stalled(), syscall.ENOSPC) {
+		time.Sleep(time.Millisecond)
+	}
+	stalled.Store(true)
+	return rows, result
+}
+
+func TestFullDiskHoldsTheWriterUpUntilThereIsRoom(t *testing.T) {
+	for files, memory := range map[string]int64{".log": 0, ".sst": 0, "containers": 1 << 16} {
+		t.Run(files, func(t *testing.T) {
+			var full atomic.Bool
+			disk, table := vfs.NewSimulated(), newTable(1, []int{0}, types.Int4, types.Text)
+			s := openStore(t, Options{FS: fullDisk(disk, files, &full), Memory: memory})
+			loadRows(t, s, table, nil)
+			s.start()
+			full.Store(true)
+			rows, outcome := fill(t, s, table, 1<<17)
+			_, err := scan(pin(t, s), table)
+			must(t, err)
+			full.Store(false)
+			must(t, errors.Join(<-outcome, s.Flush(t.Context())))
+			for s.Stalled() != nil {
+				time.Sleep(time.Millisecond)
+			}
+			if got := usage(openStore(t, Options{FS: disk.Crash(0, 0)}), table).Rows; got != int64(len(*rows)) {
+				t.Errorf("%d rows of %d survived", got, len(*rows))
+			}
+		})
+	}
+}
+
+func TestFullDiskKeepsNeitherCloseNorOpenWaiting(t *testing.T) {
 	var full atomic.Bool
 	defer full.Store(false) // Pebble keeps trying
 	disk, table := vfs.NewSimulated(), newTable(1, []int{0}, types.Int4, types.Text)
@@ -36,41 +87,18 @@ func TestJournalThatCannotBeFlushedFailsAndDoesNotHang(t *testing.T) {
 	must(t, err)
 	loadRows(t, s, table, nil)
 	full.Store(true)
-	var b batcher
-	noise := make([]byte, 1<<20)
-	for i := 0; err == nil; i++ {
-		_, _ = rand.NewChaCha8([32]byte{byte(i)}).Read(noise)
-		b.add(table, capture.Insert, nil, row{integer(i), {Bytes: noise}})
-		b.commit()
-		err = s.Apply(t.Context(), b.take())
+	_, outcome := fill(t, s, table, 1<<20)
+	s.StopWaiting()
+	for err = <-outcome; err == nil; err = s.Apply(t.Context(), &capture.Batch{}) {
+		time.Sleep(time.Millisecond)
 	}
 	closeErr := s.Close()
 	_, openErr := Open(Options{FS: fullDisk(disk.Crash(100, 0), ".sst", &full), Dir: "/data"})
-	for _, err := range []error{err, closeErr, openErr} {
+	for _, err := range []error{closeErr, openErr} {
 		if !errors.Is(err, syscall.ENOSPC) {
 			t.Errorf("a full disk gave %v", err)
 		}
 	}
-}
-
-func TestApplyFailsWhileTheMoverCannotWrite(t *testing.T) {
-	const memory = 1 << 16
-	var full atomic.Bool
-	fs := fullDisk(vfs.NewSimulated(), "containers", &full)
-	s, table := openStore(t, Options{FS: fs, Memory: memory}), newTable(1, []int{0}, types.Int4, types.Text)
-	loadRows(t, s, table, nil)
-	full.Store(true)
-	s.start()
-	rows := pairs(2, func(int) types.Value { return text(strings.Repeat("x", 2*memory)) })
-	var b batcher
-	for i, want := range []error{nil, syscall.ENOSPC} {
-		b.add(table, capture.Insert, nil, rows[i])
-		b.commit()
-		if err := s.Apply(t.Context(), b.take()); !errors.Is(err, want) {
-			t.Fatalf("Apply gave %v, want %v", err, want)
-		}
-	}
-	expectRows(t, pin(t, s), table, rows[:1])
 }
 
 func TestSmallTableChoosesItsOrderAsItGrows(t *testing.T) {

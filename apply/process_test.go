@@ -61,7 +61,7 @@ func runChild(dir string) error {
 			return err
 		}
 		err = copyRows(ctx, load, counterTable, 0, counters, counter)
-		if err := errors.Join(err, load.Commit(ctx, catalog.Edit{Put: tables}, []byte{0})); err != nil {
+		if err := errors.Join(err, commitLoad(ctx, load, []byte{0}, tables...)); err != nil {
 			return err
 		}
 	}

@@ -43,16 +43,18 @@ type source struct {
 	moment
 	history []moment // by the position that resumes from there
 	serial  int
+	columns catalog.ColumnID // that have been added
 }
 
 type moment struct {
+	tables             []*catalog.Table
 	committed, current world
 	epoch              catalog.Epoch
 	open               bool
 }
 
 func newSource(r *rand.Rand) *source {
-	return &source{Rand: r, moment: moment{committed: make(world, len(modelTables)), current: make(world, len(modelTables))}}
+	return &source{Rand: r, moment: moment{tables: modelTables, committed: make(world, len(modelTables)), current: make(world, len(modelTables))}}
 }
 
 // mark remembers the present, and returns its position.
@@ -121,7 +123,7 @@ func (s *source) fresh(table *catalog.Table) row {
 // change makes one random change. The share of deletes decides whether tables grow.
 func (s *source) change(deletes float64) {
 	t := s.IntN(len(modelTables))
-	table, rows := modelTables[t], &s.current[t]
+	table, rows := s.tables[t], &s.current[t]
 	s.open = true
 	if s.IntN(2500) == 0 {
 		*rows = nil

@@ -16,6 +16,7 @@ package apply
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -92,6 +93,7 @@ func open(o Options, partitionRows int64) (*Store, error) {
 func (s *Store) start() {
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
+	s.state.Disk.Wait(true)
 	s.background.Go(func() { s.mover.Run(ctx) })
 	s.background.Go(func() { s.keepSynced(ctx) })
 }
@@ -116,9 +118,30 @@ func (s *Store) keepSynced(ctx context.Context) {
 
 // Close stops the mover, makes all that was applied durable, and unlocks the directory.
 func (s *Store) Close() error {
+	s.StopWaiting()
 	s.stop()
 	s.background.Wait()
 	return s.state.Close()
+}
+
+// StopWaiting makes a write to the journal fail if the disk is full, where it would wait for room.
+func (s *Store) StopWaiting() { s.state.Disk.Wait(false) }
+
+// Vouch implements capture.Sink.
+func (s *Store) Vouch(check func() bool) {
+	if snapshot := s.state.Clock.Pin(); check() {
+		s.state.Clock.Vouch(snapshot)
+	} else {
+		snapshot.Release()
+	}
+}
+
+// Stalled implements capture.Sink.
+func (s *Store) Stalled() error {
+	if err := cmp.Or(s.state.Disk.Stalled(), s.mover.Stalled()); err != nil {
+		return fmt.Errorf("waiting for room in the data directory: %w", err)
+	}
+	return nil
 }
 
 // Clock returns the source of snapshots.
@@ -133,7 +156,7 @@ func (s *Store) Applied() capture.Position { return s.state.Applied() }
 // Durable implements capture.Sink.
 func (s *Store) Durable() capture.Position { return s.state.Durable() }
 
-// Sync implements capture.Sink.
+// Sync returns once all that was applied is durable.
 func (s *Store) Sync(context.Context) error { return s.state.Sync() }
 
 // Apply implements capture.Sink.
@@ -142,6 +165,9 @@ func (s *Store) Apply(ctx context.Context, batch *capture.Batch) error {
 		if err := s.mover.Admit(ctx); err != nil {
 			return err
 		}
+	}
+	if err := s.prepareReshapes(ctx, batch.Edit); err != nil {
+		return err
 	}
 	return s.apply(batch)
 }
@@ -152,11 +178,16 @@ func (s *Store) apply(batch *capture.Batch) error {
 		advance(w, batch.Commits, batch.Resume)
 		// Readers see only the end of the batch, so the edit may as well come first.
 		if batch.Edit != nil {
-			w.Edit(*batch.Edit)
+			s.edit(w, *batch.Edit)
 		}
-		for _, changes := range batch.Tables {
-			if err := s.applier.apply(w, changes, first); err != nil {
-				return err
+		for _, c := range batch.Tables {
+			if n := len(c.Transactions); n > 0 && first+catalog.Epoch(c.Transactions[n-1]) > w.Head.Epoch {
+				w.Head.Open = true
+			}
+			if g := w.Generation(c.Table); g != nil {
+				if _, err := s.applier.apply(w, g, c, first); err != nil {
+					return err
+				}
 			}
 		}
 		return nil

@@ -52,11 +52,11 @@ func loadRows(t *testing.T, s *Store, table *catalog.Table, rows []row) {
 	loadTable(t, s, table, len(rows), func(i int) row { return rows[i] })
 }
 
-func expectStopped(t *testing.T, s *Store, table *catalog.Table, reason string) {
+func expectDue(t *testing.T, s *Store, table *catalog.Table, reason string) {
 	t.Helper()
 	got := s.Catalog().Table(table.ID)
-	if got.State != catalog.Stopped || !strings.Contains(got.Reason, reason) || !strings.Contains(got.Remedy, "pilaster.recopy") {
-		t.Fatalf("the table is %s because %q, with remedy %q", got.State, got.Reason, got.Remedy)
+	if got.State != catalog.Copying || !strings.Contains(got.Reason, reason) {
+		t.Fatalf("the table is %s because %q", got.State, got.Reason)
 	}
 	expectRows(t, pin(t, s), table, nil)
 }
@@ -100,7 +100,7 @@ func TestStateSurvivesARestart(t *testing.T) {
 	}
 }
 
-func TestBadChangesStopOnlyTheirTable(t *testing.T) {
+func TestBadChangesSpoilOnlyTheirTable(t *testing.T) {
 	keyed, keyless := newTable(1, []int{0}, types.Int4, types.Int4), newTable(1, nil, types.Int4, types.Int4)
 	other, rows := newTable(2, []int{0}, types.Int4, types.Int4), pairs(3, integer[int])
 	absent := row{integer(9), integer(9)}
@@ -134,14 +134,14 @@ func TestBadChangesStopOnlyTheirTable(t *testing.T) {
 			b.add(other, capture.Insert, nil, absent)
 			b.commit()
 			must(t, s.Apply(t.Context(), b.take()))
-			expectStopped(t, s, c.table, c.reason)
+			expectDue(t, s, c.table, c.reason)
 			expectRows(t, pin(t, s), other, []row{absent})
 			expectRows(t, before, c.table, rows)
 		})
 	}
 }
 
-func TestDamageStopsOnlyItsTable(t *testing.T) {
+func TestDamageSpoilsOnlyItsTable(t *testing.T) {
 	flipFirstByte := func(path string) error {
 		data, err := os.ReadFile(path)
 		data[0] ^= 1
@@ -190,7 +190,7 @@ func TestDamageStopsOnlyItsTable(t *testing.T) {
 			if s = openStore(t, Options{Dir: dir}); c.use != nil {
 				must(t, c.use(s, table))
 			}
-			expectStopped(t, s, table, filepath.Base(files[0]))
+			expectDue(t, s, table, filepath.Base(files[0]))
 			expectRows(t, pin(t, s), other, rows)
 			loadRows(t, s, table, rows)
 			expectRows(t, pin(t, s), table, rows)
@@ -344,7 +344,7 @@ func TestCopyChoosesTheSortOrder(t *testing.T) {
 			for _, from := range []int{n / 2, 0} {
 				must(t, copyRows(t.Context(), load, table, from, from+n/2, func(i int) row { return row{integer(c.keys[i]), integer(i)} }))
 			}
-			must(t, load.Commit(t.Context(), catalog.Edit{Put: []*catalog.Table{table}}, []byte("start")))
+			must(t, commitLoad(t.Context(), load, []byte("start"), table))
 			rows, tight := 0, 0
 			for _, group := range pin(t, s).Table(table.ID).Groups() {
 				stats := group.Stats(c.sorted)

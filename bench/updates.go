@@ -148,7 +148,7 @@ func (c *counters) load(ctx context.Context, store *apply.Store) error {
 	if err := writer.Close(ctx); err != nil {
 		return err
 	}
-	if err := load.Commit(ctx, catalog.Edit{Put: tables}, nil); err != nil {
+	if err := load.Commit(ctx, catalog.Edit{Put: tables}, []catalog.TableID{tables[0].ID}, nil); err != nil {
 		return err
 	}
 	return store.Compact(ctx)

@@ -104,7 +104,7 @@ func (b *Builder) Doubt(transaction TransactionID) {
 	}
 }
 
-// Stop stops a table before the batch is applied, and discards its changes, which may end
+// Stop says that the connector cannot follow a table as the feed has it. It discards its changes, which may end
 // in half a row. The caller adds no more to it.
 func (b *Builder) Stop(table catalog.TableID, reason string) {
 	b.stops[table] = reason

@@ -33,7 +33,8 @@ type Batch struct {
 	// Tables holds the changes, with at most one entry a table.
 	Tables []*Changes
 	// Edit, if set, changes the catalog together with the last commit, or at once if
-	// there is none. A table that is dropped, Stopped or Excluded loses its rows.
+	// there is none. Only a Streaming table keeps its rows. It may gain and lose columns outside
+	// its Key, and Tables then has its new ones.
 	Edit *catalog.Edit
 	// Resume is where to go on from once the batch is durable. It may lie past the last
 	// commit: within an unfinished transaction, or beyond changes to other tables.

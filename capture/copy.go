@@ -6,11 +6,13 @@ import (
 	"errors"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"pilaster/internal/catalog"
 	"pilaster/internal/vector"
+	"pilaster/internal/vfs"
 )
 
 // tableCopy is the copy of one table from one snapshot.
@@ -19,7 +21,9 @@ type tableCopy struct {
 	parts     []Part
 	estimate  int64
 	rows      atomic.Int64
-	partsLeft atomic.Int32
+	partsLeft atomic.Int32          // that have yet to be written whole
+	busy      atomic.Int64          // the time that its parts took, in all
+	settled   bool                  // its outcome is committed
 	failed    atomic.Pointer[error] // the first error that concerns this table alone
 }
 
@@ -30,38 +34,47 @@ func (c *tableCopy) failure() error {
 	return nil
 }
 
+func (c *tableCopy) fail(err error) { c.failed.CompareAndSwap(nil, &err) }
+
+func (c *tableCopy) finished() bool { return c.partsLeft.Load() == 0 }
+
 // contain keeps an error that concerns this table alone, and returns any other.
 func (c *tableCopy) contain(err error) error {
 	if _, refused := errors.AsType[*Refusal](err); !refused && !errors.Is(err, ErrMoved) {
 		return err
 	}
-	c.failed.CompareAndSwap(nil, &err)
+	c.fail(err)
 	return nil
 }
 
 // copyTables writes the tables to the load, several parts at a time.
-func (f *Follower) copyTables(ctx context.Context, snapshot Snapshot, load Load, tables []*catalog.Table) ([]*tableCopy, error) {
-	copies, err := f.split(ctx, snapshot, tables)
+func (r *round) copyTables(ctx context.Context) error {
+	f := r.follower
+	copies, err := f.split(ctx, r.snapshot, r.tables)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	f.showCopies(copies)
-	defer f.showCopies(nil)
+	f.mu.Lock()
+	r.copies = copies
+	f.mu.Unlock()
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(f.workers)
 	for _, c := range copies {
 		for _, part := range c.parts {
 			group.Go(func() error {
-				defer c.partsLeft.Add(-1)
-				if c.failure() != nil || ctx.Err() != nil {
-					return ctx.Err()
+				err := ctx.Err()
+				if err == nil && c.failure() == nil {
+					err = c.contain(c.copyPart(ctx, part, r.load.Writer(c.table.ID)))
 				}
-				return c.contain(c.copyPart(ctx, part, load.Writer(c.table.ID)))
+				if err == nil {
+					c.partsLeft.Add(-1)
+				}
+				return err
 			})
 		}
 	}
-	return copies, group.Wait()
+	return group.Wait()
 }
 
 // split puts small tables first. They are the likeliest to be truncated during the copy,
@@ -91,6 +104,8 @@ func (f *Follower) split(ctx context.Context, snapshot Snapshot, tables []*catal
 }
 
 func (c *tableCopy) copyPart(ctx context.Context, part Part, writer RowWriter) error {
+	began := time.Now()
+	defer func() { c.busy.Add(int64(time.Since(began))) }()
 	err := part.Read(ctx, func(rows *vector.Batch) error {
 		if err := c.failure(); err != nil {
 			return err
@@ -102,16 +117,11 @@ func (c *tableCopy) copyPart(ctx context.Context, part Part, writer RowWriter) e
 	return cmp.Or(err, closeErr)
 }
 
-// sinkError tells a sink that failed from one that was cancelled because another part failed.
+// sinkError tells a sink that failed from one that was cancelled because another part failed, or
+// that ran out of room, which giving up the copy makes again.
 func sinkError(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || vfs.IsFull(err) {
 		return err
 	}
 	return Fatal(err)
-}
-
-func (f *Follower) showCopies(copies []*tableCopy) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.copies = copies
 }

@@ -11,26 +11,26 @@ import (
 // the one before is applied, and the applier takes whatever has gathered when it is free.
 // So a batch is one transaction when idle and thousands under load, with no timer.
 type Feed struct {
-	sink    Sink
 	catalog *catalog.Catalog
+	durable func() Position
 
 	mu      sync.Mutex
 	filling *Builder
 
-	due   chan struct{}      // filling may be worth applying
-	taken chan struct{}      // filling may have room
-	syncs chan chan struct{} // requests of Sync
+	due   chan struct{} // filling may be worth applying
+	taken chan struct{} // filling may have room
 }
 
 // NewFeed returns a feed of changes to the sink's present tables.
-func NewFeed(sink Sink) *Feed {
+func NewFeed(sink Sink) *Feed { return newFeed(sink.Catalog(), sink.Durable) }
+
+func newFeed(tables *catalog.Catalog, durable func() Position) *Feed {
 	return &Feed{
-		sink:    sink,
-		catalog: sink.Catalog(),
+		catalog: tables,
+		durable: durable,
 		filling: newBuilder(),
 		due:     make(chan struct{}, 1),
 		taken:   make(chan struct{}, 1),
-		syncs:   make(chan chan struct{}),
 	}
 }
 
@@ -39,7 +39,7 @@ func NewFeed(sink Sink) *Feed {
 func (f *Feed) Catalog() *catalog.Catalog { return f.catalog }
 
 // Durable returns the position that may be acknowledged to the source.
-func (f *Feed) Durable() Position { return f.sink.Durable() }
+func (f *Feed) Durable() Position { return f.durable() }
 
 // Fill waits until the batch has room, then calls fill, which adds what it has at hand
 // without blocking, stops when the batch is Full, and leaves it advanced past all that it
@@ -67,19 +67,28 @@ func (f *Feed) Fill(ctx context.Context, fill func(*Builder) error) error {
 	return err
 }
 
-// Sync returns once every transaction that was fed whole is durable.
-func (f *Feed) Sync(ctx context.Context) error {
-	done := make(chan struct{})
-	select {
-	case f.syncs <- done:
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	select {
-	case <-done:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
+// reading is a connector at work on a feed.
+type reading struct {
+	cancel context.CancelFunc
+	ended  chan struct{}
+	err    error // once it has ended
+}
+
+// startReading runs read, which returns only with an error, until the result is stopped.
+func startReading(ctx context.Context, read func(context.Context) error) *reading {
+	ctx, cancel := context.WithCancel(ctx)
+	r := &reading{cancel: cancel, ended: make(chan struct{})}
+	go func() {
+		defer close(r.ended)
+		r.err = read(ctx)
+	}()
+	return r
+}
+
+func (r *reading) stop() {
+	if r != nil {
+		r.cancel()
+		<-r.ended
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"pilaster/internal/catalog"
+	"pilaster/internal/vfs"
 )
 
 const (
@@ -19,6 +20,8 @@ const (
 	pollInterval = time.Second
 	// pollTimeout ends a check on a connection that has silently died.
 	pollTimeout = 30 * time.Second
+	// inspectTimeout bounds a look at the catalog, which waits while a commit waits for a standby.
+	inspectTimeout = 2 * time.Minute
 )
 
 // Follower keeps a sink equal to a source: it copies the tables, streams their changes,
@@ -38,14 +41,17 @@ type Follower struct {
 	reviewed struct { // the last pair found to agree
 		schema  Schema
 		catalog *catalog.Catalog
+		ahead   bool // some of its tables are
 	}
 	told      map[catalog.TableID]string // the reason last logged for each table, kept by the sink's writer
-	requested chan struct{}              // requests is not empty
+	edited    chan struct{}              // the catalog may have changed
+	copier    copier
+	freshness freshness
 
 	status   Status
-	advanced chan struct{} // if not nil, closed when status.Position changes
-	copies   []*tableCopy
-	requests []*request
+	advanced chan struct{} // if not nil, closed when status.Position or the catalog changes
+	settled  bool          // no table was pending at some time since the stream began
+	rounds   []*round
 	probes   struct{ running, next *probe }
 }
 
@@ -54,7 +60,9 @@ func NewFollower(source Source, sink Sink, workers int, log *slog.Logger) *Follo
 	return &Follower{
 		source: source, sink: sink, log: log, workers: workers,
 		told:      map[catalog.TableID]string{},
-		requested: make(chan struct{}, 1),
+		edited:    make(chan struct{}, 1),
+		copier:    copier{wake: make(chan struct{}, 1), records: map[catalog.TableID]*copyRecord{}},
+		freshness: freshness{started: time.Now()},
 		status:    Status{Phase: Connecting},
 	}
 }
@@ -63,10 +71,11 @@ func NewFollower(source Source, sink Sink, workers int, log *slog.Logger) *Follo
 func (f *Follower) Run(ctx context.Context) error {
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return f.follow(running) })
-	group.Go(func() error { return f.poll(running, f.source.Guard) })
+	group.Go(func() error { return f.poll(running, f.guard) })
 	group.Go(func() error {
-		return f.poll(running, func(ctx context.Context) error { return f.review(ctx, nil, nil) })
+		return f.poll(running, func(ctx context.Context) error { return f.review(ctx, nil) })
 	})
+	group.Go(func() error { return f.poll(running, f.tellOfStalls()) })
 	group.Go(func() error { return f.pollMetadata(running) })
 	err := group.Wait()
 	if ctx.Err() != nil {
@@ -88,51 +97,76 @@ func (f *Follower) poll(ctx context.Context, check func(context.Context) error) 
 	return nil
 }
 
-// follow runs one attempt after another, and waits longer while they keep failing.
+// follow keeps to one stream after another. It begins a new one only when changes are lost.
 func (f *Follower) follow(ctx context.Context) error {
-	work := &work{restart: f.sink.Applied() == nil, everyIdleTable: true}
-	delay := firstRetryDelay
-	for {
-		began := time.Now()
-		err := f.attempt(ctx, work)
-		if ctx.Err() != nil || isFatal(err) {
+	for err := error(nil); ; {
+		if err != nil || f.sink.Applied() == nil {
+			if err = f.persist(ctx, f.begin); ctx.Err() != nil || isFatal(err) {
+				return err
+			} else if err != nil {
+				continue
+			}
+		}
+		group, following := errgroup.WithContext(ctx)
+		group.Go(func() error { return f.keepCopying(following) })
+		group.Go(func() error { return f.persist(following, f.resume) })
+		if err = group.Wait(); ctx.Err() != nil || isFatal(err) {
 			return err
 		}
-		if errors.Is(err, ErrLost) {
-			f.log.Warn("copying every table again", "cause", err)
-			work.restart = true
-		} else if last := f.Status().Err; last == nil || last.Error() != err.Error() {
-			f.log.Warn("replication is interrupted; retrying", "cause", err)
-		}
-		f.setPhase(Retrying, err)
-		f.reach(nil, time.Time{}) // the source may come back with another history, in which the position means nothing
-		if time.Since(began) > maxRetryDelay {
-			delay = firstRetryDelay
-		}
-		sleep(ctx, delay)
-		delay = min(2*delay, maxRetryDelay)
+		f.log.Warn("copying every table again", "cause", err)
 	}
 }
 
-// attempt copies what is due and streams, in turns, until something fails.
-func (f *Follower) attempt(ctx context.Context, work *work) error {
-	// Clients should find the views along with the tables. The poll makes up for a failure.
-	if err := f.describe(ctx); isFatal(err) {
+// persist repeats an attempt, and waits longer while it keeps failing. It ends when the attempt
+// succeeds, or fails in a way that another would not mend.
+func (f *Follower) persist(ctx context.Context, attempt func(context.Context) error) error {
+	for delay := firstRetryDelay; ; delay = min(2*delay, maxRetryDelay) {
+		began := time.Now()
+		// Clients should find the views along with the tables. The poll makes up for a failure.
+		describing, cancel := context.WithTimeout(ctx, pollTimeout)
+		err := f.describe(describing)
+		if cancel(); !isFatal(err) {
+			err = attempt(ctx)
+		}
+		if err == nil || ctx.Err() != nil || isFatal(err) {
+			return err
+		}
+		last := f.Status().Err
+		f.setPhase(Retrying, err)
+		f.reach(nil, time.Time{}) // the source may come back with another history, in which the position means nothing
+		if errors.Is(err, ErrLost) {
+			return err
+		}
+		if last == nil || last.Error() != err.Error() {
+			f.log.Warn("replication is interrupted; retrying", "cause", err)
+		}
+		if time.Since(began) > maxRetryDelay {
+			delay = firstRetryDelay
+		}
+		if vfs.IsFull(err) { // each attempt reads much of the source again
+			delay = maxCopyDelay
+		}
+		sleep(ctx, delay)
+	}
+}
+
+// begin starts a new stream. Once the sink stands at it, what the copy left undone is done beside it.
+func (f *Follower) begin(ctx context.Context) error {
+	begun, err := f.copyAll(ctx)
+	if !begun || err == nil || ctx.Err() != nil || isFatal(err) {
 		return err
 	}
-	if !work.restart {
-		if err := f.source.Verify(ctx, f.sink.Applied()); err != nil {
-			return err
-		}
+	f.log.Warn("the copy was cut short; the tables that it lacks will be copied beside the stream", "cause", err)
+	return nil
+}
+
+// resume goes on with the stream until it fails.
+func (f *Follower) resume(ctx context.Context) error {
+	err := f.source.Verify(ctx, f.sink.Applied())
+	for err == nil || errors.Is(err, errRetarget) {
+		err = f.stream(ctx)
 	}
-	for {
-		if err := f.copyDue(ctx, work); err != nil {
-			return err
-		}
-		if err := f.stream(ctx, nil, f.requested); err != nil {
-			return err
-		}
-	}
+	return err
 }
 
 // sleep reports whether the time passed before ctx was done.

@@ -7,7 +7,7 @@ import (
 	"pilaster/internal/vector"
 )
 
-// Sink stores what a connector reads. One goroutine at a time calls Apply, Sync and
+// Sink stores what a connector reads. One goroutine at a time calls Apply and
 // Load.Commit; the other methods are safe at any time.
 type Sink interface {
 	// Catalog returns the catalog after all that was applied.
@@ -19,10 +19,14 @@ type Sink interface {
 	Durable() Position
 	// Apply makes the batch's commits visible before it returns, and keeps no reference
 	// to the batch's vectors. It waits while the mover is behind. Changes to a table that
-	// is not Streaming are dropped. A change that names a missing row stops its table.
+	// is not Streaming are dropped. A table whose rows cannot be kept right, as when a change
+	// names a missing one, becomes Due.
 	Apply(ctx context.Context, batch *Batch) error
-	// Sync returns once all that was applied is durable.
-	Sync(ctx context.Context) error
+	// Vouch runs a check of whether the source has made no DDL that the catalog lacks. If so, the state
+	// from before the check is what readers fall back on after a Late edit.
+	Vouch(check func() bool)
+	// Stalled returns why the sink can take no changes for now, or nil.
+	Stalled() error
 	// BeginLoad starts building a new generation of the tables, aside.
 	BeginLoad(tables []*catalog.Table) (Load, error)
 }
@@ -31,11 +35,13 @@ type Sink interface {
 type Load interface {
 	// Writer returns a writer for one run of a table's rows. Several may work at once.
 	Writer(table catalog.TableID) RowWriter
-	// Commit durably applies the edit and, in the same new epoch, replaces the rows of
-	// each loaded table that the edit puts as Streaming. A non-nil resume restarts the
-	// stream there; it comes with an edit that reloads or drops every table.
-	Commit(ctx context.Context, edit catalog.Edit, resume Position) error
-	// Abort discards the load. After Commit it does nothing.
+	// Apply makes later changes to tables whose rows are all written, whatever their transactions.
+	Apply(ctx context.Context, changes []*Changes) error
+	// Commit durably applies the edit and, at the same time, replaces the rows of the loaded tables,
+	// which the edit puts as Streaming. It may be called again for other tables. A non-nil resume
+	// restarts the stream there; it comes with an edit that leaves no other table Streaming.
+	Commit(ctx context.Context, edit catalog.Edit, loaded []catalog.TableID, resume Position) error
+	// Abort discards what has not been committed.
 	Abort()
 }
 

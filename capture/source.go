@@ -9,11 +9,11 @@ import (
 )
 
 // Source is a database that can be copied and then followed. A connector implements it,
-// and a Follower drives it. Stream, Verify and Snapshot are called one at a time; the
-// other methods at any time.
+// and a Follower drives it. Stream, Verify and a Snapshot that restarts are called one at a
+// time; the rest at any time.
 type Source interface {
-	// Inspect describes the source's tables as they are now, once the given transactions,
-	// which the stream has delivered, are visible there. It returns the same Schema for as
+	// Inspect describes the source's tables as they are now or, if transactions that the stream has
+	// delivered are given, at some time since they became visible there. It returns the same Schema for as
 	// long as nothing changes.
 	Inspect(ctx context.Context, delivered []TransactionID) (Schema, error)
 	// Describe returns the source's metadata as it is now, which is known itself if that is
@@ -24,17 +24,16 @@ type Source interface {
 	Snapshot(ctx context.Context, tables []catalog.TableID, restart bool) (Snapshot, error)
 	// Verify returns ErrLost unless the source can send every change after from.
 	Verify(ctx context.Context, from Position) error
-	// Stream feeds the changes after from. If until is not nil, it returns nil once it has
-	// fed exactly the transactions that a snapshot at that position holds.
-	Stream(ctx context.Context, feed *Feed, from, until Position) error
+	// Stream feeds the changes after from, until it fails. It leaves out those that a table's copy had.
+	Stream(ctx context.Context, feed *Feed, from Position) error
 	// Head returns a position that covers all that the source has committed, and that the
 	// stream reaches without waiting for another write.
 	Head(ctx context.Context) (Position, error)
-	// Reaches reports whether position covers every transaction that target does.
+	// Reaches reports whether position covers every transaction that target does, in whole or in part.
 	Reaches(position, target Position) bool
 	// Guard undoes whatever of the replica's has become a danger to the source. It is
-	// called about once a second, whatever else is going on.
-	Guard(ctx context.Context) error
+	// called about once a second, whatever else is going on. It returns where the source's log ends.
+	Guard(ctx context.Context) (Position, error)
 }
 
 // TransactionID names a source transaction, in the connector's own numbering.
@@ -45,10 +44,17 @@ type Schema interface {
 	// Catalog has every table as a copy would begin it: Copying, or Excluded with a Reason
 	// and, if there is any, the Remedy to carry out on the source.
 	Catalog() *catalog.Catalog
-	// Follow compares a Streaming table with what it has become. If its rows are still
-	// right, Follow returns its description, which is known itself if nothing changed.
-	// Otherwise it returns nil and says what happened.
-	Follow(known *catalog.Table) (table *catalog.Table, reason string)
+	// Follow compares a Streaming table with what it has become.
+	Follow(known *catalog.Table) Change
+}
+
+// Change is what has become of a table.
+type Change struct {
+	// Table is its description if its rows can be kept, and the known one if nothing changed.
+	Table *catalog.Table
+	// Altered says that the description, a new one, may not be true until the stream reaches the present.
+	Altered bool
+	Reason  string // why the rows cannot be kept
 }
 
 // Snapshot is the source's data at one position. It is safe for concurrent use.
@@ -57,6 +63,9 @@ type Snapshot interface {
 	Schema() Schema
 	// Split divides a table into parts for the given number of workers.
 	Split(ctx context.Context, table *catalog.Table, workers int) ([]Part, error)
+	// Stream feeds the changes after Position, until it fails, beside the source's own stream and
+	// with the same positions. It is called once at most, after the last Read, and not after a restart.
+	Stream(ctx context.Context, feed *Feed) error
 	// Close releases the snapshot. If it restarted the stream and was not used, Close
 	// discards that stream, so that the source keeps no log for it.
 	Close(used bool)
@@ -78,7 +87,8 @@ var (
 	ErrMoved = errors.New("the table was changed or locked during the copy")
 )
 
-// Refusal, from Snapshot, Split or Read, stops the tables concerned and no others.
+// Refusal, from Split or Read, stops the table concerned and no other. From Snapshot, it is
+// a failure that has a remedy.
 type Refusal struct {
 	Reason string
 	Remedy string // what to do on the source, if anything

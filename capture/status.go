@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -39,23 +40,50 @@ type Progress struct {
 // Status returns the follower's state.
 func (f *Follower) Status() Status {
 	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.status
+	status := f.status
+	f.mu.Unlock()
+	if err := f.sink.Stalled(); err != nil {
+		status.Phase, status.Err = Retrying, err
+	}
+	return status
 }
 
-// Progress returns the tables of the copy under way, if there is one.
-func (f *Follower) Progress() []Progress {
+// tellOfStalls returns a check that logs when the sink stalls, and when it goes on.
+func (f *Follower) tellOfStalls() func(context.Context) error {
+	stalled := false
+	return func(context.Context) error {
+		err := f.sink.Stalled()
+		if err != nil && !stalled {
+			f.log.Error("replication is held up; queries go on", "cause", err)
+		} else if err == nil && stalled {
+			f.log.Info("replication goes on")
+		}
+		stalled = err != nil
+		return nil
+	}
+}
+
+func (f *Follower) position() Position {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	progress := make([]Progress, len(f.copies))
-	for i, c := range f.copies {
-		rows := c.rows.Load()
-		progress[i] = Progress{Table: c.table, Rows: rows, Estimate: max(rows, c.estimate), Done: c.partsLeft.Load() == 0}
+	return f.status.Position
+}
+
+// Progress returns the tables of the copies under way.
+func (f *Follower) Progress() (progress []Progress) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, r := range f.rounds {
+		for _, c := range r.copies {
+			rows := c.rows.Load()
+			progress = append(progress, Progress{Table: c.table, Rows: rows, Estimate: max(rows, c.estimate), Done: c.finished()})
+		}
 	}
 	return progress
 }
 
-// Ready returns nil if the stream is running and no table is being copied. Otherwise it says why not.
+// Ready returns nil if the stream is running, and the tables that were due at the start have been copied.
+// Otherwise it says why not. A copy that comes due later is no outage.
 func (f *Follower) Ready() error {
 	switch status := f.Status(); status.Phase {
 	case Following:
@@ -66,21 +94,36 @@ func (f *Follower) Ready() error {
 	default:
 		return errors.New("connecting to the source")
 	}
-	for _, table := range f.sink.Catalog().Tables() {
-		if table.State == catalog.Copying {
-			return fmt.Errorf("table %s is being copied", table.QualifiedName())
+	if table := f.noteSettled(); table != nil {
+		return fmt.Errorf("table %s is being copied", table.QualifiedName())
+	}
+	return nil
+}
+
+// noteSettled returns a table that has been pending since the start, unless there was a time when none was.
+func (f *Follower) noteSettled() *catalog.Table {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.settled {
+		return nil
+	}
+	for table := range f.sink.Catalog().All() {
+		if table.Pending() && f.copier.stuck(table.ID) == nil {
+			return table
 		}
 	}
+	f.settled = true
 	return nil
 }
 
 func (f *Follower) setPhase(phase Phase, err error) {
 	f.mu.Lock()
 	before := f.status.Phase
-	f.status.Phase, f.status.Err = phase, err
+	f.status.Phase, f.status.Err, f.settled = phase, err, f.settled && phase != Loading
 	f.mu.Unlock()
 	if phase == Following && before != Following {
 		f.log.Info("streaming changes")
+		signal(f.copier.wake)
 	}
 }
 
@@ -92,6 +135,10 @@ func (f *Follower) reach(position Position, committed time.Time) {
 	if !committed.IsZero() {
 		f.status.Commit, f.status.Applied = committed, time.Now()
 	}
+	f.wakeWaiters()
+}
+
+func (f *Follower) wakeWaiters() {
 	if f.advanced != nil {
 		close(f.advanced)
 		f.advanced = nil

@@ -21,7 +21,7 @@ type probe struct {
 }
 
 // Await returns once readers see all that the source had committed when it was called.
-// A table whose definition had changed by then is no longer readable.
+// A table whose definition had changed by then has the new one, or is Pending.
 func (f *Follower) Await(ctx context.Context) error {
 	waiting, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -36,7 +36,7 @@ func (f *Follower) Await(ctx context.Context) error {
 		}
 		select {
 		case <-advanced:
-			if now := f.Status().Position; reached == nil || !f.source.Reaches(reached, now) {
+			if now := f.position(); reached == nil || !f.source.Reaches(reached, now) {
 				stalled.Reset(strongReadTimeout)
 			}
 		case <-waiting.Done():
@@ -48,6 +48,10 @@ func (f *Follower) Await(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	return notCaughtUp(err)
+}
+
+func notCaughtUp(err error) error {
 	return sqlerr.New(sqlerr.ConnectionFailure, "a strong read could not catch up with the source: %v", err).
 		WithHint("See pilaster.sources, or SET pilaster.read = 'safe' to read what the replica has.")
 }
@@ -107,7 +111,7 @@ func (f *Follower) runProbes() {
 		if p.head, p.err = f.source.Head(ctx); p.err == nil {
 			described := make(chan error)
 			go func() { described <- f.describe(ctx) }()
-			p.err = errors.Join(f.review(ctx, nil, nil), <-described)
+			p.err = errors.Join(f.review(ctx, nil), <-described)
 		}
 		cancel()
 		close(p.done)

@@ -21,6 +21,13 @@ import (
 // Its methods take a column by its index in Columns. A position counts rows from the start
 // of the container. Only Block, BlockOnce and Value do I/O.
 type Container struct {
+	*file
+	columns []Column
+	sources []source // for each of columns
+}
+
+// file is what all views of a container share. Its methods take a column by its place in the file.
+type file struct {
 	name   string
 	blob   blob.Reader
 	footer footer
@@ -42,27 +49,28 @@ func Open(store blob.Store, name string, cache *Cache) (*Container, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open container %s: %w", name, err)
 	}
-	c := &Container{name: name, blob: r, cache: cache, byID: map[ColumnID]int{}}
+	c := &file{name: name, blob: r, cache: cache, byID: map[ColumnID]int{}}
 	if err := c.readFooter(); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
+	sources := make([]source, len(c.footer.columns))
 	for i, column := range c.footer.columns {
-		c.byID[column.ID] = i
+		c.byID[column.ID], sources[i].stored = i, i
 	}
 	c.slots = make([]slot, len(c.footer.blocks))
-	return c, nil
+	return &Container{c, c.footer.columns, sources}, nil
 }
 
-func (c *Container) readFooter() error {
-	if c.Size() < trailerBytes {
-		return c.damaged("it is only %d bytes long", c.Size())
+func (c *file) readFooter() error {
+	if c.blob.Size() < trailerBytes {
+		return c.damaged("it is only %d bytes long", c.blob.Size())
 	}
 	trailer := make([]byte, trailerBytes)
-	if err := c.read(trailer, c.Size()-trailerBytes); err != nil {
+	if err := c.read(trailer, c.blob.Size()-trailerBytes); err != nil {
 		return err
 	}
 	size, version := int64(binary.LittleEndian.Uint32(trailer)), binary.LittleEndian.Uint32(trailer[4:])
-	start := c.Size() - trailerBytes - size
+	start := c.blob.Size() - trailerBytes - size
 	if string(trailer[16:]) != magic || start < 0 {
 		return c.damaged("it does not end as a container does")
 	}
@@ -83,7 +91,7 @@ func (c *Container) readFooter() error {
 	return nil
 }
 
-func (c *Container) damaged(format string, args ...any) error {
+func (c *file) damaged(format string, args ...any) error {
 	var err error = sqlerr.New(sqlerr.DataCorrupted, "container %s is damaged: %s", c.name, fmt.Sprintf(format, args...))
 	c.damage.CompareAndSwap(nil, &err)
 	return err
@@ -97,7 +105,7 @@ func (c *Container) Damage() error {
 	return nil
 }
 
-func (c *Container) read(dst []byte, offset int64) error {
+func (c *file) read(dst []byte, offset int64) error {
 	if c.closed {
 		return fmt.Errorf("read container %s: %w", c.name, fs.ErrClosed)
 	}
@@ -129,13 +137,13 @@ func (c *Container) Size() int64 { return c.blob.Size() }
 // Rows returns the number of rows.
 func (c *Container) Rows() int64 { return c.footer.starts[c.Groups()] }
 
-// Columns returns the columns in stored order. The caller must not modify them.
-func (c *Container) Columns() []Column { return c.footer.columns }
+// Columns returns the columns. The caller must not modify them.
+func (c *Container) Columns() []Column { return c.columns }
 
 // Column returns the index of the column with the given ID, if there is one.
 func (c *Container) Column(id ColumnID) (column int, ok bool) {
-	column, ok = c.byID[id]
-	return column, ok
+	column = slices.IndexFunc(c.columns, func(other Column) bool { return other.ID == id })
+	return column, column >= 0
 }
 
 // Groups returns the number of row groups.
@@ -160,20 +168,34 @@ func (c *Container) Locate(position int64) (group, row int) {
 
 // Stats describes a block.
 func (c *Container) Stats(group, column int) Stats {
-	return c.footer.blocks[c.index(group, column)].stats
+	s := c.sources[column]
+	if s.absent != nil {
+		return s.absent.stats(c.GroupRows(group))
+	}
+	return c.footer.blocks[c.index(group, s.stored)].stats
 }
 
 // Sketch returns the sketch of a column's values. The caller must not modify it.
-func (c *Container) Sketch(column int) *Sketch { return &c.footer.sketches[column] }
+func (c *Container) Sketch(column int) *Sketch {
+	s := c.sources[column]
+	if s.absent != nil {
+		return s.absent.sketch()
+	}
+	return &c.footer.sketches[s.stored]
+}
 
-func (c *Container) index(group, column int) int { return group*len(c.footer.columns) + column }
+func (c *file) index(group, column int) int { return group*len(c.footer.columns) + column }
 
 // Block returns a block, from the cache if it is there.
 func (c *Container) Block(group, column int) (*Block, error) {
-	return c.cached(&c.slots[c.index(group, column)], func() (*Block, error) { return c.load(group, column) })
+	s := c.sources[column]
+	if s.absent != nil {
+		return s.absent.block(c.GroupRows(group)), nil
+	}
+	return c.cached(&c.slots[c.index(group, s.stored)], func() (*Block, error) { return c.load(group, s.stored) })
 }
 
-func (c *Container) cached(s *slot, load func() (*Block, error)) (*Block, error) {
+func (c *file) cached(s *slot, load func() (*Block, error)) (*Block, error) {
 	if b := s.get(); b != nil {
 		return b, nil
 	}
@@ -194,27 +216,31 @@ func (c *Container) cached(s *slot, load func() (*Block, error)) (*Block, error)
 // BlockOnce is Block for a caller that will not ask again, as a merge does not. It adds
 // nothing to the cache, and so evicts nothing that queries use.
 func (c *Container) BlockOnce(group, column int) (*Block, error) {
-	if b := c.slots[c.index(group, column)].block.Load(); b != nil {
+	s := c.sources[column]
+	if s.absent != nil {
+		return s.absent.block(c.GroupRows(group)), nil
+	}
+	if b := c.slots[c.index(group, s.stored)].block.Load(); b != nil {
 		return b, nil
 	}
 	c.closing.RLock()
 	defer c.closing.RUnlock()
-	return c.load(group, column)
+	return c.load(group, s.stored)
 }
 
-func (c *Container) load(group, column int) (*Block, error) {
+func (c *file) load(group, column int) (*Block, error) {
 	data, err := c.readBlock(group, column)
 	if err != nil {
 		return nil, err
 	}
-	b, err := decodeBlock(data, c.footer.columns[column].Class, new(c.Stats(group, column)))
+	b, err := decodeBlock(data, c.footer.columns[column].Class, new(c.footer.blocks[c.index(group, column)].stats))
 	if err != nil {
 		return nil, c.undecodable(group, column, err)
 	}
 	return b, nil
 }
 
-func (c *Container) readBlock(group, column int) ([]byte, error) {
+func (c *file) readBlock(group, column int) ([]byte, error) {
 	info := &c.footer.blocks[c.index(group, column)]
 	data := make([]byte, info.size)
 	if err := c.read(data, info.offset); err != nil {
@@ -226,11 +252,11 @@ func (c *Container) readBlock(group, column int) ([]byte, error) {
 	return data, nil
 }
 
-func (c *Container) undecodable(group, column int, cause error) error {
+func (c *file) undecodable(group, column int, cause error) error {
 	return c.damaged("in column %d of row group %d, %v", c.footer.columns[column].ID, group, cause)
 }
 
-// Close drops the container's blocks from the cache and closes its blob.
+// Close drops the container's blocks from the cache and closes its blob, for all its views.
 func (c *Container) Close() error {
 	c.closing.Lock()
 	defer c.closing.Unlock()

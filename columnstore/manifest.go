@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"pilaster/internal/catalog"
+	"pilaster/internal/types"
 )
 
 // ContainerID names a container within a data directory.
@@ -22,7 +23,12 @@ type Manifest struct {
 	Table catalog.TableID
 	From  catalog.Epoch // the first epoch that sees this generation
 
+	// Aside says that the generation is a copy that has yet to be put in place. A restart drops it.
+	Aside bool `json:",omitempty"`
+
 	Columns []Column // the table's own
+	// Missing has the values of the columns that were added since the copy, for the containers that lack them.
+	Missing map[ColumnID]types.Value `json:",omitempty"`
 	// Identity lists the columns by which a change names a row: the key, or else all.
 	Identity []int
 	// KeyOrder says that rows are sorted by Identity, and not by storage key.

@@ -50,6 +50,10 @@ func (c *Container) Value(group, column, row int, out *vector.Vector) error {
 // AppendPaged appends the selected rows of a block of long strings to dst, by way of their pages.
 // It reports false for any other block, and for one that is in the cache whole.
 func (c *Container) AppendPaged(dst *vector.Vector, group, column int, sel []int32) (paged bool, err error) {
+	if c.sources[column].absent != nil {
+		return false, nil
+	}
+	column = c.sources[column].stored
 	i := c.index(group, column)
 	if c.footer.columns[column].Class != types.BytesClass || c.slots[i].get() != nil {
 		return false, nil
@@ -72,14 +76,14 @@ func (c *Container) AppendPaged(dst *vector.Vector, group, column int, sel []int
 	return true, nil
 }
 
-func (c *Container) pageIndexes() []slot {
+func (c *file) pageIndexes() []slot {
 	c.indexing.Do(func() { c.indexes = make([]slot, len(c.slots)) })
 	return c.indexes
 }
 
 // indexPages returns a block that has the spans of the strings, and their pages in the place
 // of a heap. It is empty unless the stored block is in pages.
-func (c *Container) indexPages(group, column int) (*Block, error) {
+func (c *file) indexPages(group, column int) (*Block, error) {
 	info := &c.footer.blocks[c.index(group, column)]
 	data, err := c.readBlock(group, column)
 	if err != nil || info.stats.Nulls == info.stats.Rows {
@@ -108,7 +112,7 @@ func (c *Container) indexPages(group, column int) (*Block, error) {
 }
 
 // readSpan returns a string in value's memory.
-func (c *Container) readSpan(value []byte, index *pageIndex, span int64) ([]byte, error) {
+func (c *file) readSpan(value []byte, index *pageIndex, span int64) ([]byte, error) {
 	offset, length := vector.SpanBounds(span)
 	for value = slices.Grow(value, length); len(value) < length; {
 		at := offset + len(value)
@@ -126,7 +130,7 @@ func (c *Container) readSpan(value []byte, index *pageIndex, span int64) ([]byte
 }
 
 // loadPage returns a block that has only a heap, of the given size.
-func (c *Container) loadPage(p *page, size int) (*Block, error) {
+func (c *file) loadPage(p *page, size int) (*Block, error) {
 	data := make([]byte, p.size)
 	if err := c.read(data, p.offset); err != nil {
 		return nil, err

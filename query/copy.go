@@ -31,7 +31,7 @@ func (s *Session) analyzeCopy(ctx context.Context, stmt parse.Statement, a analy
 		return nil, err
 	}
 	if copyStmt.Relation != nil && len(q.Origins) > 0 {
-		if err := s.checkCopyTable(ctx, q, a); err != nil {
+		if err := checkCopyTable(q); err != nil {
 			return nil, err
 		}
 	}
@@ -49,17 +49,13 @@ func (s *Session) analyzeCopy(ctx context.Context, stmt parse.Statement, a analy
 	}}, nil
 }
 
-func (s *Session) checkCopyTable(ctx context.Context, q *boundQuery, a analysis) error {
+func checkCopyTable(q *boundQuery) error {
 	for i, name := range q.Names {
 		if slices.Contains(q.Names[:i], name) {
 			return sqlerr.New(sqlerr.DuplicateColumn, `column "%s" specified more than once`, name)
 		}
 	}
-	cat, err := s.catalog(ctx, a.toRun)
-	if err != nil {
-		return err
-	}
-	if table := cat.Table(q.Origins[0].Table); table != nil && table.Virtual {
+	if table := q.firstTable; table != nil && table.ID == q.Origins[0].Table && table.Virtual {
 		return sqlerr.New(sqlerr.WrongObjectType, `cannot copy from partitioned table "%s"`, table.Name).
 			WithHint("Try the COPY (SELECT ...) TO variant.")
 	}

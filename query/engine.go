@@ -27,7 +27,11 @@ type Database struct {
 	Clock *safets.Clock
 	// AwaitSource returns once the Clock covers all that the source had committed at the call.
 	AwaitSource func(ctx context.Context) error
-	Views       []*bind.SystemView
+	// AwaitTable returns once a table is not Pending.
+	AwaitTable func(ctx context.Context, table catalog.TableID) error
+	// Behind, if set, returns how long ago the Clock last covered all that the source had committed.
+	Behind func() time.Duration
+	Views  []*bind.SystemView
 	// Procedures are what CALL pilaster.<name>(...) runs. Arguments arrive as text.
 	Procedures map[string]Procedure
 }

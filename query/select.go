@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"pilaster/query/function"
 	"pilaster/query/optimize"
 	"pilaster/query/parse"
+	"pilaster/safets"
 )
 
 // boundKey is all that binding depends on. The node stands for the text, which was parsed
@@ -34,7 +36,8 @@ type boundKey struct {
 // arguments and the statistics of one run.
 type boundQuery struct {
 	*bind.Statement
-	columns []Column
+	columns    []Column
+	firstTable *catalog.Table // that it reads, if any
 }
 
 func (s *Session) analyzeSelect(ctx context.Context, stmt parse.Statement, a analysis) (*command, error) {
@@ -52,10 +55,11 @@ func (s *Session) bind(ctx context.Context, stmt parse.Statement, a analysis) (*
 	if stmt.Node.GetSelectStmt() == nil {
 		return nil, refuse(stmt.Node)
 	}
-	cat, err := s.catalog(ctx, a.toRun)
-	if err != nil {
-		return nil, err
-	}
+	return s.bindReadable(ctx, a.toRun, func(snapshot *safets.Snapshot) binding { return s.bindAt(snapshot, stmt, a) })
+}
+
+func (s *Session) bindAt(snapshot *safets.Snapshot, stmt parse.Statement, a analysis) binding {
+	b, cat := binding{snapshot: snapshot}, snapshot.Catalog()
 	settings := s.Settings()
 	searchPath := settings.SearchPath
 	var paramTypes []byte
@@ -66,20 +70,27 @@ func (s *Session) bind(ctx context.Context, stmt parse.Statement, a analysis) (*
 		stmt.Node, s.database, weak.Make(cat), strings.Join(searchPath, "\x00"), string(paramTypes), a.noParams,
 		settings.Format.Styles, settings.ComputeViews,
 	}
-	return s.engine.bound.load(key, treeBytes(stmt.Text)+len(key.searchPath)+len(key.paramTypes), func() (*boundQuery, error) {
+	b.query, b.err = s.engine.bound.load(key, treeBytes(stmt.Text)+len(key.searchPath)+len(key.paramTypes), func() (*boundQuery, error) {
+		var firstTable *catalog.Table
 		bound, err := bind.Select(stmt, &bind.Env{
 			Catalog: cat, System: s.system(cat), SearchPath: searchPath, Views: s.database.Views,
 			ParamTypes: a.paramTypes, NoParams: a.noParams, Format: s.format(), ComputeViews: settings.ComputeViews,
+			Reads: func(table *catalog.Table) {
+				if firstTable = cmp.Or(firstTable, table); table.Pending() {
+					b.pending = table
+				}
+			},
 		})
 		if err != nil {
 			return nil, err
 		}
-		q := &boundQuery{bound, make([]Column, len(bound.Names))}
+		q := &boundQuery{bound, make([]Column, len(bound.Names)), firstTable}
 		for i, name := range bound.Names {
 			q.columns[i] = Column{Name: name, Type: bound.Query.Result[i].Type, Origin: bound.Origins[i]}
 		}
 		return q, nil
 	})
+	return b
 }
 
 // plan optimizes a query for its arguments. It starts to run when it is first read.

@@ -3,7 +3,6 @@ package query
 import (
 	"context"
 
-	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
 	"pilaster/safets"
 )
@@ -26,7 +25,7 @@ func (s *Session) snapshot(ctx context.Context) (*safets.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.tx.snapshots, s.tx.strong = append(s.tx.snapshots, snapshot), strong
+	s.tx.snapshots, s.tx.strong, s.tx.hasRead = append(s.tx.snapshots, snapshot), strong, false
 	return snapshot, nil
 }
 
@@ -47,24 +46,6 @@ func (s *Session) pin(ctx context.Context, strong bool) (*safets.Snapshot, error
 		}
 	}
 	return s.database.Clock.Pin(), nil
-}
-
-// catalog returns the catalog to bind against. Merely describing a statement does not take
-// the transaction's snapshot: a driver may prepare it long before it runs, with no Sync between.
-func (s *Session) catalog(ctx context.Context, toRun bool) (*catalog.Catalog, error) {
-	if toRun || s.usableSnapshot() != nil {
-		snapshot, err := s.snapshot(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return snapshot.Catalog(), nil
-	}
-	snapshot, err := s.pin(ctx, s.Settings().Strong)
-	if err != nil {
-		return nil, err
-	}
-	defer snapshot.Release()
-	return snapshot.Catalog(), nil
 }
 
 func (s *Session) releaseSnapshots() {

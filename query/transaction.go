@@ -35,6 +35,7 @@ type transaction struct {
 	// The last of the snapshots is the one in use. See Session.snapshot.
 	snapshots []*safets.Snapshot
 	strong    bool // it was taken after waiting for the source
+	hasRead   bool // a query has read a table from it, so no other may take its place
 }
 
 type savepoint struct {

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"runtime"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -129,6 +130,7 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 func (r *Replica) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, m := range r.members {
+		context.AfterFunc(ctx, m.store.StopWaiting)
 		group.Go(func() error { return m.named(m.follower.Run(ctx)) })
 	}
 	return group.Wait()
@@ -164,11 +166,14 @@ func (r *Replica) Databases() (databases []*query.Database) {
 	for _, m := range r.members {
 		databases = append(databases, &query.Database{
 			Name: m.attachment.Database, Clock: m.store.Clock(), AwaitSource: m.follower.Await,
+			AwaitTable: m.follower.AwaitTable, Behind: m.behind,
 			Views: r.views(m), Procedures: m.procedures(),
 		})
 	}
 	return databases
 }
+
+func (m *member) behind() time.Duration { return m.follower.Behind(m.store.Clock().Current().Time) }
 
 // Close releases the directory, once Run has returned and no query is running.
 func (r *Replica) Close() (err error) {

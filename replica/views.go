@@ -77,7 +77,12 @@ func (m *member) tablesView() *bind.SystemView {
 	return view("tables", m.tableRows,
 		text("schema_name", func(t tableRow) string { return t.Schema }),
 		text("table_name", func(t tableRow) string { return t.Name }),
-		text("state", func(t tableRow) string { return string(t.State) }),
+		text("state", func(t tableRow) string {
+			if t.Ahead != nil {
+				return "catching up"
+			}
+			return string(t.State)
+		}),
 		count("rows", func(t tableRow) int64 { return t.Rows }),
 		count("delta_rows", func(t tableRow) int64 { return t.DeltaRows }),
 		count("dead_rows", func(t tableRow) int64 { return t.DeadRows }),
@@ -130,6 +135,9 @@ func (r *Replica) sourcesView() *bind.SystemView {
 		}},
 		field[sourceRow]{"lag_seconds", types.Float8, func(s sourceRow) types.Value {
 			return types.Value{Null: s.Commit.IsZero(), Word: vector.FloatWord(max(s.Applied.Sub(s.Commit), 0).Seconds())}
+		}},
+		field[sourceRow]{"behind_seconds", types.Float8, func(s sourceRow) types.Value {
+			return types.Value{Word: vector.FloatWord(s.behind().Seconds())}
 		}},
 		text("error", func(s sourceRow) string {
 			if s.Err == nil {

@@ -30,11 +30,14 @@ type Version struct {
 	Layouts *Layouts
 	// Edition rises whenever the set of files that the layouts use may have changed.
 	Edition uint64
+	// Late says that the catalog has changed for what may have happened before the last version.
+	Late bool
 }
 
 type pinnedVersion struct {
 	Version
 	pins atomic.Int64
+	held map[catalog.TableID]*hold // for its pending tables
 }
 
 // Clock hands out snapshots. Pin is safe at any time; the other methods are the writer's,
@@ -42,6 +45,8 @@ type pinnedVersion struct {
 type Clock struct {
 	current atomic.Pointer[pinnedVersion]
 	older   []*pinnedVersion // those that were still pinned when last looked at, oldest first
+	holds   []*hold
+	vouched atomic.Pointer[Snapshot]
 }
 
 // NewClock returns a clock that stands at the given version.
@@ -70,7 +75,16 @@ func (c *Clock) Current() Version { return c.current.Load().Version }
 
 // Publish advances the safe timestamp.
 func (c *Clock) Publish(next Version) {
-	c.older = append(c.older, c.current.Swap(&pinnedVersion{Version: next}))
+	last := c.current.Load()
+	v := &pinnedVersion{Version: next, held: last.held}
+	edited := next.Catalog != last.Catalog
+	if edited {
+		v.held = c.holdPending(last, next)
+	}
+	c.current.Store(v)
+	if c.older = append(c.older, last); edited {
+		c.ReleaseHolds(MaxStaleness)
+	}
 	c.forgetReleased()
 }
 

@@ -45,20 +45,20 @@ func (m *Mover) NewBulk(table *catalog.Table) *Bulk {
 	}
 }
 
-// Install makes the rows a new generation of the table. The mover later splits its one partition.
-func (b *Bulk) Install(w *state.Writer, epoch catalog.Epoch) error {
+// Install makes the rows a new generation, aside. The mover later splits its one partition.
+func (b *Bulk) Install(w *state.Writer) (*state.Generation, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	g, first := w.StartGeneration(b.table, b.schema, epoch), b.schema.Order()[0]
+	g, first := w.StartAside(b.table, b.schema), b.schema.Order()[0]
 	slices.SortFunc(b.outputs, func(x, y *output) int {
 		return cmp.Compare(x.rows.Stats(0, first).Min.Word, y.rows.Stats(0, first).Min.Word)
 	})
 	for _, out := range b.outputs {
 		if err := out.install(g); err != nil {
-			return err
+			return g, err
 		}
 	}
-	return nil
+	return g, nil
 }
 
 // Discard removes what has not been installed.

@@ -40,7 +40,7 @@ func (j *Job) Build(ctx context.Context) {
 	}
 }
 
-// Finish switches the result in. Damaged input stops its table, and is no error.
+// Finish switches the result in. Damaged input spoils its generation, and is no error.
 func (j *Job) Finish() error {
 	err := j.mover.state.Update(func(w *state.Writer) error {
 		for _, flag := range j.busy {
@@ -52,9 +52,9 @@ func (j *Job) Finish() error {
 		case g.Dropped:
 			j.err = nil
 		case state.IsDamage(j.err):
-			j.err = w.Contain(g.Table, j.err)
+			j.err = w.Contain(g, j.err)
 		case j.err == nil:
-			return w.Contain(g.Table, j.install(w))
+			return w.Contain(g, j.install(w))
 		}
 		return nil
 	})

@@ -17,6 +17,9 @@ import (
 
 	"pilaster/apply/state"
 	"pilaster/deltastore"
+	"pilaster/internal/catalog"
+	"pilaster/internal/vfs"
+	"pilaster/safets"
 )
 
 const (
@@ -39,6 +42,7 @@ type Mover struct {
 
 	moves, merges lane
 	fragmented    atomic.Bool
+	stalled       atomic.Pointer[error]
 	progress      atomic.Pointer[chan struct{}] // closed and replaced after each job
 }
 
@@ -111,6 +115,7 @@ func (m *Mover) endRound() {
 				p.Active.Idle++
 			}
 		}
+		m.state.Clock.ReleaseHolds(safets.MaxStaleness)
 	})
 	if err == nil {
 		if err := m.state.CollectGarbage(); err != nil {
@@ -183,7 +188,7 @@ func (m *Mover) step(ctx context.Context, plan func(*state.Writer) *Job) (worked
 }
 
 // Admit returns once there is room for another batch. It fails if the jobs that would make
-// room keep failing, as on a full disk, since the replica would otherwise fall behind unseen.
+// room keep failing, unless that is for a full disk, which Stalled then reports.
 func (m *Mover) Admit(ctx context.Context) error {
 	for waited := false; ; waited = true {
 		progress := *m.progress.Load()
@@ -198,10 +203,15 @@ func (m *Mover) Admit(ctx context.Context) error {
 		awaited := &m.moves
 		if memory <= m.limits.Memory && log <= 2*m.limits.log() {
 			if awaited = &m.merges; !m.fragmented.Load() {
+				if m.stalled.Load() != nil {
+					m.stalled.Store(nil)
+				}
 				return nil
 			}
 		}
-		if err := awaited.stuck(); err != nil {
+		if err := awaited.stuck(); vfs.IsFull(err) {
+			m.stalled.Store(&err)
+		} else if err != nil {
 			return err
 		}
 		select {
@@ -210,6 +220,14 @@ func (m *Mover) Admit(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 	}
+}
+
+// Stalled returns the error of a full disk while that keeps Admit waiting.
+func (m *Mover) Stalled() error {
+	if err := m.stalled.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // drain runs jobs until plan has no more.
@@ -234,6 +252,22 @@ func (m *Mover) Flush(ctx context.Context) error {
 		return err
 	}
 	return m.state.Sync()
+}
+
+// FlushTable moves out all of a table's rows. The caller sees to it that no more come.
+func (m *Mover) FlushTable(ctx context.Context, table catalog.TableID) error {
+	m.moving.Lock()
+	defer m.moving.Unlock()
+	return m.drain(ctx, func(w *state.Writer) *Job {
+		for _, g := range w.GenerationsOf(table) {
+			for _, p := range g.Partitions {
+				if p.Active != nil || p.Frozen != nil {
+					return m.moveout(w, g, p)
+				}
+			}
+		}
+		return nil
+	})
 }
 
 // Compact flushes, and then leaves each partition one slice without dead versions, and each

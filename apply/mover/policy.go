@@ -67,7 +67,7 @@ func (m *Mover) PlanMove(w *state.Writer) *Job {
 	return m.planJoin(w)
 }
 
-// planStop returns a job that stops a table in which a query has met damage.
+// planStop returns a job that spoils a generation in which a query has met damage.
 func (m *Mover) planStop(w *state.Writer) *Job {
 	for g, p := range w.Partitions() {
 		for _, s := range p.Slices {
@@ -268,13 +268,10 @@ func staleEntries(g *state.Generation) (stale int64) {
 		stale += run.Rows()
 	}
 	for _, p := range g.Partitions {
-		stale -= liveRows(p.Slices, lastEpoch)
+		stale -= liveRows(p.Slices, state.LastEpoch)
 	}
 	return stale
 }
-
-// lastEpoch sees every deletion, committed or not, as the locator does.
-const lastEpoch = ^catalog.Epoch(0)
 
 func runsToMerge(g *state.Generation, stale int64) []*state.Container {
 	var idle []sized[*state.Container]

@@ -10,6 +10,9 @@ import (
 	"pilaster/internal/vector"
 )
 
+// LastEpoch sees every deletion, committed or not, as the locator does.
+const LastEpoch = ^catalog.Epoch(0)
+
 // Place is where a row version is: in a chunk, or else in a row group of a container.
 type Place struct {
 	Chunk      *deltastore.Chunk

@@ -3,7 +3,6 @@ package state
 import (
 	"errors"
 	"io/fs"
-	"slices"
 	"sync/atomic"
 
 	"pilaster/columnstore"
@@ -62,7 +61,7 @@ func (f *Files) Create(columns []columnstore.Column) (columnstore.ContainerID, *
 // Whatever it leaves behind goes at the next start.
 func (f *Files) Abandon(id columnstore.ContainerID) { _ = f.blobs.Delete(id.Name()) }
 
-func (f *Files) open(id columnstore.ContainerID, columns []columnstore.Column) (*Container, error) {
+func (f *Files) open(id columnstore.ContainerID, columns []columnstore.Column, missing map[columnstore.ColumnID]types.Value) (*Container, error) {
 	c, err := columnstore.Open(f.blobs, id.Name(), f.cache)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, sqlerr.New(sqlerr.DataCorrupted, "container %s is missing", id.Name())
@@ -70,15 +69,16 @@ func (f *Files) open(id columnstore.ContainerID, columns []columnstore.Column) (
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Equal(c.Columns(), columns) {
+	view := c.As(columns, missing)
+	if view == nil {
 		return nil, errors.Join(sqlerr.New(sqlerr.DataCorrupted, "container %s has the wrong columns", id.Name()), c.Close())
 	}
-	return &Container{Container: safets.NewContainer(c), ID: id, saved: make([]int, c.Groups())}, nil
+	return &Container{Container: safets.NewContainer(view), ID: id, saved: make([]int, c.Groups())}, nil
 }
 
 // OpenRun opens a run of the locator.
 func (f *Files) OpenRun(id columnstore.ContainerID) (*Container, error) {
-	c, err := f.open(id, RunColumns)
+	c, err := f.open(id, RunColumns, nil)
 	if err == nil {
 		c.Sorted = columnstore.NewSorted(c.Container.Container, []int{0}, false)
 	}
@@ -87,7 +87,7 @@ func (f *Files) OpenRun(id columnstore.ContainerID) (*Container, error) {
 
 // OpenRows opens a container of rows for snapshots from the given epoch on.
 func (f *Files) OpenRows(id columnstore.ContainerID, schema *Schema, safe catalog.Epoch) (*Container, error) {
-	c, err := f.open(id, schema.Stored())
+	c, err := f.open(id, schema.Stored(), schema.Missing)
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,10 @@ type Generation struct {
 	Runs []*Container
 	// Dropped says that the generation is gone, and must not be changed.
 	Dropped bool
+	// Failure, if set, is why a generation that was being built aside was dropped.
+	Failure error
 
+	aside  bool
 	writer *Writer
 	from   catalog.Epoch
 	ranges Ranges              // cached
@@ -221,7 +224,7 @@ func (g *Generation) layout() *safets.Layout {
 func (g *Generation) manifest() *columnstore.Manifest {
 	m := &columnstore.Manifest{
 		ID: g.ID, Table: g.Table, From: g.from, NextKey: g.NextKey,
-		Columns: g.Columns, Identity: g.Identity, KeyOrder: g.KeyOrder,
+		Columns: g.Columns, Missing: g.Missing, Identity: g.Identity, KeyOrder: g.KeyOrder, Aside: g.aside,
 	}
 	for _, p := range g.Partitions {
 		listed := columnstore.ManifestPartition{Low: p.Low, Moved: p.moved}

@@ -2,11 +2,13 @@ package state
 
 import (
 	"errors"
+	"slices"
 
 	"pilaster/columnstore"
 	"pilaster/deltastore"
 	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
+	"pilaster/internal/vector"
 	"pilaster/safets"
 )
 
@@ -28,12 +30,13 @@ func (s *State) recover() error {
 	}
 	err = s.Update(func(w *Writer) error {
 		for _, m := range checkpoint.Manifests {
-			if w.streams(m.Table) {
-				if err := w.Contain(m.Table, s.restore(m)); err != nil {
+			if !m.Aside && w.streams(m.Table) {
+				g := w.reopen(m)
+				if err := w.Contain(g, s.restore(g, m)); err != nil {
 					return err
 				}
 			}
-			if !w.streams(m.Table) {
+			if m.Aside || !w.streams(m.Table) {
 				w.forget(m)
 			}
 		}
@@ -64,13 +67,18 @@ func (w *Writer) forget(m *columnstore.Manifest) {
 	}
 }
 
-func (s *State) restore(m *columnstore.Manifest) error {
-	w := &s.writer
+// reopen registers the generation of a manifest, as yet without its files.
+func (w *Writer) reopen(m *columnstore.Manifest) *Generation {
 	g := &Generation{
 		ID: m.ID, Table: m.Table, NextKey: m.NextKey, from: m.From, files: map[*Container]bool{},
-		Schema: &Schema{Columns: m.Columns, Identity: m.Identity, KeyOrder: m.KeyOrder},
+		Schema: &Schema{Columns: m.Columns, Missing: m.Missing, Identity: m.Identity, KeyOrder: m.KeyOrder},
 	}
 	w.register(g)
+	return g
+}
+
+func (s *State) restore(g *Generation, m *columnstore.Manifest) error {
+	w := &s.writer
 	opened := map[columnstore.ContainerID]*Container{}
 	for _, listed := range m.Partitions {
 		p := &Partition{Range: Range{Low: listed.Low}, moved: listed.Moved}
@@ -120,6 +128,12 @@ func (c *Container) restoreDeletions(d deltastore.Deletions) error {
 	return nil
 }
 
+// movedOut reports whether rows of the log are all in containers already.
+func (g *Generation) movedOut(rows []*vector.Vector) bool {
+	keys := deltastore.StorageKeys(rows).Words
+	return !slices.ContainsFunc(g.Partitions, func(p *Partition) bool { return p.moved <= keys[len(keys)-1] })
+}
+
 func (s *State) replay() error {
 	w := &s.writer
 	type replayed struct {
@@ -140,6 +154,7 @@ func (s *State) replay() error {
 		case section.Rows == nil:
 			g.deleted.Rows = append(g.deleted.Rows, section.Deletions.Rows...)
 			g.deleted.Epochs = append(g.deleted.Epochs, section.Deletions.Epochs...)
+		case g.movedOut(section.Rows): // perhaps with other columns than the table has now
 		case Fit(section.Rows, g.Stored(), section.Rows[0].Len()):
 			g.insert(section.Rows, at)
 		default:
@@ -150,7 +165,7 @@ func (s *State) replay() error {
 	w.Head.LogEnd = w.LogStart // which the deletions then hold on to
 	for _, g := range generations {
 		if err == nil && !g.Dropped {
-			err = w.Contain(g.Table, g.DeleteKeys(g.deleted))
+			err = w.Contain(g.Generation, g.DeleteKeys(g.deleted))
 		}
 	}
 	return err

@@ -12,6 +12,8 @@ import (
 // Schema is how a generation keeps its rows. It never changes once rows are stored under it.
 type Schema struct {
 	Columns []columnstore.Column // the table's own
+	// Missing has the values of the columns that older containers lack.
+	Missing map[columnstore.ColumnID]types.Value
 	// Identity lists the columns by which a change names a row.
 	Identity []int
 	// KeyOrder says that rows are sorted by Identity. Otherwise they are sorted by storage
@@ -22,9 +24,12 @@ type Schema struct {
 // SchemaOf returns a schema for a table. It is in KeyOrder if the key consists of integers,
 // dates and times, whose order is that of their words.
 func SchemaOf(table *catalog.Table) *Schema {
-	s := &Schema{Identity: slices.Clone(table.Key), KeyOrder: len(table.Key) > 0}
+	s := &Schema{Identity: slices.Clone(table.Key), KeyOrder: len(table.Key) > 0, Missing: map[columnstore.ColumnID]types.Value{}}
 	for ordinal, column := range table.Columns {
 		s.Columns = append(s.Columns, columnstore.Column{ID: columnstore.ColumnID(column.ID), Class: column.Type.Class()})
+		if column.Missing != nil {
+			s.Missing[columnstore.ColumnID(column.ID)] = *column.Missing
+		}
 		if len(table.Key) == 0 {
 			s.Identity = append(s.Identity, ordinal)
 		}
@@ -39,6 +44,26 @@ func SchemaOf(table *catalog.Table) *Schema {
 func (s *Schema) Holds(table *catalog.Table) bool {
 	other := SchemaOf(table)
 	return slices.Equal(s.Columns, other.Columns) && slices.Equal(s.Identity, other.Identity) && (other.KeyOrder || !s.KeyOrder)
+}
+
+// Reshaped returns the schema under which rows stored under s are rows of a table that has
+// gained or lost columns, or nil if there is none.
+func (s *Schema) Reshaped(table *catalog.Table) *Schema {
+	next := SchemaOf(table)
+	for _, column := range next.Columns {
+		if _, added := next.Missing[column.ID]; !added && !slices.Contains(s.Columns, column) {
+			return nil
+		}
+	}
+	if len(table.Key) > 0 && !s.sameIdentity(next) || s.KeyOrder && !next.KeyOrder {
+		return nil
+	}
+	next.KeyOrder = s.KeyOrder
+	return next
+}
+
+func (s *Schema) sameIdentity(other *Schema) bool {
+	return slices.EqualFunc(s.Identity, other.Identity, func(a, b int) bool { return s.Columns[a] == other.Columns[b] })
 }
 
 // Stored returns the columns of a container: the table's, the storage key and the insert epoch.

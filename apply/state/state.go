@@ -35,6 +35,8 @@ type State struct {
 	Journal *deltastore.Journal
 	Files   *Files
 	Log     *slog.Logger
+	// Disk is the journal's file system, which can be told to wait for room.
+	Disk *vfs.Patient
 
 	lock io.Closer
 
@@ -57,8 +59,8 @@ func Open(fsys vfs.FS, dir string, cache *columnstore.Cache, log *slog.Logger) (
 	} else if err != nil {
 		return nil, fmt.Errorf("the data directory %s %w; stop that one, or choose another directory with --data", dir, ErrLocked)
 	}
-	s := &State{Log: log, lock: lock, Files: &Files{cache: cache}}
-	s.Journal, err = deltastore.OpenJournal(fsys, fsys.PathJoin(dir, "journal"), log)
+	s := &State{Log: log, lock: lock, Disk: &vfs.Patient{FS: fsys}, Files: &Files{cache: cache}}
+	s.Journal, err = deltastore.OpenJournal(s.Disk, fsys.PathJoin(dir, "journal"), log)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open the data directory %s: %w", dir, err), lock.Close())
 	}

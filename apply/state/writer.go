@@ -1,6 +1,8 @@
 package state
 
 import (
+	"errors"
+	"fmt"
 	"iter"
 	"log/slog"
 	"slices"
@@ -32,7 +34,8 @@ type Writer struct {
 	// tables has each table's generations, oldest first. There is more than one only while
 	// a transaction that truncates the table is open.
 	tables  btree.Map[catalog.TableID, []*Generation]
-	listed  []*Generation // all of those, or nil
+	listed  []*Generation                                    // all of those and of the next, or nil
+	aside   btree.Map[columnstore.GenerationID, *Generation] // copies that have yet to be put in place
 	unsaved map[*Container]deltastore.LogPosition
 	garbage []*Container
 
@@ -40,6 +43,7 @@ type Writer struct {
 	edition uint64 // that the next version will have
 
 	// What the next commit must attend to.
+	late       bool
 	edited     map[*Generation]bool
 	reshaped   map[catalog.TableID]bool
 	superseded map[catalog.TableID]bool
@@ -53,13 +57,19 @@ func (w *Writer) Generation(table catalog.TableID) *Generation {
 	return nil
 }
 
+// GenerationsOf returns the generations of a table that are in place, oldest first.
+func (w *Writer) GenerationsOf(table catalog.TableID) []*Generation {
+	all, _ := w.tables.Get(table)
+	return all
+}
+
 // Generations yields every generation.
 func (w *Writer) Generations() iter.Seq[*Generation] { return slices.Values(w.list()) }
 
 // list keeps the generations in a slice, since the mover walks them many times a second while the writer waits.
 func (w *Writer) list() []*Generation {
 	if w.listed == nil || len(w.reshaped) > 0 {
-		w.listed = slices.Concat(w.tables.Values()...)
+		w.listed = append(slices.Concat(w.tables.Values()...), w.aside.Values()...)
 	}
 	return w.listed
 }
@@ -79,10 +89,46 @@ func (w *Writer) Partitions() iter.Seq2[*Generation, *Partition] {
 
 // StartGeneration gives a table an empty generation, which replaces the last one as of epoch.
 func (w *Writer) StartGeneration(table catalog.TableID, schema *Schema, epoch catalog.Epoch) *Generation {
-	g := &Generation{ID: columnstore.GenerationID(w.files.newID()), Table: table, Schema: schema, from: epoch, Partitions: []*Partition{{}}}
-	w.register(g)
+	g := w.StartAside(table, schema)
+	w.putInPlace(g, epoch)
+	return g
+}
+
+// StartAside makes an empty generation that no snapshot sees. The mover looks after it like any other.
+func (w *Writer) StartAside(table catalog.TableID, schema *Schema) *Generation {
+	g := &Generation{ID: columnstore.GenerationID(w.files.newID()), Table: table, Schema: schema, Partitions: []*Partition{{}}, aside: true, writer: w}
+	w.aside.Set(g.ID, g)
 	g.edited()
 	return g
+}
+
+// Replace makes a generation that was built aside the only one of its table.
+func (w *Writer) Replace(g *Generation) {
+	w.dropTable(g.Table)
+	w.putInPlace(g, w.Head.Epoch)
+}
+
+func (w *Writer) putInPlace(g *Generation, epoch catalog.Epoch) {
+	w.aside.Delete(g.ID)
+	g.aside, g.from = false, epoch
+	w.register(g)
+	g.edited()
+}
+
+// DropAside drops a generation, unless it has been put in place or dropped.
+func (w *Writer) DropAside(g *Generation) {
+	if _, found := w.aside.Delete(g.ID); found {
+		w.drop(g)
+	}
+}
+
+// Truncate returns an empty generation that takes the place of g as of epoch.
+func (w *Writer) Truncate(g *Generation, epoch catalog.Epoch) *Generation {
+	if !g.aside {
+		return w.StartGeneration(g.Table, g.Schema, epoch)
+	}
+	w.DropAside(g)
+	return w.StartAside(g.Table, g.Schema)
 }
 
 func (w *Writer) register(g *Generation) {
@@ -98,6 +144,7 @@ func (w *Writer) register(g *Generation) {
 func (w *Writer) Edit(edit catalog.Edit) {
 	w.Catalog = w.Catalog.Apply(edit)
 	w.Entry.Edit(edit)
+	w.late = w.late || edit.Late
 	for _, id := range edit.Drop {
 		w.dropTable(id)
 	}
@@ -108,24 +155,34 @@ func (w *Writer) Edit(edit catalog.Edit) {
 		case g == nil:
 			w.StartGeneration(table.ID, SchemaOf(table), w.Head.Epoch)
 		case !g.Holds(table):
-			w.Stop(table.ID, "its columns or its key changed")
+			w.Spoil(g, errors.New("its columns or its key changed"))
 		}
 	}
 }
 
-// Stop takes a table out of service, and drops its rows.
-func (w *Writer) Stop(id catalog.TableID, reason string) {
-	table := capture.Stopped(w.Catalog.Table(id), reason)
-	w.log.Warn("table is not replicated", "table", table.QualifiedName(), "reason", table.Reason, "remedy", table.Remedy)
+// Spoil gives up a generation whose rows cannot be kept right. Its table is listed for another copy.
+func (w *Writer) Spoil(g *Generation, cause error) {
+	if g.aside {
+		g.Failure = cause
+		w.DropAside(g)
+		return
+	}
+	w.Recopy(g.Table, cause)
+}
+
+// Recopy drops a table's rows, and lists it for another copy.
+func (w *Writer) Recopy(id catalog.TableID, cause error) {
+	table := capture.Due(w.Catalog.Table(id), cause.Error())
+	w.log.Warn("table will be copied again", "table", table.QualifiedName(), "reason", table.Reason)
 	w.Edit(catalog.Edit{Put: []*catalog.Table{table}})
 }
 
-// Contain stops a table if err is damage to its containers, and returns any other error.
-func (w *Writer) Contain(id catalog.TableID, err error) error {
+// Contain spoils a generation if err is damage to its containers, and returns any other error.
+func (w *Writer) Contain(g *Generation, err error) error {
 	if !IsDamage(err) {
 		return err
 	}
-	w.Stop(id, "its stored rows cannot be read: "+err.Error())
+	w.Spoil(g, fmt.Errorf("its stored rows cannot be read: %w", err))
 	return nil
 }
 
@@ -265,6 +322,7 @@ func (w *Writer) publish() {
 		clear(w.reshaped)
 	}
 	version.Epoch, version.Time, version.Catalog, version.Edition = w.Head.Epoch, w.Head.Time, w.Catalog, w.edition
+	version.Late, w.late = w.late, false
 	w.clock.Publish(version)
 	w.edition++
 }

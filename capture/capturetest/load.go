@@ -2,37 +2,44 @@ package capturetest
 
 import (
 	"context"
-	"sync"
 
 	"pilaster/capture"
 	"pilaster/internal/catalog"
 	"pilaster/internal/vector"
 )
 
-type load struct {
-	sink   *Sink
-	tables *catalog.Catalog
-	mu     sync.Mutex
-	rows   map[catalog.TableID][][]string
-}
+// load keeps its tables in a sink of their own.
+type load struct{ sink, aside *Sink }
 
 // BeginLoad implements capture.Sink.
 func (s *Sink) BeginLoad(tables []*catalog.Table) (capture.Load, error) {
-	l := &load{sink: s, tables: new(catalog.Catalog).Apply(catalog.Edit{Put: tables}), rows: map[catalog.TableID][][]string{}}
+	l := &load{s, NewSink()}
+	l.aside.catalog = l.aside.catalog.Apply(catalog.Edit{Put: tables})
 	for _, table := range tables {
-		l.rows[table.ID] = nil
+		l.aside.tables[table.ID] = map[string][][]string{}
 	}
 	return l, nil
 }
 
 func (l *load) Writer(table catalog.TableID) capture.RowWriter {
-	return writer{l, l.tables.Table(table)}
+	return writer{l, l.aside.Catalog().Table(table)}
 }
 
-func (l *load) Commit(_ context.Context, edit catalog.Edit, resume capture.Position) error {
+func (l *load) Apply(ctx context.Context, changes []*capture.Changes) error {
+	for _, c := range changes {
+		clear(c.Transactions)
+	}
+	return l.aside.Apply(ctx, &capture.Batch{Commits: make([]capture.Commit, 1), Tables: changes})
+}
+
+func (l *load) Commit(_ context.Context, edit catalog.Edit, loaded []catalog.TableID, resume capture.Position) error {
+	rows := map[catalog.TableID][][]string{}
+	for _, id := range loaded {
+		rows[id] = l.aside.Rows(l.aside.Catalog().Table(id).QualifiedName())
+	}
 	l.sink.mu.Lock()
 	defer l.sink.mu.Unlock()
-	return l.sink.play(record{edit: &edit, loaded: l.rows, restart: resume != nil, resume: resume})
+	return l.sink.play(record{edit: &edit, loaded: rows, restart: resume != nil, resume: resume})
 }
 
 func (l *load) Abort() {}
@@ -47,9 +54,11 @@ func (w writer) Write(ctx context.Context, batch *vector.Batch) error {
 		w.sink.Gate(ctx, true)
 	}
 	rows := text(w.table.Columns, batch.Columns)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.rows[w.table.ID] = append(w.rows[w.table.ID], rows...)
+	w.aside.mu.Lock()
+	defer w.aside.mu.Unlock()
+	for _, row := range rows {
+		w.aside.insert(w.table, row)
+	}
 	return ctx.Err()
 }
 

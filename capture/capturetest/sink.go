@@ -24,7 +24,7 @@ const unchanged = "\x00unchanged"
 type Sink struct {
 	// Gate, if set, is called before each batch of changes is applied, and each run of copied rows is written.
 	Gate func(ctx context.Context, copying bool)
-	// Observe, if set, is called whenever readers would see a new state.
+	// Observe, if set, is called whenever readers would see a new state, in which no table is pending.
 	Observe func(rows func(table string) [][]string)
 
 	mu      sync.Mutex
@@ -59,7 +59,7 @@ func NewSink() *Sink {
 	return &Sink{catalog: new(catalog.Catalog), tables: map[catalog.TableID]map[string][][]string{}}
 }
 
-// Hold keeps what is applied from now on from becoming durable, except by Sync.
+// Hold keeps what is applied from now on from becoming durable.
 func (s *Sink) Hold() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -124,13 +124,11 @@ func resumeOf(log []record) capture.Position {
 	return nil
 }
 
-// Sync implements capture.Sink.
-func (s *Sink) Sync(context.Context) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.durable = len(s.log)
-	return nil
-}
+// Vouch implements capture.Sink.
+func (s *Sink) Vouch(check func() bool) { check() }
+
+// Stalled implements capture.Sink.
+func (s *Sink) Stalled() error { return nil }
 
 // Apply implements capture.Sink. Unlike a real sink, it fails on a change to a missing row.
 func (s *Sink) Apply(ctx context.Context, batch *capture.Batch) error {
@@ -182,11 +180,7 @@ func text(columns []catalog.Column, vectors []*vector.Vector) [][]string {
 	rows := make([][]string, vectors[0].Len())
 	for i := range rows {
 		for j, v := range vectors {
-			value := Null
-			if !v.IsNull(i) {
-				value = string(types.AppendText(nil, columns[j].Type, v.Value(i), types.DefaultFormat))
-			}
-			rows[i] = append(rows[i], value)
+			rows[i] = append(rows[i], printed(columns[j], v.Value(i)))
 		}
 	}
 	return rows
@@ -218,13 +212,14 @@ func (s *Sink) play(r record) error {
 	if r.edit != nil {
 		s.edit(r)
 	}
-	if s.Observe != nil && (r.commits > 0 || r.loaded != nil) {
+	if s.Observe != nil && resumeOf(s.log) != nil && (r.commits > 0 || r.edit != nil) && !slices.ContainsFunc(s.catalog.Tables(), (*catalog.Table).Pending) {
 		s.Observe(s.rows)
 	}
 	return nil
 }
 
 func (s *Sink) edit(r record) {
+	before := s.catalog
 	s.catalog = s.catalog.Apply(*r.edit)
 	for id := range s.tables {
 		if table := s.catalog.Table(id); table == nil || table.State != catalog.Streaming {
@@ -232,13 +227,41 @@ func (s *Sink) edit(r record) {
 		}
 	}
 	for _, table := range r.edit.Put {
-		if rows, loaded := r.loaded[table.ID]; loaded && table.State == catalog.Streaming {
-			s.tables[table.ID] = map[string][][]string{}
-			for _, row := range rows {
-				s.insert(table, row)
+		rows, loaded := r.loaded[table.ID]
+		if !loaded && s.tables[table.ID] == nil {
+			continue
+		}
+		if !loaded {
+			for _, equal := range s.tables[table.ID] {
+				for _, row := range equal {
+					rows = append(rows, reshape(row, before.Table(table.ID), table))
+				}
 			}
 		}
+		s.tables[table.ID] = map[string][][]string{}
+		for _, row := range rows {
+			s.insert(table, row)
+		}
 	}
+}
+
+// reshape returns a row of a table as it is once that has other columns.
+func reshape(row []string, from, to *catalog.Table) (reshaped []string) {
+	for _, column := range to.Columns {
+		if i := slices.IndexFunc(from.Columns, func(c catalog.Column) bool { return c.ID == column.ID }); i >= 0 {
+			reshaped = append(reshaped, row[i])
+		} else {
+			reshaped = append(reshaped, printed(column, *column.Missing))
+		}
+	}
+	return reshaped
+}
+
+func printed(column catalog.Column, value types.Value) string {
+	if value.Null {
+		return Null
+	}
+	return string(types.AppendText(nil, column.Type, value, types.DefaultFormat))
 }
 
 func (s *Sink) insert(table *catalog.Table, row []string) {

@@ -60,7 +60,6 @@ func TestUnboundedWALNeedsConsent(t *testing.T) {
 		t.Errorf("a query on the keyless table gave %v", err)
 	}
 	pair.Write(t, "ALTER TABLE keyless REPLICA IDENTITY FULL; INSERT INTO keyless VALUES (1)")
-	pgtest.Exec(t, pair.Replica, "CALL pilaster.recopy('keyless')")
 	pair.CompareTables(t)
 }
 
@@ -81,7 +80,11 @@ func TestViewsAndProcedures(t *testing.T) {
 	holds("rows = 2 AND dead_rows = 0 AND containers = 1 FROM pilaster.tables")
 
 	pair.Write(t, "ALTER TABLE t ADD n int DEFAULT 7")
-	holds("state = 'stopped' AND reason LIKE '%was added' AND remedy LIKE '%recopy%' FROM pilaster.tables")
+	pair.CompareTables(t)
+	pair.Write(t, "ALTER TABLE t REPLICA IDENTITY NOTHING")
+	holds("state = 'stopped' AND reason LIKE '%no replica identity%' AND remedy LIKE '%IDENTITY DEFAULT%' FROM pilaster.tables")
+	pair.Write(t, "ALTER TABLE t REPLICA IDENTITY DEFAULT")
+	pair.CompareTables(t)
 	pgtest.Exec(t, pair.Replica, "CALL pilaster.recopy('public.t')")
 	pair.CompareTables(t)
 	for call, want := range map[string]string{"recopy()": "42883", "moveout(1)": "42883", "recopy('absent')": "42P01", "recopy('v')": "55000"} {

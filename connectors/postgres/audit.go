@@ -59,11 +59,11 @@ func (a *audit) take(ctx context.Context, approach capture.Approach) error {
 	made, pid := make(chan struct{}), conn.PID()
 	watching.Go(func() { s.watchSlot(ctx, pid, approach, made) })
 	approach.Begin()
-	sn.point, sn.name, err = s.createSlot(ctx, conn, s.name+randomSuffix(), true)
+	sn.point.LSN, sn.name, err = s.createSlot(ctx, conn, s.name+randomSuffix(), true)
 	if close(made); err != nil {
 		return err
 	}
-	approach.At(decode.At(sn.point))
+	approach.At(sn.Position())
 	return sn.keep(ctx)
 }
 

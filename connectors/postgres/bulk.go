@@ -45,7 +45,7 @@ const (
 
 func (st *stream) farBehind() bool {
 	at := uint64(st.decoder.LSN())
-	return min(st.flushed.Load(), uint64(st.end.LSN)) > at+st.bulk.behind && at >= st.bulkFrom
+	return st.flushed.Load() > at+st.bulk.behind && at >= st.bulkFrom
 }
 
 // bulkRead is one connection's run of fetches.
@@ -57,7 +57,7 @@ type bulkRead struct {
 	refusal error           // why the source would not go on
 }
 
-// readBulk fetches until the stream is done, is near the source, or is better off live.
+// readBulk fetches until the stream is near the source, or is better off live.
 func (st *stream) readBulk(ctx context.Context) error {
 	// The copy starts where the slot is, and would decode again all that was not acknowledged.
 	if err := st.advanceSlot(ctx, decode.LSN(st.feed.Durable())); err != nil {
@@ -99,7 +99,7 @@ func (r *bulkRead) prepare(ctx context.Context, conn *pgconn.PgConn) error {
 		return nil
 	}
 	if err == nil {
-		_, err = r.verify(ctx, r.decoder.LSN()) // nobody had moved the slot when it was copied
+		err = r.confirm(ctx) // nobody had moved the slot when it was copied
 	}
 	return err
 }
@@ -143,7 +143,7 @@ func (r *bulkRead) fetch(ctx context.Context, socket io.ReadWriter) error {
 		return err
 	}
 	reader := wire.NewReader(wire.ReadAhead(ctx, socket, int(min(cmp.Or(r.options.ReadAhead, maxReadAhead), maxReadAhead))))
-	for r.refusal == nil && !r.decoder.Done() {
+	for r.refusal == nil {
 		if len(r.asked) == 0 || len(r.asked) == 1 && r.flowing {
 			if err := r.ask(ctx, socket); err != nil || len(r.asked) == 0 {
 				return err
@@ -176,8 +176,8 @@ func (r *bulkRead) ask(ctx context.Context, socket io.Writer) error {
 		}
 		return nil
 	}
-	end := min(flushed, r.end.LSN)
-	if page := pglogrepl.LSN(r.server.WALPageBytes); end == flushed && end%page == 0 {
+	end := flushed
+	if page := pglogrepl.LSN(r.server.WALPageBytes); end%page == 0 {
 		end -= 8 * page // the flush probably ends within a record, for the rest of which a fetch would wait
 	}
 	if uint64(end) <= uint64(from)+r.bulk.behind {

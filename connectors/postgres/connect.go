@@ -26,6 +26,7 @@ const (
 	undefinedObject       = "42704"
 	notInPrerequisite     = "55000"
 	objectInUse           = "55006"
+	undefinedFile         = "58P01"
 	lockNotAvailable      = "55P03"
 	deadlockDetected      = "40P01"
 	outOfLocks            = "53200"
@@ -51,6 +52,9 @@ var pinned = map[string]string{
 	"synchronous_commit": "local",
 	"row_security":       "off", // a policy then fails the copy, and does not filter it
 	"lock_timeout":       "3s",  // long enough for autovacuum to give way
+
+	// The source then lets go of the locks, snapshots and slots of a replica that has vanished.
+	"tcp_keepalives_idle": "30", "tcp_keepalives_interval": "10", "tcp_keepalives_count": "3",
 
 	"jit": "off", "max_parallel_workers_per_gather": "0", "synchronize_seqscans": "off",
 }

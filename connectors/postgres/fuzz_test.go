@@ -20,7 +20,7 @@ func FuzzReplicationMessages(f *testing.F) {
 		const start = 100
 		for _, live := range []bool{true, false} {
 			feed := capture.NewFeed(capturetest.NewSink())
-			st, err := new(Source).newStream(feed, decode.At(start), nil)
+			st, err := new(Source).newStream(feed, decode.At(start))
 			must(t, err)
 			handle := st.handleLive
 			if !live {

@@ -7,16 +7,19 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"pilaster/capture"
+	"pilaster/connectors/postgres/decode"
 )
 
 // Guard keeps the replica from harming the source. It ends the stream before commits come to
-// wait for it, and unpublishes a table that has lost its key.
-func (s *Source) Guard(ctx context.Context) error {
+// wait for it, and unpublishes a table that has lost its key. It returns where the log ends.
+func (s *Source) Guard(ctx context.Context) (capture.Position, error) {
 	// The stream is noted first, so that what is seen here cannot be older than it.
 	interrupt := s.interrupt.Load()
 	st, err := s.standing(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	cause := s.refuseElection(st.standbys)
 	if !st.published {
@@ -29,7 +32,7 @@ func (s *Source) Guard(ctx context.Context) error {
 		s.log.Warn("the slot is near max_slot_wal_keep_size, past which every table must be copied again",
 			"held", humanize.IBytes(uint64(st.held)), "left", humanize.IBytes(uint64(st.spare)))
 	}
-	return s.unpublishUnfit(ctx)
+	return decode.At(st.flushed), s.unpublishUnfit(ctx)
 }
 
 // refuseElection fails if the source could choose the replica as a synchronous standby.

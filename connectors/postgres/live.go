@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"pilaster/capture"
 	"pilaster/connectors/postgres/decode"
@@ -31,13 +32,40 @@ const (
 	xlogHeaderBytes = 25 // the kind, two positions and the source's clock
 )
 
-// readLive follows the replication protocol, until the stream is done or has fallen far behind.
+// readLive follows the replication protocol, until the stream has fallen far behind.
 func (st *stream) readLive(ctx context.Context) error {
 	conn, err := st.connectReplication(ctx)
 	if err != nil {
 		return err
 	}
 	defer hangUp(conn)
+	return st.replicate(ctx, conn, replication{
+		slot: st.name, from: st.decoder.LSN(), durable: st.feed.Durable,
+		started: func(ctx context.Context) error {
+			st.sender.Store(&watched(conn).backend)
+			return st.confirm(ctx) // only now can nobody else move the slot
+		},
+		read: st.follow,
+	})
+}
+
+func (st *stream) follow(ctx context.Context, reader *wire.Reader) error {
+	if err := st.begin(ctx); err != nil {
+		return err
+	}
+	return st.pump(ctx, reader, st.handleLive)
+}
+
+// replication is one use of the replication protocol.
+type replication struct {
+	slot    string
+	from    pglogrepl.LSN
+	durable func() capture.Position     // what to acknowledge
+	started func(context.Context) error // if set, runs before anything is acknowledged
+	read    func(context.Context, *wire.Reader) error
+}
+
+func (st *stream) replicate(ctx context.Context, conn *pgconn.PgConn, r replication) error {
 	socket, giveBack, err := borrow(ctx, conn)
 	if err != nil {
 		return err
@@ -45,28 +73,25 @@ func (st *stream) readLive(ctx context.Context) error {
 	defer giveBack()
 	input := &timedReader{socket: socket}
 	reader := wire.NewReader(input)
-	if err := whileInUse(ctx, func() error { return st.startReplication(socket, reader) }); err != nil {
+	if err := whileInUse(ctx, func() error { return st.startReplication(socket, reader, r) }); err != nil {
 		return fmt.Errorf("start replication: %w", err)
 	}
-	// Only now can nobody else move the slot.
-	if _, err := st.verify(ctx, st.decoder.LSN()); err != nil {
-		return err
+	if r.started != nil {
+		if err := r.started(ctx); err != nil {
+			return err
+		}
 	}
-
 	var acknowledging sync.WaitGroup
 	defer acknowledging.Wait()
 	live, stop := context.WithCancel(ctx)
 	defer stop()
-	acknowledging.Go(func() { st.acknowledge(live, socket, &input.heard) })
-	if err := st.begin(ctx); err != nil {
-		return err
-	}
-	return st.pump(ctx, reader, st.handleLive)
+	acknowledging.Go(func() { acknowledge(live, socket, &input.heard, r.durable) })
+	return r.read(ctx, reader)
 }
 
-func (st *stream) startReplication(socket net.Conn, reader *wire.Reader) error {
+func (st *stream) startReplication(socket net.Conn, reader *wire.Reader, r replication) error {
 	err := wire.SendQuery(socket, fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names %s, binary '%t')",
-		st.name, st.decoder.LSN(), st.publicationOption(), st.binary))
+		r.slot, r.from, st.publicationOption(), st.binary))
 	refusal := errors.New("the source did not begin a stream")
 	for err == nil {
 		switch m, ok := reader.Next(); {
@@ -110,7 +135,7 @@ func (st *stream) handleLive(b *capture.Builder, m wire.Message) (leave bool, er
 
 // acknowledge keeps reporting the durable position, as written, flushed and applied alike. It
 // asks a silent source for an answer. A write that fails is left for the reader to notice.
-func (st *stream) acknowledge(ctx context.Context, socket net.Conn, heard *atomic.Bool) {
+func acknowledge(ctx context.Context, socket net.Conn, heard *atomic.Bool, position func() capture.Position) {
 	ticker := time.NewTicker(statusInterval)
 	defer ticker.Stop()
 	for running, silent := true, 0; running; silent++ {
@@ -123,7 +148,7 @@ func (st *stream) acknowledge(ctx context.Context, socket net.Conn, heard *atomi
 			silent = 0
 		}
 		status := []byte{pglogrepl.StandbyStatusUpdateByteID}
-		durable := uint64(decode.LSN(st.feed.Durable()))
+		durable := uint64(decode.LSN(position()))
 		for _, field := range []uint64{durable, durable, durable, uint64(time.Since(decode.Time(0)).Microseconds())} {
 			status = binary.BigEndian.AppendUint64(status, field)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -24,14 +25,15 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 // rig is a source database, followed into a model sink.
 type rig struct {
-	t          *testing.T
-	url        string // as which the replica logs in
-	conn       *pgx.Conn
-	attachment Attachment
-	options    Options
-	bulk       bulkLimits
-	sink       *capturetest.Sink
-	log        logBuffer
+	t             *testing.T
+	url           string // as which the replica logs in
+	conn          *pgx.Conn
+	attachment    Attachment
+	options       Options
+	bulk          bulkLimits
+	watchInterval time.Duration
+	sink          *capturetest.Sink
+	log           logBuffer
 
 	source   *Source
 	follower *capture.Follower
@@ -126,6 +128,9 @@ func (r *rig) open() *Source {
 	source, err := server.Open(r.attachment, r.options)
 	must(r.t, err)
 	source.bulk = r.bulk
+	if r.watchInterval != 0 {
+		source.watchdog.ticker.Reset(r.watchInterval)
+	}
 	return source
 }
 
@@ -185,6 +190,9 @@ func (r *rig) await() {
 	r.t.Helper()
 	r.eventually("the replica is ready", func() bool { return r.follower.Ready() == nil })
 	must(r.t, r.follower.Await(patience(r.t)))
+	for table := range r.sink.Catalog().All() {
+		must(r.t, r.follower.AwaitTable(patience(r.t), table.ID))
+	}
 }
 
 func (r *rig) table(name string) *catalog.Table {
@@ -240,8 +248,18 @@ func (r *rig) recopy(name string) error {
 // copiedOnce checks that the replica has never started over.
 func (r *rig) copiedOnce() {
 	r.t.Helper()
-	if n := strings.Count(r.log.String(), "copy finished"); n != 1 {
+	if n := r.copies(); n != 1 {
 		r.t.Errorf("the tables were copied %d times", n)
+	}
+}
+
+func (r *rig) copies() int { return strings.Count(r.log.String(), "copy finished") }
+
+// copiedAgain checks that a table has the source's rows, after it was copied again for the reason.
+func (r *rig) copiedAgain(name, reason string) {
+	r.t.Helper()
+	if r.equal(name); !regexp.MustCompile(`will be copied again.* table=public.` + name + ` .*` + reason).MatchString(r.log.String()) {
+		r.t.Errorf("table %s was not copied again because of %q", name, reason)
 	}
 }
 

@@ -9,48 +9,6 @@ import (
 	"pilaster/internal/catalog"
 )
 
-// changes lists what can be done to table t, and why that stops it. An empty reason means that it goes on.
-var changes = []struct{ ddl, reason string }{
-	{"ALTER TABLE t ADD extra int DEFAULT 7", `column "extra" was added`},
-	{"ALTER TABLE t DROP n; ALTER TABLE t ADD n int", `column "n" was dropped`},
-	{"ALTER TABLE t RENAME n TO k; ALTER TABLE t ADD n int", `"n" was renamed to "k"`},
-	{"ALTER TABLE t ALTER n TYPE bigint", `type of column "n"`},
-	{"ALTER TABLE t ALTER n TYPE int USING n * 100", "rewritten"},
-	{"ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'", `type mood of column "m"`},
-	{"ALTER TYPE pair ADD ATTRIBUTE c int", `type pair[] of column "p"`},
-	{"ALTER TABLE t ADD extra int; UPDATE t SET n = 5; ALTER TABLE t DROP extra", "number of columns"},
-	{"ALTER TABLE t REPLICA IDENTITY USING INDEX t_code_key", "replica identity"},
-	{"ALTER PUBLICATION {name} DROP TABLE t; UPDATE t SET n = 5; ALTER PUBLICATION {name} ADD TABLE t", "out of the publication"},
-
-	{"VACUUM FULL t", ""},
-	{"REINDEX TABLE CONCURRENTLY t", ""},
-	{"GRANT SELECT ON t TO PUBLIC; CREATE INDEX ON t (n); ALTER TABLE t ALTER n SET DEFAULT 3; ANALYZE t", ""},
-	{"ALTER TABLE t REPLICA IDENTITY FULL", ""},
-}
-
-func TestAChangedTableStopsAlone(t *testing.T) {
-	r := follow(t, `
-		CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE TYPE pair AS (a int, b int);
-		CREATE TABLE bystander (id serial PRIMARY KEY)`)
-	for i, c := range changes {
-		r.exec(`DROP TABLE IF EXISTS t; CREATE TABLE t (id int PRIMARY KEY, code int NOT NULL UNIQUE, m mood, p pair[], n int);
-			INSERT INTO t (id, code, m, n) VALUES (1, 1, 'glad', 1)`)
-		r.idle("t", catalog.Excluded, "created after")
-		must(t, r.recopy("t"))
-		r.exec(c.ddl)
-		if i%2 == 0 { // it must be seen with or without a later write
-			r.exec("UPDATE t SET n = 2")
-		}
-		r.exec("INSERT INTO bystander DEFAULT VALUES")
-		if c.reason != "" {
-			r.idle("t", catalog.Stopped, c.reason)
-			must(t, r.recopy("t"))
-		}
-		r.exec("UPDATE t SET n = 3")
-		r.equal("t", "bystander")
-	}
-}
-
 func TestHarmlessChangesAreFollowed(t *testing.T) {
 	r := follow(t, `CREATE TYPE mood AS ENUM ('sad');
 		CREATE TABLE t (id int PRIMARY KEY, code int NOT NULL UNIQUE, n int NOT NULL UNIQUE, m mood); CREATE TABLE doomed (id int PRIMARY KEY)`)
@@ -67,13 +25,10 @@ func TestHarmlessChangesAreFollowed(t *testing.T) {
 	r.copiedOnce()
 }
 
-func TestAlteredPublicationStopsItsTables(t *testing.T) {
+func TestAlteredPublicationIsMended(t *testing.T) {
 	r := follow(t, oneTable)
 	r.exec("ALTER PUBLICATION {name} SET (publish = 'insert')", "DELETE FROM t")
-	r.idle("t", catalog.Stopped, "publication was altered")
-	r.stop()
-	r.start()
-	r.await()
+	r.copiedAgain("t", "publication was altered")
 	r.exec("INSERT INTO t VALUES (2, 2), (3, 3); DELETE FROM t WHERE id = 2")
 	r.equal("t")
 }
@@ -120,6 +75,8 @@ func TestTableThatLosesItsKeyIsUnpublished(t *testing.T) {
 	r.awaitLog("taken out of the publication")
 	r.exec("UPDATE t SET n = 2")
 	r.idle("t", catalog.Stopped, "no primary key")
+	r.exec("ALTER TABLE t ADD PRIMARY KEY (n)")
+	r.equal("t")
 }
 
 func TestTablesAreChosenByPattern(t *testing.T) {
@@ -167,21 +124,23 @@ func TestRowSecurityNeverFiltersACopy(t *testing.T) {
 	r.start()
 	r.idle("t", catalog.Excluded, "row security")
 	r.exec("ALTER ROLE " + role + " BYPASSRLS")
-	must(t, r.recopy("t"))
 	r.equal("t")
 }
 
-func TestRewriteStopsATableOnlyIfItMayChangeValues(t *testing.T) {
+func TestRewriteMeansACopyOnlyIfItMayChangeValues(t *testing.T) {
 	r := follow(t, `
 		CREATE TABLE narrow (id int PRIMARY KEY); CREATE TABLE toasted (id int PRIMARY KEY, body text);
 		INSERT INTO narrow VALUES (1); INSERT INTO toasted VALUES (1);
 		ALTER TABLE narrow ADD n int DEFAULT 7; ALTER TABLE toasted ADD n int DEFAULT 7; ALTER TABLE toasted ALTER n DROP DEFAULT`)
 	for _, table := range []string{"narrow", "toasted"} {
+		copies := r.copies()
 		r.exec("VACUUM FULL " + table)
 		r.equal(table)
 		r.exec(fmt.Sprintf("ALTER TABLE %s ALTER n SET NOT NULL; TRUNCATE %[1]s; INSERT INTO %[1]s (id, n) VALUES (2, 2)", table))
-		r.equal(table)
+		if r.equal(table); r.copies() != copies {
+			t.Errorf("table %s was copied again", table)
+		}
 		r.exec(fmt.Sprintf("ALTER TABLE %s ALTER n TYPE int USING n * 100; CLUSTER %[1]s USING %[1]s_pkey", table))
-		r.idle(table, catalog.Stopped, "rewritten")
+		r.copiedAgain(table, "rewritten")
 	}
 }

@@ -18,6 +18,7 @@ const blockerDelay = 3 * time.Second
 
 // standing is what the source says of itself and of the replica's slot.
 type standing struct {
+	server    decode.Server
 	flushed   pglogrepl.LSN
 	standbys  string // synchronous_standby_names
 	published bool
@@ -33,11 +34,14 @@ func (s *Source) standing(ctx context.Context) (st standing, err error) {
 		SELECT flushed, current_setting('synchronous_standby_names'), EXISTS (SELECT FROM pg_publication WHERE pubname = $2),
 			slot_name IS NOT NULL, coalesce(wal_status = 'lost' OR to_jsonb(s)->>'invalidation_reason' IS NOT NULL, false),
 			coalesce(confirmed_flush_lsn, '0/0'), coalesce(flushed - restart_lsn, 0)::int8,
-			CASE WHEN safe_wal_size IS NULL THEN -1 ELSE greatest(safe_wal_size, 0) END
+			CASE WHEN safe_wal_size IS NULL THEN -1 ELSE greatest(safe_wal_size, 0) END,
+			(extract(epoch FROM pg_postmaster_start_time()) * 1000000)::int8, ('x' || left(pg_walfile_name(flushed), 8))::bit(32)::int8
 		FROM pg_current_wal_flush_lsn() flushed LEFT JOIN pg_replication_slots s ON slot_name = $1`, s.name, s.reading.Publication,
-	).Scan(&st.flushed, &st.standbys, &st.published, &st.slotted, &st.invalid, &st.confirmed, &st.held, &st.spare)
+	).Scan(&st.flushed, &st.standbys, &st.published, &st.slotted, &st.invalid, &st.confirmed, &st.held, &st.spare, &st.server.Started, &st.server.Timeline)
 	if err == nil {
 		s.flushed.Store(uint64(st.flushed))
+	} else if hasCode(err, notInPrerequisite) { // it is a standby, and the address may lead to the primary next time
+		s.control.Reset()
 	}
 	return st, s.server.explain(err)
 }
@@ -47,8 +51,14 @@ func (s *Source) Verify(ctx context.Context, from capture.Position) error {
 	if err := s.vet(ctx); err != nil {
 		return err
 	}
-	_, err := s.verify(ctx, decode.LSN(from))
-	return err
+	if _, err := s.verify(ctx, decode.LSN(from)); err != nil {
+		return err
+	}
+	// If it never heard that its connection was closed, the last stream's end still has the slot.
+	if sender := s.sender.Swap(nil); sender != nil && *sender != "" {
+		_, _ = s.control.Exec(ctx, terminateSQL+*sender) // otherwise it times out
+	}
+	return nil
 }
 
 func (s *Source) verify(ctx context.Context, from pglogrepl.LSN) (standing, error) {
@@ -75,9 +85,13 @@ func (s *Source) verify(ctx context.Context, from pglogrepl.LSN) (standing, erro
 func (s *Source) createSlot(ctx context.Context, conn *pgconn.PgConn, name string, temporary bool) (point pglogrepl.LSN, snapshot string, err error) {
 	pid := conn.PID()
 	defer time.AfterFunc(blockerDelay, func() { s.nameBlockers(ctx, pid) }).Stop()
-	slot, err := pglogrepl.CreateReplicationSlot(ctx, conn, name, "pgoutput", pglogrepl.CreateReplicationSlotOptions{
-		Temporary: temporary, SnapshotAction: "EXPORT_SNAPSHOT", Mode: pglogrepl.LogicalReplication,
-	})
+	kind := "LOGICAL pgoutput EXPORT_SNAPSHOT"
+	if temporary {
+		kind = "TEMPORARY " + kind
+	} else if s.server.Version >= 17_00_00 { // a standby that synchronizes slots then keeps a copy of it
+		kind = "LOGICAL pgoutput (SNAPSHOT 'export', FAILOVER true)"
+	}
+	slot, err := pglogrepl.ParseCreateReplicationSlot(conn.Exec(ctx, "CREATE_REPLICATION_SLOT "+name+" "+kind))
 	if err != nil {
 		return 0, "", fmt.Errorf("create slot %s: %w", name, err)
 	}

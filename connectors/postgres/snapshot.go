@@ -3,9 +3,10 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"math"
 	"time"
 
-	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"pilaster/capture"
@@ -24,7 +25,9 @@ const (
 type snapshot struct {
 	source  *Source
 	restart bool // that slot is the replica's own
-	point   pglogrepl.LSN
+	point   decode.Position
+	slot    string
+	owner   *pgconn.PgConn // made the slot, which lasts as long as it does if temporary
 	schema  *schema.Schema
 	pool    *pgxpool.Pool
 	keeper  *pgxpool.Conn // stays in the snapshot, so that others can join it
@@ -63,26 +66,31 @@ func (s *Source) Snapshot(ctx context.Context, tables []catalog.TableID, restart
 
 func (sn *snapshot) take(ctx context.Context) (err error) {
 	s := sn.source
-	conn, err := s.connectReplication(ctx)
+	// Should the server change after this, the stream finds that out.
+	now, err := s.standing(ctx)
 	if err != nil {
 		return err
 	}
-	defer hangUp(conn)
-	slot := s.name
-	if !sn.restart {
-		slot += randomSuffix()
+	if sn.owner, err = s.connectReplication(ctx); err != nil {
+		return err
 	}
-	sn.point, sn.name, err = s.createSlot(ctx, conn, slot, !sn.restart)
+	if sn.slot, sn.point.Server = s.name, now.server; !sn.restart {
+		sn.slot += randomSuffix()
+	}
+	sn.point.LSN, sn.name, err = s.createSlot(ctx, sn.owner, sn.slot, !sn.restart)
 	if hasCode(err, limitExceeded) {
 		return &capture.Refusal{Reason: "no replication slot is free for its copy", Remedy: "raise max_replication_slots, or drop a slot that is not used."}
 	}
 	if err != nil {
 		return err
 	}
+	if sn.restart {
+		defer hangUp(sn.owner)
+	}
 	return sn.keep(ctx)
 }
 
-// keep exports a slot's snapshot again, which frees the replication connection and a temporary slot.
+// keep exports a slot's snapshot again, which frees the replication connection for other use.
 func (sn *snapshot) keep(ctx context.Context) (err error) {
 	if sn.keeper, err = sn.join(ctx); err != nil {
 		return err
@@ -108,15 +116,33 @@ func (sn *snapshot) join(ctx context.Context) (*pgxpool.Conn, error) {
 	return conn, nil
 }
 
-func (sn *snapshot) Position() capture.Position { return decode.At(sn.point) }
+func (sn *snapshot) Position() capture.Position { return sn.point.Append(nil) }
 
 func (sn *snapshot) Schema() capture.Schema { return sn.schema }
 
-func (sn *snapshot) Close(used bool) {
+// Stream reads the temporary slot, which only the connection that made it can.
+func (sn *snapshot) Stream(ctx context.Context, feed *capture.Feed) error {
+	sn.release()
+	st, err := sn.source.newStream(feed, sn.Position())
+	if err != nil {
+		return err
+	}
+	st.bulkFrom = math.MaxUint64
+	return st.replicate(ctx, sn.owner, replication{slot: sn.slot, from: sn.point.LSN, durable: feed.Durable, read: st.follow})
+}
+
+// release ends the snapshot's transactions, which hold back vacuum.
+func (sn *snapshot) release() {
 	if sn.keeper != nil {
 		sn.keeper.Release() // the pool closes a connection that comes back in a transaction
 	}
 	sn.pool.Close()
+}
+
+func (sn *snapshot) Close(used bool) {
+	if sn.release(); sn.owner != nil {
+		hangUp(sn.owner)
+	}
 	if sn.restart && !used {
 		ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
 		defer cancel()

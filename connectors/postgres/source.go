@@ -41,15 +41,16 @@ type Options struct {
 
 // Source is a database that is being followed. It implements capture.Source.
 type Source struct {
-	server  *Server
-	name    string // of the slot, and of the publication unless that is borrowed
-	options Options
-	log     *slog.Logger
-	config  *pgxpool.Config
-	control *pgxpool.Pool
-	reading schema.Options
-	bulk    bulkLimits
-	vetted  bool // a recalled server has passed the preflight
+	server   *Server
+	name     string // of the slot, and of the publication unless that is borrowed
+	options  Options
+	log      *slog.Logger
+	config   *pgxpool.Config
+	control  *pgxpool.Pool
+	watchdog *watchdog
+	reading  schema.Options
+	bulk     bulkLimits
+	vetted   bool // a recalled server has passed the preflight
 
 	// unsendable maps the tables that hold a value which the source cannot send to their *capture.Refusal.
 	unsendable sync.Map
@@ -67,6 +68,7 @@ type Source struct {
 
 	flushed   atomic.Uint64                           // the source's flush position at the guard's last look
 	interrupt atomic.Pointer[context.CancelCauseFunc] // ends the running Stream
+	sender    atomic.Pointer[string]                  // the source's end of the last live stream, as the watchdog names it
 	warned    atomic.Bool                             // that the slot is near its limit
 }
 
@@ -83,6 +85,7 @@ func (s *Server) Open(a Attachment, options Options) (*Source, error) {
 			Database: catalog.Database{Name: s.origin.Database, Settings: s.Settings},
 		},
 	}
+	source.watchdog = newWatchdog(source.config, source.log)
 	var err error
 	source.control, err = source.newPool(controlConnections)
 	source.reading.Prober = &schema.Prober{Source: source.control}
@@ -90,11 +93,16 @@ func (s *Server) Open(a Attachment, options Options) (*Source, error) {
 }
 
 // Close ends the source's connections. The slot and the publication stay.
-func (s *Source) Close() { s.control.Close() }
+func (s *Source) Close() {
+	s.control.Close()
+	s.watchdog.stop()
+}
 
 // Reaches reports whether position covers every transaction that target does.
 func (s *Source) Reaches(position, target capture.Position) bool {
-	return decode.LSN(position) >= decode.LSN(target)
+	p, _ := decode.ParsePosition(position) // what is no position lies before all
+	t, _ := decode.ParsePosition(target)
+	return p.Reaches(t)
 }
 
 // Format prints a position as Postgres does.
@@ -111,6 +119,9 @@ func (s *Source) Inspect(ctx context.Context, delivered []capture.TransactionID)
 
 // inspect reads the catalog only if its digest has changed, and that only if anything has committed.
 func (s *Source) inspect(ctx context.Context, delivered []capture.TransactionID) (*schema.Schema, error) {
+	if covering := s.covering(delivered); covering != nil {
+		return covering, nil
+	}
 	visibility, err := s.awaitVisible(ctx, delivered)
 	if err != nil {
 		return nil, s.server.explain(err)
@@ -138,6 +149,19 @@ func (s *Source) inspect(ctx context.Context, delivered []capture.TransactionID)
 	}
 	last.visibility, last.digest = visibility, digest
 	return last.schema, nil
+}
+
+// covering returns the last schema if it was read after the given transactions, as it is for most of a backlog.
+func (s *Source) covering(delivered []capture.TransactionID) *schema.Schema {
+	if len(delivered) == 0 {
+		return nil
+	}
+	s.inspecting.Lock()
+	defer s.inspecting.Unlock()
+	if seen, _ := seesAll(s.inspected.visibility, delivered); !seen {
+		return nil
+	}
+	return s.inspected.schema
 }
 
 // awaitVisible returns a pg_snapshot that sees the transactions. The stream can deliver a

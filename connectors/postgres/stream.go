@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,21 +16,20 @@ import (
 	"pilaster/internal/catalog"
 )
 
-// stream is one call of Source.Stream. Its live and bulk readers take turns at one decoder.
+// stream is one call of Source.Stream, whose live and bulk readers take turns at one decoder, or of a snapshot's.
 type stream struct {
 	*Source
 	feed    *capture.Feed
 	decoder *decode.Stream
-	end     decode.Position
 	// binary is cheaper for both sides, but holds for all columns or none.
 	binary bool
 	// bulkFrom keeps the stream live until it is past whatever made a bulk read give up.
 	bulkFrom uint64
 }
 
-// Stream feeds the changes after from, up to until if that is not nil.
-func (s *Source) Stream(ctx context.Context, feed *capture.Feed, from, until capture.Position) error {
-	st, err := s.newStream(feed, from, until)
+// Stream feeds the changes after from, until it fails.
+func (s *Source) Stream(ctx context.Context, feed *capture.Feed, from capture.Position) error {
+	st, err := s.newStream(feed, from)
 	if err != nil {
 		return capture.Fatal(err)
 	}
@@ -38,39 +38,31 @@ func (s *Source) Stream(ctx context.Context, feed *capture.Feed, from, until cap
 	s.interrupt.Store(&interrupt)
 	defer s.interrupt.Store(nil)
 
-	for err == nil && !st.decoder.Done() {
+	for err == nil {
 		err = st.turn(ctx)
 	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
+	return cmp.Or(context.Cause(ctx), err)
 }
 
-func (s *Source) newStream(feed *capture.Feed, from, until capture.Position) (*stream, error) {
+func (s *Source) newStream(feed *capture.Feed, from capture.Position) (*stream, error) {
 	start, err := decode.ParsePosition(from)
 	if err != nil {
 		return nil, err
 	}
-	st := &stream{Source: s, feed: feed, end: decode.Position{LSN: decode.Forever}, binary: true}
-	if until != nil {
-		if st.end, err = decode.ParsePosition(until); err != nil {
-			return nil, err
-		}
-	}
+	st := &stream{Source: s, feed: feed, binary: true}
 	var targets []decode.Target
-	for _, table := range feed.Catalog().Tables() {
+	for table := range feed.Catalog().All() {
 		if table.State != catalog.Streaming || table.Virtual {
 			continue
 		}
-		declared, ok := schema.Declared(table)
+		target, ok := schema.Target(table)
 		if !ok {
 			return nil, fmt.Errorf("table %s was copied by another version of Pilaster", table.QualifiedName())
 		}
-		targets = append(targets, decode.Target{Table: table, Declared: declared})
+		targets = append(targets, target)
 		st.binary = st.binary && !slices.ContainsFunc(table.Columns, func(c catalog.Column) bool { return !decode.ReadsBinary(c.Type) })
 	}
-	st.decoder = decode.NewStream(targets, start, st.end.LSN)
+	st.decoder = decode.NewStream(targets, start)
 	return st, nil
 }
 
@@ -81,6 +73,9 @@ func (st *stream) turn(ctx context.Context) error {
 		return err
 	}
 	if err := st.refuseElection(now.standbys); err != nil {
+		return err
+	}
+	if err := st.adopt(ctx, now); err != nil {
 		return err
 	}
 	st.decoder.Reconnect()
@@ -98,8 +93,8 @@ func (st *stream) begin(ctx context.Context) error {
 	})
 }
 
-// pump passes messages to handle, all those at hand to one batch, until handle says to stop or
-// the decoder is done. After an error from handle the stream must end, as the batch is lost.
+// pump passes messages to handle, all those at hand to one batch, until handle says to stop.
+// After an error from handle the stream must end, as the batch is lost.
 func (st *stream) pump(ctx context.Context, reader *wire.Reader, handle func(*capture.Builder, wire.Message) (stop bool, err error)) error {
 	stop := false
 	fill := func(b *capture.Builder) (err error) {
@@ -113,7 +108,6 @@ func (st *stream) pump(ctx context.Context, reader *wire.Reader, handle func(*ca
 			} else {
 				stop, err = handle(b, m)
 			}
-			stop = stop || st.decoder.Done()
 		}
 		if st.decoder.InTransaction() {
 			st.decoder.Mark(b)

@@ -11,7 +11,6 @@ import (
 	"github.com/jackc/pglogrepl"
 
 	"pilaster/connectors/postgres/decode"
-	"pilaster/internal/catalog"
 	"pilaster/internal/pgtest"
 )
 
@@ -268,7 +267,7 @@ func TestCatalogIsJudgedOnlyOnceTheCommitIsVisible(t *testing.T) {
 	server := pgtest.Start(t, "synchronous_standby_names=absent", "synchronous_commit=local")
 	r := rigOn(t, server, oneTable)
 	r.sink.Observe = func(rows func(string) [][]string) {
-		if len(rows("public.t")) == 2 {
+		if got := fmt.Sprint(rows("public.t")); strings.Contains(got, "[1 1]") && strings.Contains(got, "200") {
 			t.Error("readers saw a new row beside one from before the rewrite")
 		}
 	}
@@ -286,5 +285,5 @@ func TestCatalogIsJudgedOnlyOnceTheCommitIsVisible(t *testing.T) {
 	time.Sleep(statusInterval) // in which a careless replica would apply it
 	r.exec("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'")
 	must(t, <-committed)
-	r.idle("t", catalog.Stopped, "rewritten")
+	r.copiedAgain("t", "rewritten")
 }

@@ -4,7 +4,10 @@ package catalog
 
 import (
 	"cmp"
+	"encoding/json"
+	"iter"
 	"maps"
+	"reflect"
 	"slices"
 
 	"pilaster/internal/types"
@@ -27,16 +30,18 @@ type Column struct {
 	NotNull bool
 	// Domain is the domain that the column is declared as, if it is. Type is then its base.
 	Domain types.OID `json:",omitempty"`
+	// Missing is its value in the rows that are older than it, if it was added after the table was copied.
+	Missing *types.Value `json:",omitempty"`
 }
 
 // State says whether a table can be read.
 type State string
 
-// The states of a table. Only a Streaming one can be read.
+// The states of a table. Only a Streaming one has rows.
 const (
 	Copying   State = "copying"
 	Streaming State = "streaming"
-	Stopped   State = "stopped"  // it was replicated, until something changed
+	Stopped   State = "stopped"  // it was replicated, and cannot be copied again as it is
 	Excluded  State = "excluded" // it cannot be replicated safely
 )
 
@@ -71,8 +76,16 @@ type Table struct {
 	Unlisted bool `json:",omitempty"`
 
 	State  State
-	Reason string // why the table is Stopped or Excluded
+	Reason string // why the table is Stopped, Excluded, or Copying after the first copy
 	Remedy string // how to mend that
+
+	// Ahead is set while the table is ahead of the others: its definition or its rows are those
+	// of this later position in the source's log. It takes changes, and cannot be read until then.
+	Ahead []byte `json:",omitempty"`
+	// Copied, if set, is the position up to which its copy had the table's changes.
+	Copied []byte `json:",omitempty"`
+	// Revision rises when the table's changes must be decoded in another way.
+	Revision int `json:",omitempty"`
 
 	// SourceState is the connector's own record of the table, stored with it.
 	SourceState []byte
@@ -80,6 +93,22 @@ type Table struct {
 
 // QualifiedName returns schema.name, for messages.
 func (t *Table) QualifiedName() string { return t.Schema + "." + t.Name }
+
+// Equal compares two descriptions as they are stored, since one may have been read back.
+func (t *Table) Equal(other *Table) bool {
+	if reflect.DeepEqual(t, other) {
+		return true
+	}
+	a, errA := json.Marshal(t)
+	b, errB := json.Marshal(other)
+	return errA == nil && errB == nil && slices.Equal(a, b)
+}
+
+// Readable reports whether a query may read the table.
+func (t *Table) Readable() bool { return t.State == Streaming && t.Ahead == nil }
+
+// Pending reports whether the table cannot be read now, and will become readable by itself.
+func (t *Table) Pending() bool { return t.State == Copying || t.State == Streaming && t.Ahead != nil }
 
 // Database describes the source database as a whole.
 type Database struct {
@@ -104,6 +133,8 @@ type Edit struct {
 	Metadata *Metadata // if set, replaces the metadata
 	Put      []*Table  // added, or replacing the table with the same ID
 	Drop     []TableID
+	// Late says that the source may have made the change before some transactions that are applied already.
+	Late bool
 }
 
 // Apply returns the catalog after the edit.
@@ -130,6 +161,12 @@ func (c *Catalog) Table(id TableID) *Table { return c.byID[id] }
 
 // Lookup returns the table with the given name, or nil.
 func (c *Catalog) Lookup(schema, name string) *Table { return c.byName[[2]string{schema, name}] }
+
+// SameTables reports whether no table has been put or dropped between two catalogs.
+func (c *Catalog) SameTables(other *Catalog) bool { return maps.Equal(c.byID, other.byID) }
+
+// All yields all tables, in no order.
+func (c *Catalog) All() iter.Seq[*Table] { return maps.Values(c.byID) }
 
 // Tables returns all tables, ordered by name.
 func (c *Catalog) Tables() []*Table {

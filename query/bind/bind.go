@@ -41,6 +41,8 @@ type Env struct {
 	Format *types.Format
 	// ComputeViews has a materialized view read as a plain one.
 	ComputeViews bool
+	// Reads, if set, hears of each table that the statement reads, before that is found to be readable.
+	Reads func(*catalog.Table)
 }
 
 // Origin is the table column that a result column shows unchanged, or zero.

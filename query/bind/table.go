@@ -92,10 +92,16 @@ func (b *binder) family(table *catalog.Table, descend bool, at int32) (stored []
 }
 
 func (b *binder) checkReadable(t *catalog.Table, at int32) {
+	if b.env.Reads != nil {
+		b.env.Reads(t)
+	}
+	if t.Readable() {
+		return
+	}
 	err := &sqlerr.Error{Code: sqlerr.ObjectNotInPrerequisiteState, Hint: t.Remedy}
 	switch t.State {
 	case catalog.Streaming:
-		return
+		err.Message, err.Hint = "is catching up with a change", "The view pilaster.tables shows when it is streaming."
 	case catalog.Copying:
 		err.Message = "is still being copied"
 		err.Hint = cmp.Or(t.Remedy, "The view pilaster.tables shows when it is streaming.")

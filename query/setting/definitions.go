@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"pilaster/internal/types"
+	"pilaster/safets"
 )
 
 type definition struct {
@@ -61,6 +62,9 @@ func defineHonoured() {
 	define("application_name", "", assignApplicationName)
 	define("extra_float_digits", "1", integer(nil, -15, 3, func(v *Values, n int) { v.Format.ExtraFloatDigits = n }))
 	define("pilaster.read", "safe", enum("safe", "strong").then(func(v *Values, read string) { v.Strong = read == "strong" }))
+	define("pilaster.max_staleness", "1h", integer(milliseconds, 0, int(safets.MaxStaleness.Milliseconds()), func(v *Values, n int) {
+		v.MaxStaleness = time.Duration(n) * time.Millisecond
+	}))
 	define("pilaster.optimize", "on", boolean.then(func(v *Values, on string) { v.Optimize = on == "on" }))
 	define("pilaster.block_rows", "0", integer(nil, 0, 1<<14, func(v *Values, n int) { v.BlockRows = n }))
 	define("client_min_messages", "notice",

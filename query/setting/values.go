@@ -12,6 +12,7 @@ import (
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/safets"
 )
 
 // maxChanged bounds the settings that one session holds, since custom ones can have any name.
@@ -29,6 +30,8 @@ type Values struct {
 	// ComputeViews has a materialized view read as a plain one.
 	ComputeViews bool
 
+	MaxStaleness time.Duration // of a snapshot that stands in while a table is pending
+
 	StatementTimeout, TransactionTimeout  time.Duration
 	IdleTimeout, IdleInTransactionTimeout time.Duration
 
@@ -43,7 +46,7 @@ type Entry struct{ Name, Value string }
 func Defaults(user string) *Values {
 	return &Values{
 		Format: *types.DefaultFormat, SearchPath: []string{user, "public"},
-		Optimize: true, Notices: true, Warnings: true,
+		Optimize: true, Notices: true, Warnings: true, MaxStaleness: safets.MaxStaleness,
 		user: user, changed: map[string]string{"session_authorization": user},
 	}
 }

@@ -155,7 +155,7 @@ func (r *round) compare(ctx context.Context, result *Result) error {
 	switch {
 	case original == nil:
 		return errDropped
-	case replica == nil || replica.State == catalog.Copying:
+	case replica == nil || replica.Pending():
 		return passing("it is being copied")
 	case replica.State != catalog.Streaming:
 		return &capture.Refusal{Reason: "it is " + string(replica.State) + ": " + replica.Reason}

@@ -15,6 +15,7 @@ const (
 	unchangedCell = 'u' // a value stored out of line, which the update kept
 	textCell      = 't'
 	binaryCell    = 'b'
+	missingCell   = 'm' // not the source's: the row is older than the column
 )
 
 // cell is one value of a row, within its message.
@@ -44,23 +45,34 @@ func (s *Stream) change(b *capture.Builder, c *cursor, op capture.Op) bool {
 	var oldRow, newRow []cell
 	tag := c.uint8()
 	if op != capture.Insert && (tag == 'K' || tag == 'O') {
-		s.oldRow = readRow(c, s.oldRow, len(r.identity))
+		s.oldRow = readRow(c, s.oldRow, len(r.described))
 		if oldRow = s.oldRow; op == capture.Update {
 			tag = c.uint8()
 		}
 	}
 	if op != capture.Delete && tag == 'N' {
-		s.newRow = readRow(c, s.newRow, len(r.identity))
+		s.newRow = readRow(c, s.newRow, len(r.described))
 		newRow = s.newRow
 	}
 	if !c.done() || op == capture.Delete && oldRow == nil || op != capture.Delete && newRow == nil {
 		return false
 	}
 
-	if reason := r.store(b.Add(r.Table, op, size), op, oldRow, newRow); reason != "" {
+	if r.places != nil {
+		oldRow, newRow = r.arrange(&s.arranged[0], oldRow), r.arrange(&s.arranged[1], newRow)
+	}
+	reason := r.store(b.Add(r.Table, op, size), op, oldRow, newRow)
+	if r.labels != nil && newRow != nil {
+		switch r.sightLabels(newRow) {
+		case unknownLabel:
+			reason = "the source sent an enum label that has since been renamed"
+			fallthrough
+		case firstMet:
+			b.Doubt(s.xid)
+		}
+	}
+	if reason != "" {
 		s.stop(b, r, reason)
-	} else if newRow != nil && r.newLabel(newRow) {
-		b.Doubt(s.xid)
 	}
 	return true
 }
@@ -124,6 +136,9 @@ func appendCell(v *vector.Vector, column *catalog.Column, value cell) error {
 		return v.AppendText(column.Type, value.data, types.DefaultFormat)
 	case nullCell:
 		v.AppendNull()
+		return nil
+	case missingCell:
+		v.AppendValue(*column.Missing)
 		return nil
 	}
 	return errWithheld

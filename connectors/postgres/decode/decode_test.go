@@ -8,8 +8,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/jackc/pglogrepl"
-
 	"pilaster/capture"
 	"pilaster/capture/capturetest"
 	"pilaster/internal/catalog"
@@ -23,12 +21,12 @@ var columns = []catalog.Column{
 	{Name: "id", Type: types.Int4}, {Name: "note", Type: types.Text}, {Name: "price", Type: types.Numeric}, {Name: "at", Type: types.Timestamptz},
 }
 
-func newStream(key []int, from Position, until pglogrepl.LSN) *Stream {
+func newStream(key []int, from Position) *Stream {
 	target := Target{Table: &catalog.Table{ID: tableID, Columns: columns, Key: key}}
 	for _, column := range columns {
 		target.Declared = append(target.Declared, column.Type)
 	}
-	return NewStream([]Target{target}, from, until)
+	return NewStream([]Target{target}, from)
 }
 
 // message joins fields. A string stands as it is, and a number is big-endian.
@@ -98,14 +96,14 @@ func TestStreamResumesAfterEveryChange(t *testing.T) {
 	all := []capture.Op{capture.Insert, capture.Update, capture.Update, capture.Delete, capture.Truncate}
 	for cut := 1; cut <= len(transaction); cut++ {
 		withBuilder(t, func(b *capture.Builder) {
-			first := newStream([]int{0}, Position{LSN: 50}, Forever)
+			first := newStream([]int{0}, Position{LSN: 50})
 			decodeAll(t, first, b, transaction[:cut])
 			first.Mark(b)
 			from, err := ParsePosition(b.Batch().Resume)
 			if err != nil {
 				t.Fatal(err)
 			}
-			decodeAll(t, newStream([]int{0}, from, Forever), b, transaction)
+			decodeAll(t, newStream([]int{0}, from), b, transaction)
 			batch := b.Batch()
 			if len(batch.Commits) != 1 || LSN(batch.Resume) != 110 || !slices.Equal(batch.Tables[0].Ops, all) {
 				t.Errorf("cut after message %d: commits %v, ops %v", cut, batch.Commits, batch.Tables[0].Ops)
@@ -114,18 +112,35 @@ func TestStreamResumesAfterEveryChange(t *testing.T) {
 	}
 }
 
-func TestStreamEndsBeforeATransactionThatItsSnapshotLacks(t *testing.T) {
-	withBuilder(t, func(b *capture.Builder) {
-		s := newStream(nil, Position{LSN: 50}, 100)
-		if decodeAll(t, s, b, transaction[:1]); !s.Done() || LSN(b.Batch().Resume) != 100 {
-			t.Errorf("the stream is at %s", s.LSN())
+func TestChangesThatACopyHasAreLeftOut(t *testing.T) {
+	for left, copied := range map[int]Position{5: {LSN: 100}, 3: {LSN: 90, Open: 100, Changes: 3}, 0: {LSN: 110}} {
+		withBuilder(t, func(b *capture.Builder) {
+			s := newStream([]int{0}, Position{LSN: 50})
+			s.relations[tableID].copied = copied
+			decodeAll(t, s, b, transaction)
+			ops := 0
+			for _, changes := range b.Batch().Tables {
+				ops += len(changes.Ops)
+			}
+			if ops != left {
+				t.Errorf("after a copy at %+v, %d changes are left, want %d", copied, ops, left)
+			}
+		})
+	}
+}
+
+func TestPositionsSurviveTheirEncoding(t *testing.T) {
+	history := History{Server{-1, 2}, 3, 4}
+	for _, want := range []Position{{LSN: 5}, {5, 6, 7, History{}}, {LSN: 5, History: history}, {5, 6, 7, history}} {
+		if got, err := ParsePosition(want.Append(nil)); got != want || err != nil {
+			t.Errorf("%+v came back as %+v (%v)", want, got, err)
 		}
-	})
+	}
 }
 
 func TestKeepaliveWithinATransactionIsIgnored(t *testing.T) {
 	withBuilder(t, func(b *capture.Builder) {
-		s := newStream(nil, Position{LSN: 50}, Forever)
+		s := newStream(nil, Position{LSN: 50})
 		decodeAll(t, s, b, transaction[:3])
 		if s.Pass(b, 500); s.LSN() != 50 {
 			t.Errorf("the stream is at %s", s.LSN())
@@ -143,7 +158,7 @@ func TestTruncatedAndPaddedMessagesAreErrors(t *testing.T) {
 				continue
 			}
 			withBuilder(t, func(b *capture.Builder) {
-				s := newStream([]int{0}, Position{}, Forever)
+				s := newStream([]int{0}, Position{})
 				decodeAll(t, s, b, transaction[:i])
 				if s.Decode(b, append(slices.Clone(whole), 0)[:length]) == nil {
 					t.Errorf("message %q of %d bytes was accepted with %d", whole[0], len(whole), length)
@@ -155,7 +170,7 @@ func TestTruncatedAndPaddedMessagesAreErrors(t *testing.T) {
 
 func TestBatchKeepsNoReferenceToAMessage(t *testing.T) {
 	withBuilder(t, func(b *capture.Builder) {
-		s := newStream([]int{0}, Position{}, Forever)
+		s := newStream([]int{0}, Position{})
 		insert := slices.Clone(transaction[2])
 		decodeAll(t, s, b, [][]byte{transaction[0], transaction[1], insert})
 		clear(insert)
@@ -167,7 +182,7 @@ func TestBatchKeepsNoReferenceToAMessage(t *testing.T) {
 
 func TestDecodingAllocatesNothingForAChange(t *testing.T) {
 	withBuilder(t, func(b *capture.Builder) {
-		s := newStream([]int{0}, Position{}, Forever)
+		s := newStream([]int{0}, Position{})
 		decodeAll(t, s, b, transaction[:2])
 		// The average rounds down the few times that a vector grows.
 		if n := testing.AllocsPerRun(5000, func() { decodeAll(t, s, b, transaction[2:8]) }); n > 0 {
@@ -185,7 +200,7 @@ func FuzzStream(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte, keyed bool) {
 		withBuilder(t, func(b *capture.Builder) {
-			s := newStream(map[bool][]int{true: {0}}[keyed], Position{}, Forever)
+			s := newStream(map[bool][]int{true: {0}}[keyed], Position{})
 			if !bytes.HasPrefix(data, []byte("B")) {
 				decodeAll(t, s, b, transaction[:2])
 			}

@@ -3,6 +3,8 @@ package decode
 import (
 	"fmt"
 
+	"github.com/jackc/pglogrepl"
+
 	"pilaster/internal/catalog"
 	"pilaster/internal/types"
 )
@@ -12,34 +14,45 @@ type Target struct {
 	Table *catalog.Table
 	// Declared is each column's type as the source names it, in which a domain is itself.
 	Declared []types.Type
+	// Candidates, if set, are the columns that it may have had before the position that it is Ahead at.
+	Candidates []Candidate
 }
 
 // relation is a target, and what the stream last said of it.
 type relation struct {
 	Target
-	naming []int             // the columns by which a row is found: the key, or all
-	labels []map[string]bool // for each column that is an enum, the labels met so far
+	copied Position
+	naming []int     // the columns by which a row is found: the key, or all
+	labels []*labels // if any column holds an enum, for each column
 
+	described []described // nil until the source has described it
+	fresh     bool        // it was described since its last change, so its definition may have changed
+	// places gives each column's place in a row as it is sent, or -1. It is nil if those are the same.
+	places   []int
 	identity []bool // the columns that an old row holds
-	fresh    bool   // it was described since its last change, so its definition may have changed
-	mismatch string // why its changes do not fit the table
+}
+
+// described is a column in a Relation message.
+type described struct {
+	name     string
+	oid      types.OID
+	mod      int32
+	identity bool
 }
 
 func newRelation(target Target) *relation {
 	columns := target.Table.Columns
-	r := &relation{
-		Target: target, naming: target.Table.Key, identity: make([]bool, len(columns)),
-		mismatch: "the source sent a change to it without describing it",
-	}
+	r := &relation{Target: target, naming: target.Table.Key, identity: make([]bool, len(columns)), fresh: true}
+	r.copied, _ = ParsePosition(target.Table.Copied) // without one, it is zero
 	for i, column := range columns {
 		if len(target.Table.Key) == 0 {
 			r.naming = append(r.naming, i)
 		}
-		if column.Type.IsEnum() {
+		if l := labelsOf(column.Type); l != nil {
 			if r.labels == nil {
-				r.labels = make([]map[string]bool, len(columns))
+				r.labels = make([]*labels, len(columns))
 			}
-			r.labels[i] = map[string]bool{}
+			r.labels[i] = l
 		}
 	}
 	return r
@@ -50,36 +63,60 @@ func (r *relation) describe(c *cursor) bool {
 	c.name()  // schema
 	c.name()  // table, which may be renamed freely
 	c.uint8() // the kind of identity, of which the columns' flags say enough
-	count := int(c.uint16())
-	r.fresh, r.mismatch = true, ""
-	if count != len(r.Declared) {
-		r.mismatch = fmt.Sprintf("its number of columns changed from %d to %d", len(r.Declared), count)
-	}
-	for i := 0; i < count && !c.short; i++ {
-		flags, name, oid, mod := c.uint8(), c.name(), types.OID(c.uint32()), int32(c.uint32())
-		if r.mismatch != "" {
-			continue
-		}
-		r.identity[i] = flags&1 != 0
-		if want := r.Table.Columns[i].Name; string(name) != want || oid != r.Declared[i].OID || mod != r.Declared[i].Mod {
-			r.mismatch = fmt.Sprintf("column %q was changed", want)
-		}
-	}
-	for _, i := range r.naming {
-		if r.mismatch == "" && !r.identity[i] {
-			r.mismatch = "its replica identity was changed"
-		}
+	r.fresh, r.described = true, []described{}
+	for count := c.uint16(); count > 0 && !c.short; count-- {
+		flags, name := c.uint8(), c.name()
+		r.described = append(r.described, described{string(name), types.OID(c.uint32()), int32(c.uint32()), flags&1 != 0})
 	}
 	return c.done()
 }
 
-// newLabel reports whether a row has an enum label that no row before it had. Adding or
-// renaming a label does not make the source describe the table again.
-func (r *relation) newLabel(row []cell) (found bool) {
-	for i, labels := range r.labels {
-		if labels != nil && row[i].hasValue() && !labels[string(row[i].data)] {
-			labels[string(row[i].data)], found = true, true
+// fit matches the last description to the table, for the changes from a commit on. It says why it cannot, if so.
+func (r *relation) fit(commit pglogrepl.LSN) (mismatch string) {
+	r.places = nil
+	switch {
+	case r.described == nil:
+		return "the source sent a change to it without describing it"
+	case r.Candidates != nil && commit < LSN(r.Table.Ahead):
+		if r.places = align(r.Candidates, r.described, len(r.Declared)); r.places == nil {
+			return "its columns were changed in several steps, and the stream does not show which is which"
+		}
+	case len(r.described) != len(r.Declared):
+		return fmt.Sprintf("its number of columns changed from %d to %d", len(r.Declared), len(r.described))
+	default:
+		for i, d := range r.described {
+			if want := r.Table.Columns[i].Name; d.name != want || d.oid != r.Declared[i].OID || d.mod != r.Declared[i].Mod {
+				return fmt.Sprintf("column %q was changed", want)
+			}
 		}
 	}
-	return found
+	for i := range r.identity {
+		place := i
+		if r.places != nil {
+			place = r.places[i]
+		}
+		r.identity[i] = place < 0 || r.described[place].identity
+	}
+	for _, i := range r.naming {
+		if !r.identity[i] {
+			return "its replica identity was changed"
+		}
+	}
+	return ""
+}
+
+// arrange returns a row as it was sent in the table's own order, in dst's memory.
+func (r *relation) arrange(dst *[]cell, row []cell) []cell {
+	if row == nil {
+		return nil
+	}
+	*dst = (*dst)[:0]
+	for _, place := range r.places {
+		if place < 0 {
+			*dst = append(*dst, cell{kind: missingCell})
+		} else {
+			*dst = append(*dst, row[place])
+		}
+	}
+	return *dst
 }

@@ -10,10 +10,8 @@ import (
 	"github.com/jackc/pglogrepl"
 
 	"pilaster/capture"
+	"pilaster/internal/catalog"
 )
-
-// Forever is the end of a stream that has none.
-const Forever = pglogrepl.LSN(math.MaxUint64)
 
 // epochMicros is the start of 2000, from which Postgres counts.
 const epochMicros = 946_684_800_000_000
@@ -23,7 +21,6 @@ const epochMicros = 946_684_800_000_000
 type Stream struct {
 	relations map[uint32]*relation
 	position  Position
-	until     pglogrepl.LSN
 	committed time.Time
 
 	// The transaction that is being received.
@@ -35,12 +32,13 @@ type Stream struct {
 	effective bool   // some of its changes are, or may have been, in a batch
 
 	oldRow, newRow []cell
+	arranged       [2][]cell
 	encoded        []byte
 }
 
-// NewStream returns a decoder of the changes to the targets after from. It is Done at until.
-func NewStream(targets []Target, from Position, until pglogrepl.LSN) *Stream {
-	s := &Stream{relations: make(map[uint32]*relation, len(targets)), position: from, until: until}
+// NewStream returns a decoder of the changes to the targets after from.
+func NewStream(targets []Target, from Position) *Stream {
+	s := &Stream{relations: make(map[uint32]*relation, len(targets)), position: from}
 	for _, target := range targets {
 		s.relations[uint32(target.Table.ID)] = newRelation(target)
 	}
@@ -50,8 +48,11 @@ func NewStream(targets []Target, from Position, until pglogrepl.LSN) *Stream {
 // LSN returns the place before which every transaction has been decoded.
 func (s *Stream) LSN() pglogrepl.LSN { return s.position.LSN }
 
-// Done reports whether the stream has reached its end. It must be given no more messages then.
-func (s *Stream) Done() bool { return s.position.LSN >= s.until }
+// Position returns how far the stream has been decoded.
+func (s *Stream) Position() Position { return s.position }
+
+// Adopt records that the log of a server continues the stream.
+func (s *Stream) Adopt(server Server) { s.position.Server = server }
 
 // InTransaction reports whether a transaction has begun and not ended.
 func (s *Stream) InTransaction() bool { return s.open }
@@ -64,7 +65,7 @@ func (s *Stream) Reconnect() { s.open = false }
 
 // Pass records that the source has sent every transaction that commits before lsn.
 func (s *Stream) Pass(b *capture.Builder, lsn pglogrepl.LSN) {
-	if lsn = min(lsn, s.until); !s.open && lsn > s.position.LSN {
+	if !s.open && lsn > s.position.LSN {
 		s.position.LSN = lsn
 		s.Mark(b)
 	}
@@ -89,7 +90,7 @@ func (s *Stream) Decode(b *capture.Builder, message []byte) error {
 	var ok bool
 	switch kind {
 	case 'B':
-		ok = s.begin(b, c)
+		ok = s.begin(c)
 	case 'C':
 		ok = s.end(b, c)
 	case 'I':
@@ -112,7 +113,7 @@ func (s *Stream) Decode(b *capture.Builder, message []byte) error {
 	return nil
 }
 
-func (s *Stream) begin(b *capture.Builder, c *cursor) bool {
+func (s *Stream) begin(c *cursor) bool {
 	s.commit = pglogrepl.LSN(c.uint64())
 	c.uint64() // the commit time, which comes again
 	s.xid = capture.TransactionID(c.uint32())
@@ -127,9 +128,6 @@ func (s *Stream) begin(b *capture.Builder, c *cursor) bool {
 		s.skip, s.effective = s.position.Changes, true
 	case s.position.Open != 0:
 		return false // it would commit the half of another transaction
-	case s.commit >= s.until:
-		s.Pass(b, s.until)
-		return true
 	}
 	s.open = true
 	return true
@@ -145,13 +143,28 @@ func (s *Stream) end(b *capture.Builder, c *cursor) bool {
 	if commit < s.position.LSN {
 		return true
 	}
-	s.position, s.committed = Position{LSN: end}, Time(micros)
+	s.position, s.committed = Position{LSN: end, History: History{s.position.Server, commit, micros}}, Time(micros)
 	if s.effective {
-		b.Commit(s.encode(), s.committed)
-	} else {
-		s.Mark(b)
+		if mayHaveDDL(commit, end) {
+			b.Doubt(s.xid)
+		}
+		s.encoded = Position{LSN: end}.Append(s.encoded[:0]) // it is stored for every commit, and nothing resumes there
+		b.Commit(s.encoded, s.committed)
 	}
+	s.Mark(b)
 	return true
+}
+
+// mayHaveDDL judges a transaction by the length of its commit record, which lists the catalog entries
+// that it has changed, 16 bytes each. Nothing else shows DDL that follows a transaction's last row.
+// A plain record takes 48 bytes, and one with a few savepoints or an origin no more than 72.
+func mayHaveDDL(commit, end pglogrepl.LSN) bool {
+	const shortestWithDDL, pageBytes, pageHeaderBytes = 80, 8 << 10, 24
+	length := end - commit
+	if commit/pageBytes != (end-1)/pageBytes {
+		length -= min(length, pageHeaderBytes)
+	}
+	return length >= shortestWithDDL
 }
 
 // Time converts a timestamp of the replication protocol.
@@ -170,19 +183,26 @@ func (s *Stream) count() bool {
 // when it arrives, because one in a transaction that is passed over may be older than the copy.
 func (s *Stream) admit(b *capture.Builder, id uint32) *relation {
 	r := s.relations[id]
-	if r == nil {
+	if r == nil || s.commit < r.copied.LSN || s.commit == r.copied.Open && s.seen <= r.copied.Changes {
 		return nil
 	}
 	if r.fresh {
 		r.fresh = false
 		b.Doubt(s.xid)
-	}
-	if r.mismatch != "" {
-		s.stop(b, r, r.mismatch)
-		return nil
+		if mismatch := r.fit(s.commit); mismatch != "" {
+			s.stop(b, r, mismatch)
+			return nil
+		}
 	}
 	s.effective = true
 	return r
+}
+
+// Forsake stops a table, whose changes are no longer wanted.
+func (s *Stream) Forsake(b *capture.Builder, table catalog.TableID, reason string) {
+	if r := s.relations[uint32(table)]; r != nil {
+		s.stop(b, r, reason)
+	}
 }
 
 func (s *Stream) stop(b *capture.Builder, r *relation, reason string) {

@@ -5,14 +5,15 @@ WITH RECURSIVE relations AS (
     WHERE c.oid >= 16384 AND c.relpersistence <> 't' AND c.relkind IN ('r', 'p', 'v', 'm', 'f', 'S')
         AND n.nspname <> 'information_schema'
 ), columns AS (
-    SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.attcollation, a.attnotnull, a.attgenerated, a.xmin AS writer
+    SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.attcollation, a.attnotnull, a.attgenerated, a.xmin AS writer,
+        CASE WHEN a.atthasmissing THEN array_to_string(a.attmissingval, '') END AS missing
     FROM relations r JOIN pg_attribute a ON a.attrelid = r.oid
     WHERE r.relkind IN ('r', 'p') AND a.attnum > 0 AND NOT a.attisdropped
 ), column_lists AS (
     SELECT attrelid, json_agg(json_build_object(
         'ID', attnum, 'Name', attname, 'Type', atttypid::int8, 'Mod', atttypmod,
         'TypeName', format_type(atttypid, atttypmod), 'Collation', attcollation::int8,
-        'Generated', attgenerated, 'Writer', writer::text::int8,
+        'Generated', attgenerated, 'Writer', writer::text::int8, 'Missing', missing,
         'Default', (SELECT oid::int8 FROM pg_attrdef WHERE adrelid = attrelid AND adnum = attnum),
         'NotNull', attnotnull AND (attrelid, attnum) NOT IN (
             SELECT conrelid, conkey[1] FROM pg_constraint WHERE contype = 'n' AND NOT convalidated AND conrelid <> 0)
@@ -47,7 +48,7 @@ SELECT json_build_object(
         'QuotedSchema', quote_ident(r.nspname), 'QuotedName', quote_ident(r.relname),
         'RowType', r.reltype::int8, 'RowArrayType', (SELECT typarray::int8 FROM pg_type WHERE oid = r.reltype),
         'Kind', r.relkind, 'Unlogged', r.relpersistence = 'u', 'Identity', r.relreplident, 'File', r.relfilenode::int8,
-        'Toast', r.reltoastrelid::int8,
+        'Toast', r.reltoastrelid::int8, 'Attributes', r.relnatts,
         'Owner', (SELECT quote_ident(rolname) FROM pg_roles WHERE oid = r.relowner AND NOT rolsuper),
         'Owned', pg_has_role(r.relowner, 'USAGE'),
         'Reachable', has_schema_privilege(r.relnamespace, 'USAGE'), 'Readable', has_table_privilege(r.oid, 'SELECT'),
@@ -84,7 +85,7 @@ SELECT json_build_object(
             'Name', attname, 'Type', atttypid::int8, 'Mod', atttypmod, 'TypeName', format_type(atttypid, atttypmod),
             'Collation', attcollation::int8
         ) ORDER BY attnum) FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped),
-        'Labels', (SELECT json_agg(json_build_object('OID', e.oid::int8, 'Text', enumlabel) ORDER BY enumsortorder)
+        'Labels', (SELECT json_agg(json_build_object('OID', e.oid::int8, 'Text', enumlabel, 'Writer', e.xmin::text::int8) ORDER BY enumsortorder)
             FROM pg_enum e WHERE enumtypid = t.oid),
         'Parts', ARRAY(SELECT rngsubtype::int8 FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid))
             || ARRAY(SELECT atttypid::int8 FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 ORDER BY attnum)

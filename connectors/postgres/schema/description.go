@@ -81,10 +81,11 @@ type Relation struct {
 	OID                      catalog.TableID
 	Schema, Name             string
 	QuotedSchema, QuotedName string
-	Kind                     string // relkind
-	Identity                 string // relreplident
-	File                     uint32 // relfilenode
-	Toast                    uint32 // reltoastrelid
+	Kind                     string           // relkind
+	Identity                 string           // relreplident
+	File                     uint32           // relfilenode
+	Toast                    uint32           // reltoastrelid
+	Attributes               catalog.ColumnID // relnatts, which counts dropped columns
 	RowType, RowArrayType    types.OID
 	Unlogged                 bool
 	Children                 []catalog.TableID
@@ -120,9 +121,10 @@ type column struct {
 	TypeName  string
 	Collation uint32
 	NotNull   bool
-	Generated string // attgenerated
-	Writer    uint32 // the transaction that last changed its definition
-	Default   uint32 // the OID of its default, or 0
+	Generated string  // attgenerated
+	Writer    uint32  // the transaction that last changed its definition
+	Default   uint32  // the OID of its default, or 0
+	Missing   *string // its value in older rows, unless that is NULL or the table has been rewritten
 }
 
 type index struct {

@@ -53,7 +53,7 @@ func (s *Schema) describe(r *Relation) {
 		ID: r.OID, Schema: r.Schema, Name: r.Name, Children: r.Children, RowType: r.RowType, RowArrayType: r.RowArrayType,
 		Virtual: r.Kind == partitionedTable, State: catalog.Copying,
 	}
-	r.table, r.state = t, state{Version: stateVersion, File: r.File, Toast: r.Toast, Membership: r.Membership}
+	r.table, r.state = t, state{Version: stateVersion, File: r.File, Toast: r.Toast, Attributes: r.Attributes, Membership: r.Membership}
 	if s.Publication != nil && !t.Virtual {
 		r.state.Publication = s.Publication.Version
 	}

@@ -18,8 +18,8 @@ type typeEntry struct {
 	BaseMod  int32
 	BaseName string
 	Labels   []struct {
-		OID  uint32
-		Text string
+		OID, Writer uint32
+		Text        string
 	}
 	Parts []types.OID // a range's bound, or a composite's fields, in which a dropped one is 0
 }
@@ -77,7 +77,7 @@ func (d *description) spelling(facts []string, oid types.OID) []string {
 		return facts
 	}
 	for _, label := range entry.Labels {
-		facts = append(facts, fmt.Sprintf("%d=%s", label.OID, label.Text))
+		facts = append(facts, fmt.Sprintf("%d.%d=%s", label.OID, label.Writer, label.Text))
 	}
 	if entry.Category == "C" && entry.Base == 0 {
 		facts = append(facts, fmt.Sprint(oid, entry.Parts))
