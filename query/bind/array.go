@@ -146,7 +146,14 @@ func (b *binder) jsonSubscripted(o operand, indexes []*pg.A_Indices, sliced bool
 // quantified binds op ANY (array) or op ALL (array).
 func (b *binder) quantified(e *pg.A_Expr, name string, subject operand) plan.Expr {
 	all, at := e.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL, e.Location
-	list := b.expr(e.Rexpr)
+	var list operand
+	if link := e.Rexpr.GetSubLink(); link.GetSubLinkType() != pg.SubLinkType_ARRAY_SUBLINK {
+		list = b.expr(e.Rexpr)
+	} else if r := b.nested(link.Subselect); len(r.fields) != 1 || r.fields[0].typ().IsArray() || subject.typ().IsRow() || len(b.setCallsIn(subject.expr)) > 0 {
+		list = b.arraySubquery(r, link.Location)
+	} else { // the array need never be made
+		return b.compareWithRows([]operand{subject}, name, r, plan.AnySubquery, all, at).expr
+	}
 	element := operand{expr: null(types.Unknown), at: list.at, hold: list.hold}
 	if t := list.typ(); t.IsArray() {
 		element.expr = null(t.Element())

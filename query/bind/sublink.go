@@ -49,7 +49,11 @@ func (b *binder) subLink(link *pg.SubLink) operand {
 // compareWithSubquery compares a value or row with the only row of a query, with any, or with all.
 func (b *binder) compareWithSubquery(subject *pg.Node, name string, query *pg.Node, kind plan.SubqueryKind, all bool, at int32) operand {
 	r := b.nested(query)
-	left, right := b.row(subject), mapped(r.fields, func(f field) operand { return f.operand })
+	return b.compareWithRows(b.row(subject), name, r, kind, all, at)
+}
+
+func (b *binder) compareWithRows(left []operand, name string, r result, kind plan.SubqueryKind, all bool, at int32) operand {
+	right := mapped(r.fields, func(f field) operand { return f.operand })
 	if len(right) > len(left) {
 		b.fail(at, sqlerr.SyntaxError, "subquery has too many columns")
 	} else if len(right) < len(left) {

@@ -94,3 +94,7 @@ func TestScansSkipBlocks(t *testing.T) {
 func TestRecursionOrderedSetsAndSamples(t *testing.T) {
 	compareFile(t, twin.New(t, read(t, "tables.sql")), "select.sql", 1)
 }
+
+func TestJoinsOnRangesAlternativesAndArrays(t *testing.T) {
+	compareFile(t, twin.New(t, read(t, "tables.sql")), "pairs.sql", 1)
+}

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"pilaster/internal/vector"
 	"pilaster/query/exec/buffer"
 	"pilaster/query/exec/hashtable"
+	"pilaster/query/exec/narrow"
 	"pilaster/query/exec/scan"
 	"pilaster/query/plan"
 )
@@ -52,7 +54,8 @@ type hashJoin struct {
 
 	rows       *buffer.Buffer
 	index      *hashtable.Index
-	membership *membership // set if the Test runs by hashing
+	narrow     *narrow.Index // or nil
+	membership *membership   // set if the Test runs by hashing
 
 	builtInError bool // some value of the built side could not be computed
 }
@@ -93,7 +96,7 @@ func isAboutValues(err error) bool {
 
 func (j *hashJoin) inMemory(held *reservation) (err error) {
 	r, n := j.run, j.Join
-	defer func() { j.rows, j.index, j.membership = nil, nil, nil }()
+	defer func() { j.rows, j.index, j.membership, j.narrow = nil, nil, nil, nil }()
 	if j.rows, err = r.collect(j.built.node, j.built.values, j.built.filters, held); err != nil {
 		j.builtInError = isAboutValues(err)
 		return err
@@ -109,6 +112,11 @@ func (j *hashJoin) inMemory(held *reservation) (err error) {
 		if j.membership, err = j.newMembership(keys, held); err != nil {
 			return err
 		}
+	}
+	if len(n.Conditions) > 0 {
+		spare := r.reserve()
+		defer spare.release()
+		j.narrow = j.newNarrow(spare)
 	}
 	probers := newLocal(r, j.newProber)
 	from := request{filters: append(j.keyFilters(keys), j.probe.filters...)}
@@ -209,6 +217,15 @@ func (j *hashJoin) newIndex(count int, keys []*vector.Vector, held *reservation)
 	var reserved int64
 	return hashtable.NewIndex(plan.Types(j.built.keys[:count]), keys[:count], j.rows.Rows, func(size int64) error {
 		return j.run.track(held, &reserved, size)
+	})
+}
+
+func (j *hashJoin) newNarrow(held *reservation) *narrow.Index {
+	held.overflow = errNotInMemory
+	return narrow.New(&narrow.Join{
+		Conditions: j.Conditions, Keyed: len(j.Keys) > 0, Built: j.built.columns.ids(), Probe: j.probe.columns.ids(),
+		Rows: &j.rows.Batch, Groups: j.index, Session: j.run.Session,
+		Hold: func(bytes int64) error { return cmp.Or(j.run.check(), held.grow(bytes)) },
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"pilaster/internal/vector"
 	"pilaster/query/exec/eval"
 	"pilaster/query/exec/hashtable"
+	"pilaster/query/exec/narrow"
 )
 
 // prober streams one worker's rows past the built side of a join.
@@ -15,8 +16,11 @@ type prober struct {
 	*hashJoin
 	finder     *hashtable.Prober
 	member     *hashtable.Prober
-	conditions *eval.Filter  // nil if the keys alone decide
-	test       *eval.Program // nil unless the Test runs on each pair
+	conditions *eval.Filter   // nil if the keys alone decide
+	test       *eval.Program  // nil unless the Test runs on each pair
+	narrower   *narrow.Finder // or nil
+	rest       *eval.Filter   // what its candidates must satisfy
+	narrowed   bool           // the batch at hand goes by those
 
 	keys                 []*vector.Vector
 	probeRows, builtRows []int32 // the pairs at hand
@@ -41,6 +45,11 @@ func (j *hashJoin) newProber() (*prober, error) {
 	var err error
 	if len(j.Conditions) > 0 {
 		if p.conditions, err = eval.CompileFilter(j.Conditions, j.testedIDs, j.run.Session); err != nil {
+			return nil, err
+		}
+	}
+	if p.narrower = j.narrow.NewFinder(); p.narrower != nil {
+		if p.rest, err = eval.CompileFilter(j.narrow.Rest, j.testedIDs, j.run.Session); err != nil {
 			return nil, err
 		}
 	}
@@ -112,7 +121,7 @@ var errManyRows = sqlerr.New(sqlerr.CardinalityViolation, "more than one row ret
 
 // eachPair handles the pairs with equal keys, a batch of them at a time.
 func (p *prober) eachPair(worker int, batch *vector.Batch, groups []int32) error {
-	if p.index.Starts == nil {
+	if p.narrowed = p.narrower.Start(batch, groups); p.index.Starts == nil && !p.narrowed {
 		p.pairUnique(groups)
 		return p.handlePairs(worker, batch)
 	}
@@ -125,7 +134,13 @@ func (p *prober) eachPair(worker int, batch *vector.Batch, groups []int32) error
 		if group < 0 {
 			continue
 		}
-		for _, member := range members[starts[group]:starts[group+1]] {
+		var candidates []int32
+		if p.narrowed {
+			candidates = p.narrower.Candidates(row, group)
+		} else {
+			candidates = members[starts[group]:starts[group+1]]
+		}
+		for _, member := range candidates {
 			probeRows[n], builtRows[n] = int32(row), member
 			if n++; n < vector.BatchRows {
 				continue
@@ -178,7 +193,11 @@ func (p *prober) handlePairs(worker int, batch *vector.Batch) error {
 // testPairs drops the pairs that fail the conditions or the Test.
 func (p *prober) testPairs(batch *vector.Batch) error {
 	if p.conditions != nil && len(p.probeRows) > 0 {
-		passed, err := p.conditions.Select(p.assemble(&p.testing, p.tested, batch, p.probeRows, p.builtRows))
+		conditions := p.conditions
+		if p.narrowed {
+			conditions = p.rest
+		}
+		passed, err := conditions.Select(p.assemble(&p.testing, p.tested, batch, p.probeRows, p.builtRows))
 		if err != nil {
 			return err
 		}

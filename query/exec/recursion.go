@@ -127,7 +127,7 @@ type loop struct {
 	last, next *buffer.Buffer
 }
 
-var errNotInMemory = errors.New("a join of the loop does not fit memory")
+var errNotInMemory = errors.New("an optional index does not fit memory")
 
 // newLoop returns nil unless the recursive term handles each row of a step on its own.
 func (c *recurrence) newLoop() *loop {

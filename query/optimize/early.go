@@ -22,12 +22,13 @@ type stopper struct {
 	*tree.Context
 	estimator *estimate.Estimator
 	vast      map[plan.Node]bool
+	works     map[plan.Node]float64
 	unshared  int
 }
 
 // stopEarly rewrites a plan whose joins are ready to run.
 func stopEarly(c *tree.Context, estimator *estimate.Estimator, root plan.Node) plan.Node {
-	s := &stopper{Context: c, estimator: estimator, vast: map[plan.Node]bool{}}
+	s := &stopper{Context: c, estimator: estimator, vast: map[plan.Node]bool{}, works: map[plan.Node]float64{}}
 	if !s.isVast(root) {
 		return root
 	}
@@ -38,7 +39,7 @@ func stopEarly(c *tree.Context, estimator *estimate.Estimator, root plan.Node) p
 				return tree.WithInputs(n, s.first(n.Input, rowsRead(n)))
 			}
 		case *plan.Join:
-			if built, _ := sides(n); s.isVast(*built) {
+			if built, streamed := sides(n); s.isVast(*built) && s.work(*built) > max(largeProduct, 10*s.lead(*streamed)) {
 				return tree.Edit(n, func(j *plan.Join) { j.ProbeFirst = true })
 			}
 		}
@@ -65,6 +66,40 @@ func (s *stopper) isVast(n plan.Node) bool {
 	}
 	s.vast[n] = vast || slices.ContainsFunc(plan.Inputs(n), s.isVast)
 	return s.vast[n]
+}
+
+// work estimates the rows that n and all beneath it put out.
+func (s *stopper) work(n plan.Node) float64 {
+	total, known := s.works[n]
+	if known {
+		return total
+	}
+	inputs := plan.Inputs(n)
+	if scan, ok := n.(*plan.SharedScan); ok {
+		inputs = []plan.Node{scan.Source.Input}
+	}
+	total = s.estimator.Rows(n)
+	for _, input := range inputs {
+		total += s.work(input)
+	}
+	s.works[n] = total
+	return total
+}
+
+// lead estimates the work before n's first chance to turn out empty.
+func (s *stopper) lead(n plan.Node) float64 {
+	switch n := n.(type) {
+	case *plan.Project, *plan.Filter:
+		return s.lead(plan.Inputs(n)[0])
+	case *plan.Join:
+		built, streamed := sides(n)
+		if n.ProbeFirst {
+			return s.lead(*streamed)
+		}
+		return s.lead(*built)
+	default:
+		return s.work(n)
+	}
 }
 
 // rowsRead returns how many rows a limit reads at most, or 0 if that is not known.

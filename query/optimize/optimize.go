@@ -52,17 +52,20 @@ func Query(q *plan.Query, env *Env) (_ *Plan, err error) {
 		return pushdown.Plan(c, simplifier, root)
 	}
 	root := simplifier.Plan(keepEffects(q.Root))
+	// Conditions and limits go down first, so that a subquery is asked about as few rows as can be.
+	if root = push(root); !env.Minimal {
+		root = tree.RewriteNested(root, func(n plan.Node) plan.Node { return pageFirst(c, n) })
+	}
 	if unnest.Needed(root) {
-		// Conditions go down first, so that a subquery is asked about as few rows as can be.
-		root = tree.RewriteNested(push(root), func(n plan.Node) plan.Node {
+		root = tree.RewriteNested(root, func(n plan.Node) plan.Node {
 			return computeAfterLimit(c, computeAfterFilters(c, n, tree.HasSubquery), tree.HasSubquery)
 		})
-		root = simplifier.Plan(unnest.Plan(c, root))
+		root = push(simplifier.Plan(unnest.Plan(c, root)))
 	}
 	if err := c.Err(); err != nil {
 		return nil, err
 	}
-	root = tree.Rewrite(push(root), func(n plan.Node) plan.Node { return computeUnderGuards(computeAfterFilters(c, n, tree.Risky)) })
+	root = tree.Rewrite(root, func(n plan.Node) plan.Node { return computeUnderGuards(computeAfterFilters(c, n, tree.Risky)) })
 	root = prune(c, root, q.Result)
 	simplifier.Raise(root)
 	root = dropRepeats(c, root, q.Result)
