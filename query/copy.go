@@ -9,8 +9,8 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/copyout"
+	"pilaster/query/function/text"
 	"pilaster/query/parse"
-	"pilaster/query/setting"
 )
 
 func (s *Session) analyzeCopy(ctx context.Context, stmt parse.Statement, a analysis) (*command, error) {
@@ -44,7 +44,13 @@ func (s *Session) analyzeCopy(ctx context.Context, stmt parse.Statement, a analy
 		return nil, err
 	}
 	return &command{params: q.ParamTypes, run: func(ctx context.Context, args []types.Value) (string, error) {
-		n, err := s.copyOut(ctx, q, args, format)
+		settings, err := s.Settings(), error(nil)
+		if options.Encoding != "" {
+			if settings, err = settings.With("client_encoding", options.Encoding); err != nil {
+				return "", err
+			}
+		}
+		n, err := s.copyOut(ctx, q, args, format, settings.Encoding)
 		return countedTag("COPY", n), err
 	}}, nil
 }
@@ -105,7 +111,7 @@ func copyOptions(nodes []*pg.Node) (options copyout.Options, err error) {
 				options.ForceQuote = append(options.ForceQuote, literalText(name))
 			}
 		case "encoding":
-			_, err = setting.Defaults("").With("client_encoding", text)
+			options.Encoding = text
 		default:
 			err = sqlerr.New(sqlerr.SyntaxError, `option "%s" not recognized`, option.Defname)
 		}
@@ -117,12 +123,21 @@ func copyOptions(nodes []*pg.Node) (options copyout.Options, err error) {
 }
 
 // copyOut sends one message a row, as Postgres does and some readers rely on.
-func (s *Session) copyOut(ctx context.Context, q *boundQuery, args []types.Value, format *copyout.Format) (int64, error) {
+func (s *Session) copyOut(ctx context.Context, q *boundQuery, args []types.Value, format *copyout.Format, encoding *text.Encoding) (int64, error) {
 	var formats Formats
+	send, ofValues := s.client.CopyData, encoding
 	if format.Binary {
 		formats = Formats{1}
+	} else if encoding != nil { // whole lines are converted, for the header and the marks as well
+		ofValues, send = nil, func(line []byte) error {
+			line, err := encoding.Encode(nil, line)
+			if err != nil {
+				return err
+			}
+			return s.client.CopyData(line)
+		}
 	}
-	encoders, err := s.encoders(q.columns, formats)
+	encoders, err := s.encoders(q.columns, formats, ofValues)
 	if err != nil {
 		return 0, err
 	}
@@ -132,7 +147,7 @@ func (s *Session) copyOut(ctx context.Context, q *boundQuery, args []types.Value
 	}
 	defer rows.close()
 	s.client.CopyBegin(format.Binary, len(q.columns))
-	writer, err := format.Start(encoders, s.client.CopyData)
+	writer, err := format.Start(encoders, send)
 	if err != nil {
 		return 0, err
 	}

@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -10,22 +9,28 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/explain"
+	"pilaster/query/function/json"
 	"pilaster/query/parse"
 	"pilaster/query/plan"
 )
 
-type explainOptions struct{ analyze, summary bool }
+type explainOptions struct{ analyze, summary, costs, json bool }
 
 func parseExplainOptions(nodes []*pg.Node) (explainOptions, error) {
-	flags := map[string]bool{}
+	flags := map[string]bool{"costs": true}
 	for _, node := range nodes {
 		var err error
 		switch option := node.GetDefElem(); option.Defname {
 		case "analyze", "summary", "verbose", "costs", "timing", "buffers", "wal", "settings", "memory":
 			flags[option.Defname], err = flag(option)
 		case "format":
-			if format := literalText(option.Arg); format != "text" {
+			switch format := literalText(option.Arg); format {
+			case "text", "json":
+				flags["json"] = format == "json"
+			case "xml", "yaml":
 				err = sqlerr.Unsupported("EXPLAIN (FORMAT %s)", format)
+			default:
+				err = sqlerr.New(sqlerr.InvalidParameterValue, `unrecognized value for EXPLAIN option "format": "%s"`, format)
 			}
 		case "generic_plan", "serialize":
 			err = sqlerr.Unsupported("EXPLAIN (%s)", option.Defname)
@@ -37,7 +42,7 @@ func parseExplainOptions(nodes []*pg.Node) (explainOptions, error) {
 		}
 	}
 	summary, chosen := flags["summary"]
-	return explainOptions{analyze: flags["analyze"], summary: summary || !chosen && flags["analyze"]}, nil
+	return explainOptions{analyze: flags["analyze"], summary: summary || !chosen && flags["analyze"], costs: flags["costs"], json: flags["json"]}, nil
 }
 
 func (s *Session) analyzeExplain(ctx context.Context, stmt parse.Statement, optionNodes []*pg.Node, a analysis) (*command, error) {
@@ -58,6 +63,9 @@ func (s *Session) analyzeExplain(ctx context.Context, stmt parse.Statement, opti
 		return nil, err
 	}
 	columns := textColumns("QUERY PLAN")
+	if options.json {
+		columns[0].Type = json.JSON
+	}
 	return &command{
 		params: query.params, columns: columns, tag: "EXPLAIN",
 		open: onFirstRead(func(ctx context.Context, args []types.Value) (rowSource, error) {
@@ -78,21 +86,21 @@ func (s *Session) explain(ctx context.Context, query *command, args []types.Valu
 	}
 	defer rows.close()
 	st, planned := rows.(*stream), time.Now()
-	summary := []string{timeLine("Planning", planned.Sub(s.statementStart))}
+	times := []explain.Time{{Phase: "Planning", Duration: planned.Sub(s.statementStart)}}
 	if options.analyze {
 		st.env.Profile = plan.NewProfile()
 		if _, err := st.read(ctx, allRows, discardRows); err != nil {
 			return nil, err
 		}
-		summary = append(summary, timeLine("Execution", time.Since(planned)))
+		times = append(times, explain.Time{Phase: "Execution", Duration: time.Since(planned)})
 	}
-	lines := explain.Lines(st.plan, st.env.Profile, s.format())
+	report := explain.Report{Plan: explain.Steps(st.plan, st.env.Profile, s.format()), Costs: options.costs}
 	if options.summary {
-		lines = append(lines, summary...)
+		report.Times = times
 	}
-	return lines, nil
-}
-
-func timeLine(phase string, d time.Duration) string {
-	return fmt.Sprintf("%s Time: %.3f ms", phase, d.Seconds()*1000)
+	if !options.json {
+		return report.Lines(), nil
+	}
+	document, err := report.JSON()
+	return []string{document}, err
 }

@@ -100,7 +100,7 @@ func (s *Session) runPortal(ctx context.Context, p *portal, limit int64) (tag st
 		tag, err = cmd.run(ctx, p.args)
 		return tag, false, err
 	}
-	encoders, err := s.encoders(cmd.columns, p.formats)
+	encoders, err := s.encoders(cmd.columns, p.formats, s.Settings().Encoding)
 	if err != nil {
 		return "", false, err
 	}
@@ -114,14 +114,4 @@ func (s *Session) runPortal(ctx context.Context, p *portal, limit int64) (tag st
 		tag = countedTag(tag, n)
 	}
 	return tag, n == limit, err
-}
-
-func (s *Session) encoders(columns []Column, formats Formats) ([]vector.Encoder, error) {
-	err := formats.check()
-	format := s.format()
-	encoders := make([]vector.Encoder, len(columns))
-	for i := 0; i < len(columns) && err == nil; i++ {
-		encoders[i], err = vector.NewEncoder(columns[i].Type, formats.Binary(i), format)
-	}
-	return encoders, err
 }

@@ -17,7 +17,7 @@ func (s *Session) Query(sql string) error {
 	for i, more := 0, true; more; i++ {
 		err := s.request(func(ctx context.Context) (err error) {
 			if i == 0 {
-				if statements, err = s.engine.parse(sql); err != nil {
+				if statements, err = s.parse(sql); err != nil {
 					return err
 				}
 			}
@@ -69,7 +69,7 @@ func (s *Session) Parse(name, sql string, paramTypes []types.OID) error {
 		if name == "" {
 			delete(s.prepared, "")
 		}
-		statements, err := s.engine.parse(sql)
+		statements, err := s.parse(sql)
 		if err != nil {
 			return err
 		}
@@ -134,8 +134,9 @@ func (s *Session) decodeArgs(params []types.Type, b Binding) ([]types.Value, err
 	}
 	args := make([]types.Value, len(params))
 	for i, data := range b.Args {
-		var err error
+		data, err := s.decoded(params[i], data, b.ArgFormats.Binary(i))
 		switch {
+		case err != nil:
 		case data == nil:
 			args[i] = types.Null
 		case !b.ArgFormats.Binary(i):

@@ -164,7 +164,10 @@ func (s *Session) request(step func(ctx context.Context) error) (err error) {
 		defer time.AfterFunc(timeout, func() { cancel(errStatementTimeout) }).Stop()
 	}
 	defer func() {
-		if fault := recover(); fault != nil {
+		fault := recover()
+		if refusal, ok := fault.(untranslatable); ok {
+			err = refusal.error
+		} else if fault != nil {
 			s.engine.options.Logger.Error("a statement panicked", "panic", fault, "stack", string(debug.Stack()))
 			err = sqlerr.New(sqlerr.InternalError, "internal error: %v", fault)
 		} else if err != nil && ctx.Err() != nil {

@@ -11,6 +11,7 @@ import (
 
 // Options are those of a COPY statement. A nil one was not given.
 type Options struct {
+	Encoding                       string // which the caller converts to
 	Format                         string
 	Delimiter, Null, Quote, Escape *string
 	Header                         bool

@@ -3,6 +3,7 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"pilaster/internal/types"
@@ -18,37 +19,41 @@ type printer struct {
 	shown   map[*plan.Shared]bool
 	costs   map[plan.Node]float64
 	read    map[plan.ColumnID]bool
-	lines   []string
 }
 
-// Lines returns the plan as indented text. The profile may be nil.
-func Lines(p *optimize.Plan, profile *plan.Profile, format *types.Format) []string {
+// Step is a node of a plan, as it is shown.
+type Step struct {
+	title      string
+	table      string   // that it scans
+	details    []string // each a label, a colon and a value
+	cost, rows float64
+	width      int
+	measured   *plan.Measured // or nil
+	inputs     []*Step
+}
+
+// Steps describes a plan. The profile may be nil.
+func Steps(p *optimize.Plan, profile *plan.Profile, format *types.Format) *Step {
 	out := printer{plan: p, profile: profile, format: format, shown: map[*plan.Shared]bool{}, costs: map[plan.Node]float64{}}
 	out.read = tree.Carried(p.Query.Root, p.Query.Result)
-	out.node(p.Query.Root, "", "")
-	return out.lines
+	return out.step(p.Query.Root)
 }
 
-func (p *printer) node(n plan.Node, indent, arrow string) {
-	title, details := p.describe(n)
-	title += fmt.Sprintf("  (cost=0.00..%.2f rows=%.0f width=%d)", p.cost(n), p.plan.Rows(n), p.width(n))
+func (p *printer) step(n plan.Node) *Step {
+	s := &Step{cost: p.cost(n), rows: p.plan.Rows(n), width: p.width(n)}
+	s.title, s.details = p.describe(n)
+	s.details = slices.DeleteFunc(s.details, func(detail string) bool { return detail == "" })
+	if scan, ok := n.(*plan.Scan); ok {
+		s.table = scan.Table.Name
+	}
 	if p.profile != nil {
-		measured := p.profile.Of(n)
-		title += fmt.Sprintf(" (actual rows=%d time=%.3f ms)", measured.Rows.Load(), float64(measured.Nanos.Load())/1e6)
-		if _, ok := n.(*plan.Scan); ok {
-			details = append(details, fmt.Sprintf("Blocks: read=%d skipped=%d", measured.Blocks.Load(), measured.BlocksSkipped.Load()))
+		s.measured = p.profile.Of(n)
+		if s.table != "" {
+			s.details = append(s.details, fmt.Sprintf("Blocks: read=%d skipped=%d", s.measured.Blocks.Load(), s.measured.BlocksSkipped.Load()))
 		}
 	}
-	p.lines = append(p.lines, indent+arrow+title)
-	indent += strings.Repeat(" ", len(arrow)+2)
-	for _, detail := range details {
-		if detail != "" {
-			p.lines = append(p.lines, indent+detail)
-		}
-	}
-	for _, input := range p.inputs(n) {
-		p.node(input, indent, "->  ")
-	}
+	s.inputs = tree.Map(p.inputs(n), p.step)
+	return s
 }
 
 // rowCost is what Postgres charges for handling a row.

@@ -9,6 +9,7 @@ import (
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/function/text"
 )
 
 const maxNameLength = 63
@@ -16,7 +17,6 @@ const maxNameLength = 63
 var (
 	identifier = regexp.MustCompile(`^[a-z_[:^ascii:]][a-z0-9_$[:^ascii:]]*$`)
 	listItem   = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")*)"|([^\s,"][^\s,]*))\s*(,|$)`)
-	nonAlnum   = regexp.MustCompile(`[^[:alnum:]]`)
 )
 
 // splitNames reads a comma-separated list of identifiers, quoted or not.
@@ -95,15 +95,9 @@ func assignDateStyle(v *Values, name, value string) (string, error) {
 	return dateStyles[v.Format.Dates] + ", " + dateOrders[v.Format.DateOrder], nil
 }
 
-// SQL_ASCII asks for no conversion. psql sends it from a terminal in the C locale.
-func assignEncoding(_ *Values, name, value string) (string, error) {
-	switch strings.ToLower(nonAlnum.ReplaceAllString(value, "")) {
-	case "utf8", "unicode":
-		return "UTF8", nil
-	case "sqlascii":
-		return "SQL_ASCII", nil
-	}
-	return "", unsupported(name, value, "UTF8")
+func assignEncoding(v *Values, _, value string) (proper string, err error) {
+	proper, v.Encoding, err = text.ClientEncoding(value)
+	return proper, err
 }
 
 func assignApplicationName(_ *Values, _, value string) (string, error) {

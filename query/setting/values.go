@@ -12,6 +12,7 @@ import (
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/function/text"
 	"pilaster/safets"
 )
 
@@ -20,12 +21,13 @@ const maxChanged = 1000
 
 // Values is one state of all settings. It never changes once it is shared.
 type Values struct {
-	Format     types.Format // without Now
-	SearchPath []string     // with $user replaced
-	Strong     bool         // pilaster.read is 'strong'
-	BlockRows  int          // the pieces in which scans read, if not 0
-	Optimize   bool         // the optimizer's optional passes run
-	Notices    bool         // client_min_messages lets notices through
+	Format     types.Format   // without Now
+	Encoding   *text.Encoding // the client's
+	SearchPath []string       // with $user replaced
+	Strong     bool           // pilaster.read is 'strong'
+	BlockRows  int            // the pieces in which scans read, if not 0
+	Optimize   bool           // the optimizer's optional passes run
+	Notices    bool           // client_min_messages lets notices through
 	Warnings   bool
 	// ComputeViews has a materialized view read as a plain one.
 	ComputeViews bool

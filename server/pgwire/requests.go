@@ -188,7 +188,7 @@ func (c *conn) reportSettings(session *query.Session) {
 	}
 	for i, entry := range current.Reported() {
 		if known == nil || known[i] != entry {
-			c.send(&pgproto3.ParameterStatus{Name: entry.Name, Value: entry.Value})
+			c.send(&pgproto3.ParameterStatus{Name: entry.Name, Value: c.label(entry.Value)})
 		}
 	}
 	c.reported = current

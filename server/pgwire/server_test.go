@@ -59,7 +59,7 @@ func TestLogin(t *testing.T) {
 		good + "x":                       "3D000",
 		good + "?timezone=Nowhere":       "22023",
 		good + "?nope=1":                 "42704",
-		good + "?client_encoding=LATIN1": "0A000",
+		good + "?client_encoding=EUC_JP": "0A000",
 		good + "?replication=database":   "0A000",
 		good + "?options=-x":             "42601",
 	} {

@@ -139,9 +139,10 @@ func TestPreparedStatementFollowsTheCatalog(t *testing.T) {
 func TestExplain(t *testing.T) {
 	l := newLagging(t)
 	for sql, wanted := range map[string][]string{
-		"explain select * from t":                                 {"Scan on t", "rows="},
-		"explain analyze select * from t where a > 0":             {"actual", "Planning Time", "Execution Time"},
-		"explain (verbose, summary) declare c cursor for table t": {"Scan", "Planning Time"},
+		"explain select * from t":                                      {"Scan on t", "rows="},
+		"explain analyze select * from t where a > 0":                  {"actual", "Planning Time", "Execution Time"},
+		"explain (format json, analyze) select * from t x where a > 0": {`"Relation Name": "t"`, `"Plan Rows": `, `"Actual Rows": `, "a > 0"},
+		"explain (verbose, summary) declare c cursor for table t":      {"Scan", "Planning Time"},
 	} {
 		rows, _ := l.client.Query(t.Context(), sql)
 		lines, err := pgx.CollectRows(rows, pgx.RowTo[string])

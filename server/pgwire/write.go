@@ -52,9 +52,19 @@ func (c *conn) flushIfFull() error {
 	return c.flush()
 }
 
+// label returns a name or a message in the client's encoding.
+func (c *conn) label(text string) string {
+	if session := c.session.Load(); session != nil {
+		return session.Settings().Encoding.Label(text)
+	}
+	return text
+}
+
 // errorFields makes an error's texts fit to send: they may quote any bytes of the client's.
-func errorFields(severity query.Severity, e *sqlerr.Error) *pgproto3.ErrorResponse {
-	clean := func(text string) string { return strings.ReplaceAll(strings.ToValidUTF8(text, "?"), "\x00", "?") }
+func (c *conn) errorFields(severity query.Severity, e *sqlerr.Error) *pgproto3.ErrorResponse {
+	clean := func(text string) string {
+		return c.label(strings.ReplaceAll(strings.ToValidUTF8(text, "?"), "\x00", "?"))
+	}
 	return &pgproto3.ErrorResponse{
 		Severity: string(severity), SeverityUnlocalized: string(severity), Code: string(e.Code),
 		Message: clean(e.Message), Detail: clean(e.Detail), Hint: clean(e.Hint), Position: int32(e.Position),
@@ -62,11 +72,13 @@ func errorFields(severity query.Severity, e *sqlerr.Error) *pgproto3.ErrorRespon
 	}
 }
 
-func (c *conn) sendError(severity query.Severity, e *sqlerr.Error) { c.send(errorFields(severity, e)) }
+func (c *conn) sendError(severity query.Severity, e *sqlerr.Error) {
+	c.send(c.errorFields(severity, e))
+}
 
 // Notice implements query.Client.
 func (c *conn) Notice(severity query.Severity, notice *sqlerr.Error) {
-	c.send((*pgproto3.NoticeResponse)(errorFields(severity, notice)))
+	c.send((*pgproto3.NoticeResponse)(c.errorFields(severity, notice)))
 	_ = c.flush() // a failure ends the session
 }
 
@@ -79,7 +91,7 @@ func (c *conn) Describe(columns []query.Column, formats query.Formats) {
 	fields := make([]pgproto3.FieldDescription, len(columns))
 	for i, column := range columns {
 		fields[i] = pgproto3.FieldDescription{
-			Name: []byte(column.Name), TableOID: uint32(column.Origin.Table), TableAttributeNumber: uint16(column.Origin.Column),
+			Name: []byte(c.label(column.Name)), TableOID: uint32(column.Origin.Table), TableAttributeNumber: uint16(column.Origin.Column),
 			DataTypeOID: uint32(column.Type.OID), DataTypeSize: column.Type.Length(), TypeModifier: column.Type.Mod,
 		}
 		if formats.Binary(i) {
