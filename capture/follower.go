@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -48,6 +49,11 @@ type Follower struct {
 	copier    copier
 	freshness freshness
 
+	// alterations counts the edits that need new metadata, and described those that have it.
+	alterations, described atomic.Uint64
+	altered                chan struct{}
+	undescribed            map[catalog.TableID]uint64 // the alteration that each table waits for; guarded by reviewing
+
 	status   Status
 	advanced chan struct{} // if not nil, closed when status.Position or the catalog changes
 	settled  bool          // no table was pending at some time since the stream began
@@ -59,11 +65,13 @@ type Follower struct {
 func NewFollower(source Source, sink Sink, workers int, log *slog.Logger) *Follower {
 	return &Follower{
 		source: source, sink: sink, log: log, workers: workers,
-		told:      map[catalog.TableID]string{},
-		edited:    make(chan struct{}, 1),
-		copier:    copier{wake: make(chan struct{}, 1), records: map[catalog.TableID]*copyRecord{}},
-		freshness: freshness{started: time.Now()},
-		status:    Status{Phase: Connecting},
+		told:        map[catalog.TableID]string{},
+		edited:      make(chan struct{}, 1),
+		altered:     make(chan struct{}, 1),
+		undescribed: map[catalog.TableID]uint64{},
+		copier:      copier{wake: make(chan struct{}, 1), records: map[catalog.TableID]*copyRecord{}},
+		freshness:   freshness{started: time.Now()},
+		status:      Status{Phase: Connecting},
 	}
 }
 

@@ -83,6 +83,7 @@ func (f *Follower) reconcile(ctx context.Context, known *catalog.Catalog, schema
 		}
 	}
 	var head Position
+	var held []catalog.TableID
 	for _, table := range current.Tables() {
 		before := known.Table(table.ID)
 		after, altered := f.revise(before, table, schema)
@@ -93,8 +94,8 @@ func (f *Follower) reconcile(ctx context.Context, known *catalog.Catalog, schema
 					return edit, err
 				}
 			}
-			after.Ahead = head
-		case after.Ahead != nil && reached != nil && f.source.Reaches(reached, after.Ahead):
+			after.Ahead, held = head, append(held, after.ID)
+		case after.Ahead != nil && reached != nil && f.source.Reaches(reached, after.Ahead) && f.isDescribed(after.ID):
 			level := *after
 			level.Ahead, after = nil, &level
 		}
@@ -102,6 +103,7 @@ func (f *Follower) reconcile(ctx context.Context, known *catalog.Catalog, schema
 			edit.Put = append(edit.Put, after)
 		}
 	}
+	f.awaitMetadata(held)
 	return edit, nil
 }
 

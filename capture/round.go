@@ -13,6 +13,7 @@ import (
 type round struct {
 	follower *Follower
 	began    time.Time
+	online   bool // it runs beside the stream
 	snapshot Snapshot
 	load     Load
 	tables   []*catalog.Table // as the snapshot has them, and as they will be listed
@@ -21,7 +22,7 @@ type round struct {
 
 // beginRound takes a snapshot of those of the tables that can still be copied.
 func (f *Follower) beginRound(ctx context.Context, ids []catalog.TableID, restart bool) (r *round, err error) {
-	r = &round{follower: f, began: time.Now()}
+	r = &round{follower: f, began: time.Now(), online: !restart}
 	if r.snapshot, err = f.source.Snapshot(ctx, ids, restart); err != nil {
 		return nil, err
 	}
@@ -68,15 +69,21 @@ func (r *round) settle(ctx context.Context, copies []*tableCopy, edit catalog.Ed
 		id, failure := c.table.ID, c.failure()
 		refusal, lasting := errors.AsType[*Refusal](failure)
 		switch table := known.Table(id); {
+		case table == nil:
 		case failure == nil:
-			if edit.Put = append(edit.Put, c.table); !c.table.Virtual {
+			named := *c.table // its old name may be another's by now
+			named.Schema, named.Name = table.Schema, table.Name
+			if edit.Put = append(edit.Put, &named); !named.Virtual {
 				loaded = append(loaded, id)
 			}
-		case lasting && table != nil && !isStreaming(table): // one that is streaming keeps the rows that it has
+		case lasting && !isStreaming(table): // one that is streaming keeps the rows that it has
 			edit.Put = append(edit.Put, refused(table, refusal))
 		case !lasting:
 			f.log.Info("table will be copied again", "table", c.table.QualifiedName(), "reason", failure)
 		}
+	}
+	if r.online {
+		f.awaitMetadata(loaded)
 	}
 	f.logEdit(edit)
 	defer f.announceEdit()

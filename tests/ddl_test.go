@@ -71,6 +71,9 @@ var migrations = []migration{
 	{"label renamed and back", true, []string{"ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'; " + touch + "; ALTER TYPE mood RENAME VALUE 'blue' TO 'sad'"}},
 	{"new label renamed", true, []string{"ALTER TYPE mood ADD VALUE 'x'", "UPDATE t SET ms = '{x}' WHERE id = 1; ALTER TYPE mood RENAME VALUE 'x' TO 'y'"}},
 	{"wider composite", true, []string{"ALTER TYPE pair ADD ATTRIBUTE c int"}},
+	{"out of the publication for a while", true, []string{`DO $$ DECLARE name text := (SELECT pubname FROM pg_publication); BEGIN
+		EXECUTE format('ALTER PUBLICATION %I DROP TABLE t', name); DELETE FROM t WHERE id < 9; EXECUTE format('ALTER PUBLICATION %I ADD TABLE t', name); END $$`}},
+	{"key lost and found", true, []string{"ALTER TABLE t DROP CONSTRAINT t_pkey; INSERT INTO t (id, code) VALUES (1, 0); ALTER TABLE t REPLICA IDENTITY FULL", touch}},
 	{"new tables", true, []string{"CREATE SCHEMA @_2; CREATE TABLE @_2.fresh (id int PRIMARY KEY); INSERT INTO @_2.fresh VALUES (1)", "INSERT INTO @_2.fresh VALUES (2)"}},
 	{"table made anew", true, []string{"CREATE TABLE x (LIKE t INCLUDING ALL); INSERT INTO x SELECT * FROM t WHERE id < 9; DROP TABLE t; ALTER TABLE x RENAME TO t", touch}},
 	{"new partition", true, []string{"CREATE TABLE high PARTITION OF whole DEFAULT", "UPDATE whole SET id = id + 100 WHERE id % 2 = 0"}},

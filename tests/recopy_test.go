@@ -86,7 +86,7 @@ func TestQueriesReadAnOlderSnapshotWhileTheirTableIsCopied(t *testing.T) {
 
 // Each migration keeps the sum only as a whole, so a reader who saw a part of one would find it out.
 func TestReadersNeverSeeHalfAMigration(t *testing.T) {
-	pair := harness.NewPair(t, tillSchema)
+	pair := harness.NewPair(t, tillSchema+"; ALTER TABLE till ADD spare int; CREATE VIEW takings AS SELECT total AS sum FROM till")
 	ctx, stop := context.WithCancel(t.Context())
 	var others sync.WaitGroup
 	defer others.Wait()
@@ -103,24 +103,25 @@ func TestReadersNeverSeeHalfAMigration(t *testing.T) {
 	}
 	writer, reader := pgtest.Connect(t, pair.SourceURL), listen(t, pair)
 	repeat(func() error {
-		_, err := writer.Exec(t.Context(), sale)
+		_, err := writer.Exec(t.Context(), "UPDATE takings SET sum = sum + 1; INSERT INTO sales (amount) VALUES (1)")
 		return err
 	})
 	repeat(func() error {
 		var sum, total int
-		err := reader.QueryRow(t.Context(), "SELECT sum(amount)::int, (SELECT total FROM till) FROM sales").Scan(&sum, &total)
+		err := reader.QueryRow(t.Context(), "SELECT sum(amount)::int, (SELECT sum FROM takings) FROM sales").Scan(&sum, &total)
 		if err == nil && sum != total {
 			err = fmt.Errorf("a reader saw sales of %d and a till of %d", sum, total)
 		}
 		return err
 	})
-	for i := range 12 {
-		pair.Write(t, "LOCK till; UPDATE till SET total = total; "+[]string{
+	for i := range 15 {
+		pair.Write(t, "LOCK takings; UPDATE takings SET sum = sum; "+[]string{
 			"ALTER TABLE sales ADD x numeric DEFAULT 0; UPDATE sales SET x = amount; ALTER TABLE sales DROP amount; ALTER TABLE sales RENAME x TO amount",
 			"ALTER TABLE sales ALTER amount TYPE int USING amount + 1; UPDATE sales SET amount = amount - 1",
 			"UPDATE sales SET amount = 0; ALTER TABLE sales DROP amount, ADD amount bigint DEFAULT 1",
 			"CREATE TABLE x (id serial PRIMARY KEY, amount int); INSERT INTO x (amount) SELECT amount FROM sales; DROP TABLE sales; ALTER TABLE x RENAME TO sales",
-		}[i%4])
+			"ALTER TABLE till RENAME total TO x; ALTER TABLE till RENAME spare TO total; ALTER TABLE till RENAME x TO spare",
+		}[i%5])
 		pgtest.Exec(t, pair.Replica, "SELECT count(*) FROM sales")
 		time.Sleep(20 * time.Millisecond)
 	}

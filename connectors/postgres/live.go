@@ -85,7 +85,7 @@ func (st *stream) replicate(ctx context.Context, conn *pgconn.PgConn, r replicat
 	defer acknowledging.Wait()
 	live, stop := context.WithCancel(ctx)
 	defer stop()
-	acknowledging.Go(func() { acknowledge(live, socket, &input.heard, r.durable) })
+	acknowledging.Go(func() { st.acknowledge(live, socket, &input.heard, r.durable) })
 	return r.read(ctx, reader)
 }
 
@@ -135,7 +135,7 @@ func (st *stream) handleLive(b *capture.Builder, m wire.Message) (leave bool, er
 
 // acknowledge keeps reporting the durable position, as written, flushed and applied alike. It
 // asks a silent source for an answer. A write that fails is left for the reader to notice.
-func acknowledge(ctx context.Context, socket net.Conn, heard *atomic.Bool, position func() capture.Position) {
+func (st *stream) acknowledge(ctx context.Context, socket net.Conn, heard *atomic.Bool, position func() capture.Position) {
 	ticker := time.NewTicker(statusInterval)
 	defer ticker.Stop()
 	for running, silent := true, 0; running; silent++ {
@@ -153,7 +153,7 @@ func acknowledge(ctx context.Context, socket net.Conn, heard *atomic.Bool, posit
 			status = binary.BigEndian.AppendUint64(status, field)
 		}
 		var replyRequested byte
-		if silent%25 == 24 {
+		if (silent+1)%int(st.watchdog.interval/statusInterval) == 0 {
 			replyRequested = 1
 		}
 		if wire.SendCopyData(socket, append(status, replyRequested)) != nil {

@@ -184,7 +184,7 @@ func TestConnectionsThatDieSilentlyAreReplaced(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, "CREATE TABLE t (id int PRIMARY KEY, pad text)")
-			r.watchInterval = 100 * time.Millisecond
+			r.watchInterval = 2 * statusInterval
 			relay, gate := r.relay(), r.gate(copying)
 			r.start()
 			r.await()

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -38,6 +39,18 @@ type rig struct {
 	source   *Source
 	follower *capture.Follower
 	stop     func()
+	doubts   atomic.Int64
+}
+
+// counting counts the looks at the catalog for which the stream waits.
+type counting struct {
+	*Source
+	doubts *atomic.Int64
+}
+
+func (c counting) Inspect(ctx context.Context, delivered []capture.TransactionID) (capture.Schema, error) {
+	c.doubts.Add(int64(len(delivered)))
+	return c.Source.Inspect(ctx, delivered)
 }
 
 type logBuffer struct {
@@ -129,6 +142,7 @@ func (r *rig) open() *Source {
 	must(r.t, err)
 	source.bulk = r.bulk
 	if r.watchInterval != 0 {
+		source.watchdog.interval = r.watchInterval
 		source.watchdog.ticker.Reset(r.watchInterval)
 	}
 	return source
@@ -146,7 +160,7 @@ func (r *rig) check() *capture.Report {
 func (r *rig) start() {
 	r.t.Helper()
 	source := r.open()
-	follower := capture.NewFollower(source, r.sink, 2, r.options.Logger)
+	follower := capture.NewFollower(counting{source, &r.doubts}, r.sink, 2, r.options.Logger)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {

@@ -144,3 +144,35 @@ func TestRewriteMeansACopyOnlyIfItMayChangeValues(t *testing.T) {
 		r.copiedAgain(table, "rewritten")
 	}
 }
+
+// The stream shows such DDL only by the length of the commit record.
+func TestDDLAfterATransactionsLastRowIsSeenWithIt(t *testing.T) {
+	r := follow(t, oneTable+"CREATE TYPE mood AS ENUM ('m0'); ALTER TABLE t ADD m mood; CREATE TABLE steps (n int PRIMARY KEY)")
+	ddl := []string{"ALTER TYPE mood ADD VALUE 'm%d'", "ALTER TABLE t ADD c%d int", "CREATE TABLE t%d (id int PRIMARY KEY)"}
+	check := func() {
+		known := r.sink.Catalog()
+		table := known.Lookup("public", "t")
+		made := len(table.Columns[2].Type.Opaque.Labels) + len(table.Columns) + len(known.Tables()) - 6
+		if steps := len(r.sink.Rows("public.steps")); made != steps {
+			t.Errorf("%d steps were applied with %d changes to the catalog", steps, made)
+		}
+	}
+	for i := range 9 {
+		r.exec(fmt.Sprintf("INSERT INTO steps VALUES (%d); "+ddl[i%3], i, i+1))
+		r.eventually("the step is applied", func() bool { return len(r.sink.Rows("public.steps")) > i })
+		check()
+	}
+	r.equal("t", "steps")
+}
+
+func TestPlainTransactionsNeverWaitForTheCatalog(t *testing.T) {
+	r := follow(t, ledger)
+	r.exec(entry)
+	r.await()
+	before := r.doubts.Load()
+	r.exec("DO $$ BEGIN FOR i IN 1..1000 LOOP " + entry + "; IF i % 2 = 0 THEN BEGIN " + entry + "; EXCEPTION WHEN others THEN END; END IF; COMMIT; END LOOP; END $$")
+	r.equal("total", "entries")
+	if n := r.doubts.Load() - before; n > 4 { // an automatic ANALYZE has each table described again
+		t.Errorf("%d transactions were doubted", n)
+	}
+}

@@ -30,11 +30,12 @@ var errDeadConnection = errors.New("the connection to the source has gone dead")
 
 // watchdog closes the connections that have died silently.
 type watchdog struct {
-	config *pgconn.Config // of connections that it does not watch
-	log    *slog.Logger
-	ticker *time.Ticker
-	conns  sync.Map // *watchedConn to nothing
-	stop   func()
+	config   *pgconn.Config // of connections that it does not watch
+	log      *slog.Logger
+	interval time.Duration // also how long a live stream may be silent before the source is asked to speak
+	ticker   *time.Ticker
+	conns    sync.Map // *watchedConn to nothing
+	stop     func()
 }
 
 type watchedConn struct {
@@ -66,7 +67,7 @@ func (c *watchedConn) Close() error {
 // newWatchdog watches the connections that are made with the configuration from now on.
 func newWatchdog(config *pgxpool.Config, log *slog.Logger) *watchdog {
 	c := &config.ConnConfig.Config
-	w := &watchdog{config: c.Copy(), log: log, ticker: time.NewTicker(watchInterval)}
+	w := &watchdog{config: c.Copy(), log: log, interval: watchInterval, ticker: time.NewTicker(watchInterval)}
 	dial, confirm := c.DialFunc, c.AfterConnect
 	c.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := dial(ctx, network, address)

@@ -6,9 +6,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"pilaster/internal/pgtest"
 	"pilaster/query"
@@ -169,4 +172,26 @@ func TestProcedureArguments(t *testing.T) {
 	}
 	wantCode(t, run(t, conn, "call pilaster.note(null)"), "22004")
 	wantCode(t, run(t, conn, "call note()"), "42883")
+}
+
+func TestReaderIsToldWhenTheReplicaIsFarBehind(t *testing.T) {
+	source := pgtest.Connect(t, pgtest.Shared(t).NewDatabase(t))
+	pgtest.Exec(t, source, "create table t (a int)")
+	var behind atomic.Int64
+	database := &query.Database{Name: "db", Clock: twin.Copy(t, source), Behind: func() time.Duration { return time.Duration(behind.Load()) }}
+	config, err := pgx.ParseConfig(twin.Serve(t, database, pgwire.Options{}))
+	check(t, err)
+	var notices []string
+	config.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) { notices = append(notices, n.Message) }
+	client, err := pgx.ConnectConfig(t.Context(), config)
+	check(t, err)
+	defer client.Close(t.Context())
+	for _, lag := range []time.Duration{59 * time.Second, 61 * time.Second} {
+		behind.Store(int64(lag))
+		pgtest.Exec(t, client, "select 1")
+		pgtest.Exec(t, client, "begin; table t; table t; commit")
+	}
+	if want := []string{"the replica is 1m1s behind its source"}; !slices.Equal(notices, want) {
+		t.Errorf("the client was told %q, want %q", notices, want)
+	}
 }
