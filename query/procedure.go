@@ -33,7 +33,8 @@ func (c *Call) Read(ctx context.Context, snapshot *safets.Snapshot, settings []s
 		return err
 	}
 	s.begin()
-	s.tx.state, s.tx.snapshots = openBlock, []*safets.Snapshot{snapshot}
+	// A transaction that has yet to read may go back to an older snapshot.
+	s.tx.state, s.tx.snapshots, s.tx.hasRead = openBlock, []*safets.Snapshot{snapshot}, true
 	err = s.Query(sql)
 	s.tx.snapshots = nil // it is not this session's to release
 	s.Close()

@@ -118,7 +118,7 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 		}
 		tap := verify.NewTap(store, store.Clock(), m.source)
 		m.store, m.follower = store, capture.NewFollower(m.source, tap, options.copyWorkers(), m.log)
-		m.verifier = &verify.Verifier{Source: m.source, Tap: tap, Await: m.follower.Await}
+		m.verifier = &verify.Verifier{Source: m.source, Tap: tap, Follower: m.follower}
 		for _, advice := range reports[i].Advice {
 			m.log.Warn(advice.Problem, "remedy", advice.SQL)
 		}

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"sync"
@@ -39,10 +40,13 @@ func (t *Tap) Apply(ctx context.Context, batch *capture.Batch) error {
 	defer c.applying.Unlock()
 	at := c.await(ctx, batch.Resume)
 	if at == nil || !t.reaches(batch.Resume, at) {
+		if c.passed = batch.Resume; len(batch.Commits) > 0 {
+			c.committed = batch.Commits[len(batch.Commits)-1].Position
+		}
 		return t.Sink.Apply(ctx, batch)
 	}
 	before := slices.IndexFunc(batch.Commits, func(commit capture.Commit) bool { return !t.reaches(at, commit.Position) })
-	exact := t.reaches(at, t.Applied())
+	exact := c.isBefore(at)
 	switch {
 	case before == 0 || len(batch.Commits) == 0:
 		c.end(exact)
@@ -74,8 +78,10 @@ type cut struct {
 
 	applying sync.Mutex // guards the rest
 	late     bool       // the stream has waited enough
-	ended    bool
-	snapshot *safets.Snapshot
+	// The end of the last batch that was let through, and of its last transaction.
+	passed, committed capture.Position
+	ended             bool
+	snapshot          *safets.Snapshot
 }
 
 func (t *Tap) newCut() *cut { return &cut{tap: t, news: make(chan struct{}, 1)} }
@@ -113,6 +119,13 @@ func (c *cut) await(ctx context.Context, end capture.Position) capture.Position 
 	}
 }
 
+// isBefore reports whether readers see no transaction after a position. The sink may stand past it
+// all the same, within the next one.
+func (c *cut) isBefore(at capture.Position) bool {
+	applied := c.tap.Applied()
+	return c.tap.reaches(at, applied) || bytes.Equal(applied, c.passed) && c.tap.reaches(at, c.committed)
+}
+
 // end takes the snapshot if the sink stands exactly at the position, and frees the stream.
 func (c *cut) end(exact bool) {
 	if exact && !c.ended {
@@ -128,6 +141,6 @@ func (c *cut) finish(reached bool) *safets.Snapshot {
 	c.learn(func() { c.abandoned = true })
 	c.applying.Lock()
 	defer c.applying.Unlock()
-	c.end(reached && c.tap.reaches(c.at, c.tap.Applied()))
+	c.end(reached && c.isBefore(c.at))
 	return c.snapshot
 }

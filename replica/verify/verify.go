@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// maxTries is how many positions a table gets, when DDL or a copy keeps it from being compared.
+	// maxTries is how many positions a table gets, when DDL, a copy or a failure keeps it from being compared.
 	maxTries   = 6
 	retryDelay = 100 * time.Millisecond
 	// maxAge is how long one position is given further tables. Its snapshot holds back vacuum.
@@ -28,10 +28,9 @@ const (
 
 // Verifier compares one source with its replica.
 type Verifier struct {
-	Source capture.Auditor
-	Tap    *Tap
-	// Await returns once the replica has all that the source had committed, DDL included.
-	Await func(context.Context) error
+	Source   capture.Auditor
+	Tap      *Tap
+	Follower *capture.Follower
 
 	running sync.Mutex
 }
@@ -54,22 +53,37 @@ func (v *Verifier) Run(ctx context.Context, request Request) error {
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "this database is being verified already")
 	}
 	defer v.running.Unlock()
-	if err := v.Await(ctx); err != nil {
+	if err := v.Follower.Await(ctx); err != nil {
 		return err
 	}
 	due, err := request.Choose(v.Tap.Catalog())
-	for tries := map[catalog.TableID]int{}; err == nil && len(due) > 0; {
+	tries, failures := map[catalog.TableID]int{}, 0
+	for err == nil && len(due) > 0 {
 		r := &round{Verifier: v, Request: request, tries: tries}
-		if err = r.run(ctx, due); err == nil && len(r.again) > 0 {
-			select {
-			case <-time.After(retryDelay << tries[r.again[0].ID]):
-			case <-ctx.Done():
+		if err = r.run(ctx, due); err != nil { // a lost connection should not cost the tables that are done
+			if failures++; failures == maxTries {
+				return err
 			}
-			err = v.Await(ctx)
+		}
+		if len(r.again) > 0 {
+			err = v.awaitTables(ctx, r.again, retryDelay<<max(failures, tries[r.again[0].ID]))
 		}
 		due = r.again
 	}
 	return err
+}
+
+// awaitTables pauses, and then waits for the copies that the tables need.
+func (v *Verifier) awaitTables(ctx context.Context, tables []*catalog.Table, pause time.Duration) error {
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	for _, table := range tables {
+		_ = v.Follower.AwaitTable(ctx, table.ID) // one that stays pending is reported as such
+	}
+	return v.Follower.Await(ctx)
 }
 
 // round compares tables at one position.
@@ -82,7 +96,7 @@ type round struct {
 	before   *catalog.Catalog // the replica's, before the position was chosen
 	audit    capture.Audit
 	snapshot *safets.Snapshot
-	position string
+	position capture.Position
 }
 
 // passing is why a table cannot be compared at this position, though it may at a later one.
@@ -97,24 +111,23 @@ func (r *round) run(ctx context.Context, tables []*catalog.Table) (err error) {
 	cut := r.Tap.newCut()
 	if r.audit, err = r.Source.Audit(ctx, cut); err == nil {
 		defer r.audit.Close()
-		r.position, err = r.Source.Format(cut.at), r.Await(ctx)
+		r.position, err = cut.at, r.Follower.Await(ctx)
 	}
 	if r.snapshot = cut.finish(err == nil); r.snapshot != nil {
 		defer r.snapshot.Release()
 	}
-	for began := time.Now(); err == nil && len(tables) > 0; tables = tables[1:] {
-		if time.Since(began) > maxAge {
-			r.again = append(r.again, tables...)
-			break
+	for began := time.Now(); err == nil && len(tables) > 0 && time.Since(began) < maxAge; {
+		if err = r.settle(ctx, tables[0]); err == nil {
+			tables = tables[1:]
 		}
-		err = r.settle(ctx, tables[0])
 	}
+	r.again = append(r.again, tables...)
 	return err
 }
 
 // settle reports on a table, or leaves it for the next round.
 func (r *round) settle(ctx context.Context, table *catalog.Table) error {
-	result := &Result{Table: table, Position: r.position}
+	result := &Result{Table: table, Position: r.Source.Format(r.position)}
 	err := r.compare(ctx, result)
 	_, passes := errors.AsType[passing](err)
 	_, refused := errors.AsType[*capture.Refusal](err)
@@ -155,7 +168,7 @@ func (r *round) compare(ctx context.Context, result *Result) error {
 	switch {
 	case original == nil:
 		return errDropped
-	case replica == nil || replica.Pending():
+	case replica == nil || replica.Pending() || !r.Source.Reaches(r.position, replica.Copied):
 		return passing("it is being copied")
 	case replica.State != catalog.Streaming:
 		return &capture.Refusal{Reason: "it is " + string(replica.State) + ": " + replica.Reason}
@@ -170,11 +183,11 @@ func (r *round) compare(ctx context.Context, result *Result) error {
 		return err
 	}
 	// DDL is not in the stream, so the replica may learn of it a little before its position or after.
-	if err := r.Await(ctx); err != nil {
+	if err := r.Follower.Await(ctx); err != nil {
 		return err
 	}
 	for _, other := range []*catalog.Table{r.before.Table(id), r.Tap.Catalog().Table(id)} {
-		if other == nil || other.State != replica.State || !bytes.Equal(other.SourceState, replica.SourceState) {
+		if other == nil || other.Pending() || !bytes.Equal(other.SourceState, replica.SourceState) {
 			return altered
 		}
 	}
