@@ -48,6 +48,15 @@ func (st *stream) farBehind() bool {
 	return st.flushed.Load() > at+st.bulk.behind && at >= st.bulkFrom
 }
 
+// worthLeaving reports whether the backlog repays giving up a live connection. Every new one reads the
+// log again from where the slot restarts, which after a large transaction is far back.
+func (st *stream) worthLeaving() bool {
+	const rereadSpeedup = 4 // over streaming, at least, after the several passes of a bulk read
+	at := uint64(st.decoder.LSN())
+	reread := at - min(at, st.restart.Load())
+	return st.farBehind() && reread <= st.bulk.maxReread && reread/rereadSpeedup < st.flushed.Load()-at
+}
+
 // bulkRead is one connection's run of fetches.
 type bulkRead struct {
 	*stream

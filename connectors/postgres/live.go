@@ -122,7 +122,7 @@ func (st *stream) handleLive(b *capture.Builder, m wire.Message) (leave bool, er
 		}
 		// Distance alone is no reason to leave: the log between may hold nothing for this replica.
 		sent := decode.Time(int64(binary.BigEndian.Uint64(m.Body[xlogHeaderBytes-8:])))
-		return st.farBehind() && sent.Sub(st.decoder.Committed()) > liveDelay, nil
+		return st.worthLeaving() && sent.Sub(st.decoder.Committed()) > liveDelay, nil
 	case len(m.Body) > 0 && m.Body[0] == pglogrepl.PrimaryKeepaliveMessageByteID:
 		keepalive, err := pglogrepl.ParsePrimaryKeepaliveMessage(m.Body[1:])
 		if err == nil {

@@ -40,6 +40,7 @@ func (s *Source) standing(ctx context.Context) (st standing, err error) {
 	).Scan(&st.flushed, &st.standbys, &st.published, &st.slotted, &st.invalid, &st.confirmed, &st.held, &st.spare, &st.server.Started, &st.server.Timeline)
 	if err == nil {
 		s.flushed.Store(uint64(st.flushed))
+		s.restart.Store(uint64(st.flushed) - uint64(st.held))
 	} else if hasCode(err, notInPrerequisite) { // it is a standby, and the address may lead to the primary next time
 		s.control.Reset()
 	}
