@@ -20,7 +20,7 @@ import (
 type functionSuite struct {
 	Rows     int            `default:"10000000" help:"Rows of the table."`
 	Match    *regexp.Regexp `help:"Only the lines of functions.txt that match."`
-	Patience float64        `default:"3" help:"Stop a peer once it has taken a second and this many times Pilaster's time. 0 never stops it."`
+	Patience time.Duration  `default:"3s" help:"Stop a peer after this long, or after twice Pilaster's time if that is longer. Its answer then goes unchecked."`
 }
 
 // functionLines has a line for each case: a name, Postgres's SQL and, if it differs, DuckDB's
@@ -121,10 +121,7 @@ func (r *functionRun) timeCase(ctx context.Context, sql, duckSQL string) ([]stri
 	if err != nil {
 		return nil, err
 	}
-	row, limit := []string{milliseconds(ours), "", "", "", ""}, time.Hour
-	if r.Patience > 0 {
-		limit = max(time.Second, time.Duration(r.Patience*float64(ours)))
-	}
+	row, limit := []string{milliseconds(ours), "", "", "", ""}, max(r.Patience, 2*ours)
 	if row[2], row[4], err = timePeer(ours, limit, func() error { return r.askPostgres(ctx, sql, got, limit) }); err != nil {
 		return row, fmt.Errorf("beside Postgres: %w", err)
 	}

@@ -3083,3 +3083,126 @@ exit8:
 notLevel5:
 	MOVQ AX, done+48(FP)
 	RET
+
+// func punctuateSIMD(masks *[5]uint64, src *[64]byte) (done int)
+// Requires: AVX, AVX2, AVX512BW, AVX512F
+TEXT ·punctuateSIMD(SB), NOSPLIT, $0-24
+	XORQ         AX, AX
+	CMPB         ·level+0(SB), $0x01
+	JNE          notLevel1
+	MOVQ         masks+0(FP), CX
+	MOVQ         src+8(FP), DX
+	VMOVDQU      (DX), Y0
+	MOVQ         $0x0000000000000022, BX
+	VMOVQ        BX, X1
+	VPBROADCASTB X1, Y1
+	VPCMPEQB     Y0, Y1, Y1
+	VPMOVMSKB    Y1, BX
+	MOVL         BX, (CX)
+	MOVQ         $0x000000000000005c, BX
+	VMOVQ        BX, X1
+	VPBROADCASTB X1, Y1
+	VPCMPEQB     Y0, Y1, Y1
+	VPMOVMSKB    Y1, BX
+	MOVL         BX, 8(CX)
+	MOVQ         $0x000000000000002c, BX
+	VMOVQ        BX, X1
+	VPBROADCASTB X1, Y1
+	VPCMPEQB     Y0, Y1, Y1
+	VPMOVMSKB    Y1, BX
+	MOVL         BX, 16(CX)
+	MOVQ         $0x0000000000000020, BX
+	VMOVQ        BX, X1
+	VPBROADCASTB X1, Y1
+	VPOR         Y1, Y0, Y0
+	MOVQ         $0x000000000000007b, BX
+	VMOVQ        BX, X1
+	VPBROADCASTB X1, Y1
+	VPCMPEQB     Y0, Y1, Y1
+	VPMOVMSKB    Y1, BX
+	MOVL         BX, 24(CX)
+	MOVQ         $0x000000000000007d, BX
+	VMOVQ        BX, X1
+	VPBROADCASTB X1, Y1
+	VPCMPEQB     Y0, Y1, Y1
+	VPMOVMSKB    Y1, BX
+	MOVL         BX, 32(CX)
+	VMOVDQU      32(DX), Y0
+	MOVQ         $0x0000000000000022, DX
+	VMOVQ        DX, X1
+	VPBROADCASTB X1, Y1
+	VPCMPEQB     Y0, Y1, Y1
+	VPMOVMSKB    Y1, DX
+	MOVL         DX, 4(CX)
+	MOVQ         $0x000000000000005c, DX
+	VMOVQ        DX, X1
+	VPBROADCASTB X1, Y1
+	VPCMPEQB     Y0, Y1, Y1
+	VPMOVMSKB    Y1, DX
+	MOVL         DX, 12(CX)
+	MOVQ         $0x000000000000002c, DX
+	VMOVQ        DX, X1
+	VPBROADCASTB X1, Y1
+	VPCMPEQB     Y0, Y1, Y1
+	VPMOVMSKB    Y1, DX
+	MOVL         DX, 20(CX)
+	MOVQ         $0x0000000000000020, DX
+	VMOVQ        DX, X1
+	VPBROADCASTB X1, Y1
+	VPOR         Y1, Y0, Y0
+	MOVQ         $0x000000000000007b, DX
+	VMOVQ        DX, X1
+	VPBROADCASTB X1, Y1
+	VPCMPEQB     Y0, Y1, Y1
+	VPMOVMSKB    Y1, DX
+	MOVL         DX, 28(CX)
+	MOVQ         $0x000000000000007d, DX
+	VMOVQ        DX, X1
+	VPBROADCASTB X1, Y1
+	VPCMPEQB     Y0, Y1, Y1
+	VPMOVMSKB    Y1, DX
+	MOVL         DX, 36(CX)
+	ADDQ         $0x40, AX
+	VZEROUPPER
+
+notLevel1:
+	CMPB         ·level+0(SB), $0x02
+	JNE          notLevel2
+	MOVQ         masks+0(FP), CX
+	MOVQ         src+8(FP), DX
+	VMOVDQU64    (DX), Z0
+	MOVQ         $0x0000000000000022, DX
+	VMOVQ        DX, X1
+	VPBROADCASTB X1, Z1
+	VPCMPEQB     Z0, Z1, K1
+	KMOVQ        K1, (CX)
+	MOVQ         $0x000000000000005c, DX
+	VMOVQ        DX, X1
+	VPBROADCASTB X1, Z1
+	VPCMPEQB     Z0, Z1, K1
+	KMOVQ        K1, 8(CX)
+	MOVQ         $0x000000000000002c, DX
+	VMOVQ        DX, X1
+	VPBROADCASTB X1, Z1
+	VPCMPEQB     Z0, Z1, K1
+	KMOVQ        K1, 16(CX)
+	MOVQ         $0x0000000000000020, DX
+	VMOVQ        DX, X1
+	VPBROADCASTB X1, Z1
+	VPORQ        Z1, Z0, Z0
+	MOVQ         $0x000000000000007b, DX
+	VMOVQ        DX, X1
+	VPBROADCASTB X1, Z1
+	VPCMPEQB     Z0, Z1, K1
+	KMOVQ        K1, 24(CX)
+	MOVQ         $0x000000000000007d, DX
+	VMOVQ        DX, X1
+	VPBROADCASTB X1, Z1
+	VPCMPEQB     Z0, Z1, K1
+	KMOVQ        K1, 32(CX)
+	ADDQ         $0x40, AX
+	VZEROUPPER
+
+notLevel2:
+	MOVQ AX, done+16(FP)
+	RET

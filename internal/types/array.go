@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"slices"
 	"strconv"
+	"sync"
 
 	"pilaster/internal/sqlerr"
 )
@@ -205,14 +207,30 @@ func appendQuoted(dst, text []byte, quoteEscape byte) []byte {
 	return append(append(dst, text[copied:]...), '"')
 }
 
+// arrayInput is the room that parseArray uses again.
+type arrayInput struct {
+	Array
+	printed []byte
+}
+
+var arrayInputs = sync.Pool{New: func() any { return new(arrayInput) }}
+
 func parseArray(dst []byte, t Type, text []byte, f *Format) ([]byte, error) {
-	var a Array
+	a, element := arrayInputs.Get().(*arrayInput), t.Element()
+	defer arrayInputs.Put(a)
 	syntaxErr := a.Read(t, text) // comes after the errors of the elements before it
+	a.printed = a.printed[:0]
 	for i, item := range a.Items {
-		var err error
-		if a.Items[i], err = parseItem(t.Element(), item, f); err != nil {
+		if item == nil || element.OID == TextOID {
+			continue
+		}
+		v, err := ParseText(element, item, f)
+		if err != nil {
 			return nil, err
 		}
+		start := len(a.printed)
+		a.printed = AppendItem(slices.Grow(a.printed, 1), element, v) // so that an empty item is not nil
+		a.Items[i] = a.printed[start:]
 	}
 	if syntaxErr != nil {
 		return nil, syntaxErr

@@ -46,7 +46,7 @@ type dateParser struct {
 }
 
 func readDateTime(oid OID, text string, f *Format) (dateParser, error) {
-	tokens, fault := tokenize(text)
+	tokens, fault := tokenize(make([]token, 0, 8), text)
 	p := dateParser{inputFault: fault, format: f, timeOnly: oid == TimeOID || oid == TimetzOID}
 	for i := 0; i < len(tokens) && p.inputFault == noFault; i++ {
 		parts := p.readToken(tokens, i)
@@ -233,9 +233,9 @@ func splitDate(text string) (fields []string) {
 			return nil
 		}
 		text = text[start:]
-		rest := strings.TrimLeft(text, digitChars)
+		rest := skipRun(text, digitRun, "")
 		if isLetter(text[0]) {
-			rest = strings.TrimLeft(text, letterChars)
+			rest = skipRun(text, letterRun, "")
 		}
 		fields, text = append(fields, text[:len(text)-len(rest)]), rest[min(len(rest), 1):]
 	}

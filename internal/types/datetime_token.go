@@ -76,18 +76,44 @@ const (
 )
 
 func startsWithAny(text, chars string) bool {
-	return text != "" && strings.IndexByte(chars, text[0]) >= 0
-}
-
-func lowerASCII(r rune) rune {
-	if 'A' <= r && r <= 'Z' {
-		return r | 0x20
+	for i := 0; i < len(chars) && text != ""; i++ { // the lists are too short to repay a call of IndexByte
+		if chars[i] == text[0] {
+			return true
+		}
 	}
-	return r
+	return false
 }
 
-func tokenize(text string) (tokens []token, fault inputFault) {
-	text = strings.Map(lowerASCII, text)
+// What skipRun may pass over.
+const (
+	digitRun = 1 << iota
+	letterRun
+)
+
+// skipRun is strings.TrimLeft for digits or letters, and some others, without the cost of making a set.
+func skipRun(text string, run int, others string) string {
+	for text != "" && (run&digitRun != 0 && isDigit(text[0]) || run&letterRun != 0 && isLetter(text[0]) || others != "" && startsWithAny(text, others)) {
+		text = text[1:]
+	}
+	return text
+}
+
+func lowerASCII(text string) string {
+	lowered := []byte(text)
+	for i, c := range lowered {
+		if c-'A' < 26 {
+			lowered[i] |= 0x20
+		}
+	}
+	if string(lowered) == text {
+		return text
+	}
+	return string(lowered)
+}
+
+// tokenize appends to an empty list.
+func tokenize(tokens []token, text string) (_ []token, fault inputFault) {
+	text = lowerASCII(text)
 	for size := 0; text != ""; {
 		var next token
 		var rest string
@@ -95,17 +121,17 @@ func tokenize(text string) (tokens []token, fault inputFault) {
 		case isDigit(c):
 			next.kind, rest = skipNumeric(text)
 		case c == '.':
-			next.kind, rest = numberToken, strings.TrimLeft(text[1:], digitChars)
+			next.kind, rest = numberToken, skipRun(text[1:], digitRun, "")
 		case isLetter(c):
-			next.kind, rest = wordToken, strings.TrimLeft(text, letterChars)
+			next.kind, rest = wordToken, skipRun(text, letterRun, "")
 			_, known := dateWords[text[:len(text)-len(rest)]]
 			if startsWithAny(rest, "-/.") || !known && startsWithAny(rest, "+"+digitChars) {
-				next.kind, rest = dateToken, strings.TrimLeft(rest, "+-/_.:"+digitChars+letterChars)
+				next.kind, rest = dateToken, skipRun(rest, digitRun|letterRun, "+-/_.:")
 			}
 		case c == '+' || c == '-':
 			next.text, text = text[:1], strings.TrimLeft(text[1:], spaceChars)
-			if next.kind, rest = wordToken, strings.TrimLeft(text, letterChars); startsWithAny(text, digitChars) {
-				next.kind, rest = signedToken, strings.TrimLeft(text, ":.-"+digitChars)
+			if next.kind, rest = wordToken, skipRun(text, letterRun, ""); startsWithAny(text, digitChars) {
+				next.kind, rest = signedToken, skipRun(text, digitRun, ":.-")
 			}
 			fault.require(len(rest) < len(text), badFormat)
 		case isSpace(c) || c > ' ' && c < 0x7f:
@@ -125,20 +151,20 @@ func tokenize(text string) (tokens []token, fault inputFault) {
 
 // skipNumeric passes over a token that starts with a digit.
 func skipNumeric(text string) (kind tokenKind, rest string) {
-	rest = strings.TrimLeft(text, digitChars)
+	rest = skipRun(text, digitRun, "")
 	switch {
 	case startsWithAny(rest, ":"):
-		return clockToken, strings.TrimLeft(rest, ":."+digitChars)
+		return clockToken, skipRun(rest, digitRun, ":.")
 	case !startsWithAny(rest, "-/."):
 		return numberToken, rest
 	}
 	delimiter, rest := rest[:1], rest[1:]
 	if !startsWithAny(rest, digitChars) {
-		return dateToken, strings.TrimLeft(rest, delimiter+digitChars+letterChars)
+		return dateToken, skipRun(rest, digitRun|letterRun, delimiter)
 	}
-	switch rest = strings.TrimLeft(rest, digitChars); {
+	switch rest = skipRun(rest, digitRun, ""); {
 	case startsWithAny(rest, delimiter):
-		return dateToken, strings.TrimLeft(rest, delimiter+digitChars)
+		return dateToken, skipRun(rest, digitRun, delimiter)
 	case delimiter == ".":
 		return numberToken, rest
 	}
@@ -152,8 +178,13 @@ func (f *inputFault) cutInt(text string, bitSize int, overflow inputFault) (valu
 	if startsWithAny(text, "+-") {
 		unsigned = text[1:]
 	}
-	if rest = strings.TrimLeft(unsigned, digitChars); len(rest) == len(unsigned) {
+	if rest = skipRun(unsigned, digitRun, ""); len(rest) == len(unsigned) {
 		return 0, text
+	} else if n := len(text) - len(rest); n < 10 && len(unsigned) == len(text) {
+		for _, c := range []byte(text[:n]) {
+			value = value*10 + int64(c-'0')
+		}
+		return value, rest
 	}
 	value, err := strconv.ParseInt(text[:len(text)-len(rest)], 10, bitSize)
 	f.require(err == nil, overflow)
@@ -162,7 +193,7 @@ func (f *inputFault) cutInt(text string, bitSize int, overflow inputFault) (valu
 
 // fraction reads a point and any digits.
 func (f *inputFault) fraction(text string) float64 {
-	f.require(strings.TrimLeft(text[1:], digitChars) == "", badFormat)
+	f.require(skipRun(text[1:], digitRun, "") == "", badFormat)
 	value, _ := strconv.ParseFloat("0"+text, 64)
 	return value
 }

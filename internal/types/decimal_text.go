@@ -2,9 +2,11 @@ package types
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"math/big"
 	"math/bits"
+	"slices"
 	"strconv"
 )
 
@@ -22,9 +24,16 @@ func (d Decimal) AppendDigits(dst []byte) []byte {
 }
 
 func appendPadded(dst []byte, x uint64, width int) []byte {
-	var room [20]byte
-	digits := strconv.AppendUint(room[:0], x, 10)
-	return append(appendZeros(dst, width-len(digits)), digits...)
+	switch {
+	case width == 2 && x < 100:
+		return append(dst, '0'+byte(x/10), '0'+byte(x%10))
+	case width == 4 && x < 10000:
+		return binary.LittleEndian.AppendUint32(dst, uint32(spellEight(x)>>32))
+	}
+	end := len(dst) + max(width, int(countDigits(x)), 1)
+	padded := slices.Grow(dst, end-len(dst))[:end]
+	spellLast(padded[len(dst):], x)
+	return padded
 }
 
 func appendZeros(dst []byte, n int) []byte {

@@ -23,7 +23,7 @@ const (
 )
 
 func parseInterval(text string, mod int32) (IntervalValue, error) {
-	tokens, fault := tokenize(text)
+	tokens, fault := tokenize(make([]token, 0, 8), text)
 	p := intervalParser{inputFault: fault}
 	if p.readTokens(tokens, mod); p.inputFault == badFormat {
 		p = intervalParser{}

@@ -195,7 +195,7 @@ func (v IntervalValue) appendStandard(dst []byte, fields []int64) []byte {
 // withStandardSigns spells out the standard's rule that an interval's only sign, if it comes
 // first, applies to every field.
 func withStandardSigns(text []byte) []byte {
-	tokens, fault := tokenize(string(text))
+	tokens, fault := tokenize(nil, string(text))
 	isSigned := func(t token) bool { return startsWithAny(t.text, "+-") }
 	if fault != noFault || len(tokens) < 2 || tokens[0].text[0] != '-' || slices.ContainsFunc(tokens[1:], isSigned) {
 		return text

@@ -5,14 +5,14 @@ import (
 	"encoding/hex"
 	"math"
 	"slices"
-	"strconv"
 	"unicode/utf8"
 
 	"pilaster/internal/sqlerr"
 )
 
 func invalidText(t Type, text string) error {
-	return sqlerr.New(sqlerr.InvalidTextRepresentation, `invalid input syntax for type %s: "%s"`, Of(t.OID), text)
+	// Without fmt, since pg_input_is_valid and ON ERROR may make one for every row.
+	return &sqlerr.Error{Code: sqlerr.InvalidTextRepresentation, Message: "invalid input syntax for type " + infos[t.OID].Display + `: "` + text + `"`}
 }
 
 // ParseText is t's input function, and enforces t's modifier as storing a value does.
@@ -28,22 +28,25 @@ func ParseText(t Type, text []byte, f *Format) (Value, error) {
 		d, err = ParseDecimal(text)
 		v.Bytes = d.Encode(nil)
 	case BytesClass:
-		if err = CheckEncoding(text); err != nil {
-			break
-		}
-		if t.OID == IntervalOID && f.Intervals == StandardIntervals {
-			text = withStandardSigns(text)
-		}
-		if parse := t.codec().Parse; parse != nil {
-			v.Bytes, err = parse([]byte{}, t, text, f)
-		} else {
-			v.Bytes, err = AppendParsed([]byte{}, t, text)
+		if err = CheckEncoding(text); err == nil {
+			v.Bytes, err = AppendInput([]byte{}, t, text, f)
 		}
 	}
 	if err != nil {
 		return Value{}, err
 	}
 	return admit(t, v)
+}
+
+// AppendInput is ParseText for a BytesClass type, less the checks of the encoding, of a length and of an enum's label.
+func AppendInput(dst []byte, t Type, text []byte, f *Format) ([]byte, error) {
+	if t.OID == IntervalOID && f.Intervals == StandardIntervals {
+		text = withStandardSigns(text)
+	}
+	if parse := t.codec().Parse; parse != nil {
+		return parse(dst, t, text, f)
+	}
+	return AppendParsed(dst, t, text)
 }
 
 // admit checks a value from a client against what t allows.
@@ -120,7 +123,7 @@ func AppendText(dst []byte, t Type, v Value, f *Format) []byte {
 	case BoolOID:
 		return append(dst, "ft"[v.Word&1])
 	case Int2OID, Int4OID, Int8OID:
-		return strconv.AppendInt(dst, v.Word, 10)
+		return AppendScaled(dst, v.Word, 0)
 	case Float4OID:
 		return appendFloat(dst, math.Float64frombits(uint64(v.Word)), 32, f.ExtraFloatDigits)
 	case Float8OID:
@@ -140,11 +143,12 @@ func AppendText(dst []byte, t Type, v Value, f *Format) []byte {
 	case ByteaOID:
 		return hex.AppendEncode(append(dst, `\x`...), v.Bytes)
 	case UUIDOID:
-		for i := range v.Bytes {
+		const digits = "0123456789abcdef"
+		for i, b := range v.Bytes {
 			if i == 4 || i == 6 || i == 8 || i == 10 {
 				dst = append(dst, '-')
 			}
-			dst = hex.AppendEncode(dst, v.Bytes[i:i+1])
+			dst = append(dst, digits[b>>4], digits[b&0xf])
 		}
 		return dst
 	}
@@ -222,7 +226,8 @@ func AppendUnescaped(dst, text []byte) ([]byte, error) {
 	for len(text) > 0 {
 		switch {
 		case text[0] != '\\':
-			dst, text = append(dst, text[0]), text[1:]
+			plain, _, _ := bytes.Cut(text, []byte{'\\'})
+			dst, text = append(dst, plain...), text[len(plain):]
 		case len(text) >= 2 && text[1] == '\\':
 			dst, text = append(dst, '\\'), text[2:]
 		case len(text) >= 4 && text[1]-'0' < 4 && text[2]-'0' < 8 && text[3]-'0' < 8:

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	_ "time/tzdata" // so that zones work on a host without them
 )
@@ -17,23 +18,37 @@ import (
 // Zone converts between instants and local times. A Zone with only a Location is ready to use.
 type Zone struct {
 	Location *time.Location
-	periods  *[zoneCacheSlots]zonePeriod
+	periods  *zoneCache
 }
 
 const (
 	zoneCacheSlots = 512
-	zoneSlotShift  = 21 // 2^21 seconds are about 24 days
+	zoneSlotShift  = 22 // 2^22 seconds are about 49 days
 )
+
+// zoneCache keeps two periods in a slot, since the offset may change within one.
+type zoneCache [zoneCacheSlots][2]atomic.Pointer[zonePeriod]
 
 // zonePeriod is a range of Unix times with one offset.
 type zonePeriod struct{ start, end, offset int64 }
 
-// CachedZone returns a Zone for converting many values, on one goroutine.
-func CachedZone(location *time.Location) Zone {
-	if location == time.UTC {
-		return Zone{Location: location}
+// sharedCaches maps the Location of each named zone to a func() *zoneCache.
+var sharedCaches sync.Map
+
+func sharedCache(location *time.Location) *zoneCache {
+	if cache, ok := sharedCaches.Load(location); ok {
+		return cache.(func() *zoneCache)()
 	}
-	return Zone{location, new([zoneCacheSlots]zonePeriod)}
+	return nil
+}
+
+// CachedZone returns a Zone for converting many values.
+func CachedZone(location *time.Location) Zone {
+	z := Zone{location, sharedCache(location)}
+	if z.periods == nil && location != time.UTC {
+		z.periods = new(zoneCache)
+	}
+	return z
 }
 
 func unixSeconds(timestamp int64) int64 {
@@ -51,22 +66,28 @@ func (z Zone) Offset(instant int64) int64 {
 
 func (z Zone) lookUp(seconds int64) int64 {
 	if z.periods == nil {
-		_, offset := time.Unix(seconds, 0).In(z.Location).Zone()
-		return int64(offset) * MicrosPerSecond
-	}
-	period := &z.periods[seconds>>zoneSlotShift&(zoneCacheSlots-1)]
-	if seconds < period.start || seconds >= period.end {
-		at := time.Unix(seconds, 0).In(z.Location)
-		_, offset := at.Zone()
-		*period = zonePeriod{math.MinInt64, math.MaxInt64, int64(offset) * MicrosPerSecond}
-		start, end := at.ZoneBounds()
-		if !start.IsZero() {
-			period.start = start.Unix()
-		}
-		if !end.IsZero() {
-			period.end = end.Unix()
+		if z.periods = sharedCache(z.Location); z.periods == nil {
+			_, offset := time.Unix(seconds, 0).In(z.Location).Zone()
+			return int64(offset) * MicrosPerSecond
 		}
 	}
+	slot := &z.periods[seconds>>zoneSlotShift&(zoneCacheSlots-1)]
+	for i := range slot {
+		if period := slot[i].Load(); period != nil && seconds >= period.start && seconds < period.end {
+			return period.offset
+		}
+	}
+	at := time.Unix(seconds, 0).In(z.Location)
+	_, offset := at.Zone()
+	period := &zonePeriod{math.MinInt64, math.MaxInt64, int64(offset) * MicrosPerSecond}
+	start, end := at.ZoneBounds()
+	if !start.IsZero() {
+		period.start = start.Unix()
+	}
+	if !end.IsZero() {
+		period.end = end.Unix()
+	}
+	slot[1].Store(slot[0].Swap(period))
 	return period.offset
 }
 
@@ -118,7 +139,11 @@ var knownZones = sync.OnceValue(func() zoneNames {
 		if abbreviated {
 			known.abbreviations[strings.ToLower(name)] = meaning
 		} else {
-			known.zones[strings.ToLower(name)] = sync.OnceValues(func() (*time.Location, error) { return time.LoadLocation(name) })
+			known.zones[strings.ToLower(name)] = sync.OnceValues(func() (*time.Location, error) {
+				location, err := time.LoadLocation(name)
+				sharedCaches.Store(location, sync.OnceValue(func() *zoneCache { return new(zoneCache) }))
+				return location, err
+			})
 		}
 	}
 	return known

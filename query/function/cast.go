@@ -135,8 +135,12 @@ var parseEachText = rowwise(func(r *Row) (types.Value, error) {
 
 func parseTexts(call *Call, args []*vector.Vector, out *vector.Vector) (err error) {
 	t := call.Result
-	if t.Mod = -1; t.Class() == types.BytesClass && t.OID != types.UUIDOID {
+	if t.Mod = -1; t.IsEnum() || t.IsText() {
 		return parseEachText(call, args, out)
+	} else if t.Class() == types.BytesClass {
+		return Bytes(func(dst []byte, r *Row) ([]byte, error) {
+			return types.AppendInput(dst, t, r.Bytes(0), &r.Session.Format)
+		})(call, args, out)
 	}
 	for row := 0; row < call.Rows && err == nil; row++ {
 		if err = out.AppendText(t, args[0].Bytes(row), &call.Session.Format); err == nil && row%rowsBetweenChecks == 0 {

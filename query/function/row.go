@@ -120,21 +120,33 @@ func StateOf[T any](call *Call) *T {
 	return state
 }
 
-// Memo remembers what a text argument, such as a pattern, was last compiled to.
+// Memo remembers what some recent values of a text argument, such as a pattern, were compiled to.
 type Memo[T any] struct {
-	text  string
-	value T
-	valid bool
+	text    string
+	value   T
+	valid   bool
+	earlier map[string]T
 }
 
-// Get returns compile(text), and calls compile only if text has changed.
+// Get returns compile(text).
 func (m *Memo[T]) Get(text []byte, compile func(string) (T, error)) (T, error) {
-	var err error
-	if !m.valid || m.text != string(text) {
-		m.text = string(text)
-		m.value, err = compile(m.text)
-		m.valid = err == nil
+	const mostKept = 32
+	if m.valid && m.text == string(text) {
+		return m.value, nil
 	}
+	if value, ok := m.earlier[string(text)]; ok {
+		return value, nil
+	}
+	if m.valid {
+		if m.earlier == nil || len(m.earlier) == mostKept {
+			m.earlier = map[string]T{}
+		}
+		m.earlier[m.text] = m.value
+	}
+	var err error
+	m.text = string(text)
+	m.value, err = compile(m.text)
+	m.valid = err == nil
 	return m.value, err
 }
 

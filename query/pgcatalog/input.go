@@ -65,12 +65,12 @@ func (s *Scope) inputFault(r *function.Row) (*sqlerr.Error, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch _, err = types.ParseText(t, r.Bytes(0), &r.Session.Format); {
-	case err == nil, sqlerr.From(err).Code == sqlerr.FeatureNotSupported:
-		return nil, err
-	default:
-		return sqlerr.From(err), nil
+	if _, err = types.ParseText(t, r.Bytes(0), &r.Session.Format); err != nil {
+		if fault := sqlerr.From(err); fault.Code != sqlerr.FeatureNotSupported {
+			return fault, nil
+		}
 	}
+	return nil, err
 }
 
 // isConstrained reports whether a type is, or holds, a domain with a check.

@@ -29,6 +29,7 @@ func main() {
 	selectMask()
 	compare()
 	skip()
+	punctuate()
 	Generate()
 }
 

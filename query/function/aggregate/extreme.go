@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"slices"
+	"unsafe"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -47,6 +49,10 @@ func newExtreme(d direction) constructor {
 	return func(call *function.Call) (function.Accumulator, error) {
 		if call.Args[0].Class() != types.BytesClass {
 			return &wordExtreme{direction: d}, nil
+		}
+		compare, err := function.NewComparer(call.Args[0])
+		if compare != nil || err != nil {
+			return &stringExtreme{direction: d, compare: compare}, err
 		}
 		normalize, err := function.OrderKey(call.Args[0])
 		return &stringExtreme{direction: d, normalize: normalize}, err
@@ -183,67 +189,117 @@ func (e *wordExtreme) mixedResult(from, to int, out *vector.Vector) error {
 	return nil
 }
 
-// stringExtreme finds the least or greatest of values held as bytes, by their sort keys.
+// stringExtreme finds the least or greatest of values held as bytes, by comparing them or their sort keys.
 type stringExtreme struct {
 	direction
+	compare   function.Comparer
 	normalize function.KeyFunc // nil if the values are their own keys
-	best      []candidate
+	best      []*candidate     // which never change, so that a merge copies nothing
 	keys      vector.Vector
+	leaders   []int32 // of each group in the batch at hand: its best row plus one
 	grown     int64
+	err       error
 }
 
 type candidate struct {
 	value, key []byte
 	word       int64 // the key, if keys are integers
-	seen       bool
 }
 
-func (e *stringExtreme) Resize(n int) { e.best = vector.Extend(e.best, n) }
+func (c *candidate) size() int64 {
+	if c == nil {
+		return 0
+	}
+	return int64(unsafe.Sizeof(*c)) + int64(cap(c.value))
+}
 
-func (e *stringExtreme) Size() int64 { return sizeOf(e.best) + e.grown }
+func (e *stringExtreme) Resize(n int) {
+	e.best, e.leaders = vector.Extend(e.best, n), vector.Extend(e.leaders, n)
+}
+
+func (e *stringExtreme) Size() int64 { return sizeOf(e.best) + sizeOf(e.leaders) + e.grown }
+
+// beats takes two keys.
+func (e *stringExtreme) beats(next, best []byte) bool {
+	if e.compare == nil {
+		return e.prefers(bytes.Compare(next, best))
+	}
+	order, err := e.compare(next, best)
+	if e.err == nil {
+		e.err = err
+	}
+	return e.prefers(order)
+}
 
 func (e *stringExtreme) Update(groups []int32, args []*vector.Vector) error {
-	v, keys := args[0], args[0]
-	if e.normalize != nil {
-		keys = &e.keys
-		if err := e.normalize(v, keys); err != nil {
-			return err
-		}
+	v := args[0]
+	keys, err := e.normalize.Apply(v, &e.keys)
+	if err != nil {
+		return err
 	}
 	for row, group := range groups {
-		next := candidate{value: v.Bytes(row), seen: true}
-		if keys.Layout == vector.Plain {
-			next.word = keys.Words[row]
-		} else {
-			next.key = keys.Bytes(row)
+		leader, best := int(e.leaders[group]-1), e.best[group]
+		var wins bool
+		switch {
+		case leader < 0 && best == nil:
+			wins = true
+		case leader < 0 && keys.Layout == vector.Plain:
+			wins = e.prefers(cmp.Compare(keys.Words[row], best.word))
+		case leader < 0:
+			wins = e.beats(keys.Bytes(row), best.key)
+		case keys.Layout == vector.Plain:
+			wins = e.prefers(cmp.Compare(keys.Words[row], keys.Words[leader]))
+		default:
+			wins = e.beats(keys.Bytes(row), keys.Bytes(leader))
 		}
-		e.offer(&e.best[group], &next)
+		if wins {
+			e.leaders[group] = int32(row + 1)
+		}
 	}
-	return nil
+	for _, group := range groups {
+		if leader := e.leaders[group]; leader > 0 {
+			e.leaders[group] = 0
+			e.replace(group, newCandidate(v, keys, int(leader-1)))
+		}
+	}
+	return e.err
 }
 
-func (e *stringExtreme) offer(best, next *candidate) {
-	if best.seen && !e.prefers(cmp.Or(cmp.Compare(next.word, best.word), bytes.Compare(next.key, best.key))) {
-		return
+func newCandidate(values, keys *vector.Vector, row int) *candidate {
+	value := values.Bytes(row)
+	switch {
+	case keys == values:
+		value = bytes.Clone(value)
+		return &candidate{value: value, key: value}
+	case keys.Layout == vector.Plain:
+		return &candidate{value: bytes.Clone(value), word: keys.Words[row]}
 	}
-	e.grown -= int64(cap(best.value) + cap(best.key))
-	*best = candidate{append(best.value[:0], next.value...), append(best.key[:0], next.key...), next.word, true}
-	e.grown += int64(cap(best.value) + cap(best.key))
+	both := slices.Concat(value, keys.Bytes(row))
+	return &candidate{value: both[:len(value)], key: both[len(value):]}
+}
+
+func (e *stringExtreme) replace(group int32, c *candidate) {
+	e.best[group], e.grown = c, e.grown+c.size()-e.best[group].size()
 }
 
 func (e *stringExtreme) Merge(other function.Accumulator, from, to []int32) error {
 	source := other.(*stringExtreme)
 	for i, group := range from {
-		if next := &source.best[group]; next.seen {
-			e.offer(&e.best[to[i]], next)
+		next, best := source.best[group], e.best[to[i]]
+		if next != nil && (best == nil || e.prefers(cmp.Compare(next.word, best.word)) || e.beats(next.key, best.key)) {
+			e.replace(to[i], next)
 		}
 	}
-	return nil
+	return e.err
 }
 
 func (e *stringExtreme) Result(from, to int, out *vector.Vector) error {
 	for _, best := range e.best[from:to] {
-		out.AppendValue(types.Value{Null: !best.seen, Bytes: best.value})
+		if best == nil {
+			out.AppendNull()
+		} else {
+			out.AppendBytes(best.value)
+		}
 	}
 	return nil
 }

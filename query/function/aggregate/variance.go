@@ -3,12 +3,12 @@ package aggregate
 import (
 	"cmp"
 	"math"
-	"math/big"
 
 	"pilaster/internal/kernel"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
+	"pilaster/query/function/arithmetic"
 )
 
 func init() {
@@ -96,17 +96,11 @@ func (s spread) exact(rows int64, sum, squares types.Decimal, out *vector.Vector
 			return err
 		}
 		if s.root {
-			variance = rootAtSameScale(variance)
+			variance = arithmetic.Root(variance, variance.Scale())
 		}
 		out.AppendDecimal(variance)
 	}
 	return nil
-}
-
-func rootAtSameScale(d types.Decimal) types.Decimal {
-	// One digit more, truncated, decides the rounding.
-	shifted := new(big.Int).Mul(d.Coefficient(), types.BigPowerOfTen(d.Scale()+2))
-	return types.BigDecimal(shifted.Sqrt(shifted), d.Scale()+1).Round(d.Scale())
 }
 
 // floatMoments keeps the squared distances from the mean, as Youngs and Cramer do, since

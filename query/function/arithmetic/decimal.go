@@ -2,6 +2,7 @@ package arithmetic
 
 import (
 	"math/big"
+	"sync"
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
@@ -127,10 +128,20 @@ func factorial(r *function.Row) (types.Decimal, error) {
 		return types.Decimal{}, sqlerr.New(sqlerr.NumericValueOutOfRange, "factorial of a negative number is undefined")
 	case n > largest:
 		return types.Decimal{}, types.ErrNumericOverflow
+	case n < int64(len(smallFactorials())):
+		return smallFactorials()[n], nil
 	default:
 		return types.BigDecimal(new(big.Int).MulRange(1, n), 0), nil
 	}
 }
+
+var smallFactorials = sync.OnceValue(func() []types.Decimal {
+	list := []types.Decimal{types.ScaledDecimal(1, 0)}
+	for n := range int64(255) {
+		list = append(list, list[n].Mul(types.ScaledDecimal(n+1, 0)))
+	}
+	return list
+})
 
 func decimalBucket(r *function.Row) (int64, error) {
 	x, from, to, count := r.Decimal(0), r.Decimal(1), r.Decimal(2), r.Word(3)

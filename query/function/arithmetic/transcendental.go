@@ -41,11 +41,15 @@ func SquareRoot(d types.Decimal) (types.Decimal, error) {
 		return d, errorIf(d.Sign() < 0, errNegativeRoot)
 	}
 	weight, _ := d.Leading()
-	scale := chosenScale(2*weight+1, d)
+	return Root(d, chosenScale(2*weight+1, d)), nil
+}
+
+// Root returns the square root of a finite number that is not negative, rounded to a scale.
+func Root(d types.Decimal, scale int32) types.Decimal {
 	if result, ok := estimateOf(d).sqrt().round(scale); ok {
-		return result, nil
+		return result
 	}
-	return types.BigDecimal(new(big.Int).Sqrt(d.Trunc(2*scale+2).Coefficient()), scale+1).Round(scale), nil
+	return types.BigDecimal(new(big.Int).Sqrt(d.Trunc(2*scale+2).Coefficient()), scale+1).Round(scale)
 }
 
 func decimalExp(d types.Decimal) (types.Decimal, error) {

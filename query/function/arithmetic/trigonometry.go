@@ -61,16 +61,23 @@ func arcSineDegrees(x float64) float64 {
 	return math.Copysign(90-arcCosine(math.Abs(x))/arcCosine(0.5)*60, x)
 }
 
+var sinThirty, cosSixty = math.Sin(30 * radiansPerDegree), math.Cos(60 * radiansPerDegree)
+
 // quadrantSine takes 0 to 90 degrees.
 func quadrantSine(x float64) float64 {
 	if x <= 30 {
-		return math.Sin(x*radiansPerDegree) / math.Sin(30*radiansPerDegree) / 2
+		return math.Sin(x*radiansPerDegree) / sinThirty / 2
 	}
-	return 1 - (1-math.Cos((90-x)*radiansPerDegree))/(1-math.Cos(60*radiansPerDegree))/2
+	return 1 - (1-math.Cos((90-x)*radiansPerDegree))/(1-cosSixty)/2
 }
 
 func sinCosDegrees(x float64) (sin, cos float64) {
-	sin, cos, x = 1, 1, math.Mod(x, 360)
+	if sin, cos = 1, 1; math.Abs(x) < 1<<52 {
+		whole := math.Trunc(x) // math.Mod takes a step for each bit
+		x = math.Copysign(float64(int64(whole)%360)+(x-whole), x)
+	} else {
+		x = math.Mod(x, 360)
+	}
 	if x < 0 {
 		x, sin = -x, -sin
 	}

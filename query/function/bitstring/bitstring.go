@@ -2,6 +2,7 @@ package bitstring
 
 import (
 	"bytes"
+	"encoding/binary"
 
 	"pilaster/internal/sqlerr"
 	"pilaster/query/function"
@@ -42,24 +43,29 @@ func init() {
 
 // Operator combines two strings of one length, bit by bit.
 type Operator struct {
-	name  string
-	table string // the result for 00, 01, 10 and 11
+	name         string
+	both, differ uint64 // masks for the places where both have a 1, and where one has
 }
 
 // The operators.
 var (
-	And = Operator{"AND", "0001"}
-	Or  = Operator{"OR", "0111"}
-	Xor = Operator{"XOR", "0110"}
+	And = Operator{"AND", lowBits, 0}
+	Or  = Operator{"OR", lowBits, lowBits}
+	Xor = Operator{"XOR", 0, lowBits}
 )
+
+func (op Operator) apply(a, b uint64) uint64 { return a&b&op.both | (a^b)&op.differ | '0'*lowBits }
 
 // Append appends the result. dst may be the start of a.
 func (op Operator) Append(dst, a, b []byte) ([]byte, error) {
 	if len(a) != len(b) {
 		return nil, sqlerr.New(sqlerr.StringDataLengthMismatch, "cannot %s bit strings of different sizes", op.name)
 	}
+	for ; len(a) >= 8; a, b = a[8:], b[8:] {
+		dst = binary.LittleEndian.AppendUint64(dst, op.apply(binary.LittleEndian.Uint64(a), binary.LittleEndian.Uint64(b)))
+	}
 	for i, digit := range a {
-		dst = append(dst, op.table[digit&1<<1|b[i]&1])
+		dst = append(dst, byte(op.apply(uint64(digit), uint64(b[i]))))
 	}
 	return dst, nil
 }

@@ -3,7 +3,6 @@ package bitstring
 
 import (
 	"encoding/binary"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5/pgtype"
@@ -37,10 +36,10 @@ func init() {
 	function.DefineCasts("int4 int8", "bit", function.Explicit, function.Bytes(func(dst []byte, r *function.Row) ([]byte, error) {
 		return appendLast(dst, r.Word(0), int(max(r.Result.Mod, 1))), nil
 	}))
-	function.DefineCasts("bit", "int4 int8", function.Explicit, function.Words(func(r *function.Row) (x int64, _ error) {
-		width := 8 * int(r.Result.Length())
-		for _, digit := range r.Bytes(0) {
-			x = x<<1 | int64(digit&1)
+	function.DefineCasts("bit", "int4 int8", function.Explicit, function.Words(func(r *function.Row) (int64, error) {
+		x, width := lastWord(r.Bytes(0)), 64
+		if r.Result.OID == types.Int4OID {
+			width = 32
 		}
 		return r.FitInteger(x<<(64-width)>>(64-width), len(r.Bytes(0)) <= width)
 	}))
@@ -55,10 +54,27 @@ func appendZeros(dst []byte, n int) []byte {
 
 // appendLast appends the last n bits of x, whose sign goes on without end.
 func appendLast(dst []byte, x int64, n int) []byte {
-	for n--; n >= 0; n-- {
-		dst = append(dst, '0'|byte(x>>n&1))
+	for ; n%8 != 0; n-- {
+		dst = append(dst, '0'|byte(x>>(n-1)&1))
+	}
+	for ; n > 0; n -= 8 {
+		const spread = 0x8040201008040201 // moves bit i to the top of byte 7-i
+		dst = binary.LittleEndian.AppendUint64(dst, uint64(byte(x>>(n-8)))*spread>>7&lowBits|'0'*lowBits)
 	}
 	return dst
+}
+
+const lowBits = 0x0101010101010101
+
+// lastWord undoes appendLast, for the last 64 bits at most.
+func lastWord(bits []byte) (x int64) {
+	for ; len(bits) >= 8; bits = bits[8:] {
+		x = x<<8 | int64(binary.LittleEndian.Uint64(bits)&lowBits*0x8040201008040201>>56)
+	}
+	for _, digit := range bits {
+		x = x<<1 | int64(digit&1)
+	}
+	return x
 }
 
 func parse(dst []byte, t types.Type, text []byte, _ *types.Format) ([]byte, error) {
@@ -72,12 +88,21 @@ func parse(dst []byte, t types.Type, text []byte, _ *types.Format) ([]byte, erro
 		return nil, err
 	}
 	for i, c := range text {
-		digit := max(strings.IndexByte("0123456789abcdef", c), strings.IndexByte("0123456789ABCDEF", c))
-		if digit>>width != 0 {
+		digit := c - '0'
+		if letter := c | ' ' - 'a'; letter < 6 {
+			digit = 10 + letter
+		} else if digit > 9 {
+			digit = 0xff
+		}
+		switch {
+		case digit>>width != 0:
 			wrong, _ := utf8.DecodeRune(text[i:])
 			return nil, sqlerr.New(sqlerr.InvalidTextRepresentation, `"%c" is not a valid %s digit`, wrong, base)
+		case width == 1:
+			dst = append(dst, c)
+		default:
+			dst = append(dst, '0'|digit>>3, '0'|digit>>2&1, '0'|digit>>1&1, '0'|digit&1)
 		}
-		dst = appendLast(dst, int64(digit), width)
 	}
 	return dst, nil
 }

@@ -281,6 +281,7 @@ func TestRandomExpressionsOverManyRows(t *testing.T) {
 		texts = append(texts, randomText(r, 8, "a", "a", "b", "c", "\n", "é"))
 		patterns = append(patterns, randomText(r, 1, "(?n)", "(?i)")+randomText(r, 1, "^")+randomRegex(r, 2)+randomText(r, 1, "$", "é"))
 	}
+	patterns = append(patterns, `\y\w+\y`, `(?<![ab]+)c`, `(?<=a.)\w+?`, `\w(?!b|c$)`, `(a|b)(?=\1|c)`)
 	o.compare(t, named(t, "~", types.Text, types.Text), combinations(3600, texts, patterns))
 	o.compare(t, named(t, "regexp_replace", types.Text, types.Text, types.Text, types.Text), combinations(3600, texts, patterns, []string{`<\&:\1,\2>`}, []string{"g"}))
 }

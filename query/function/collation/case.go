@@ -30,18 +30,22 @@ type Caser func(dst, text []byte) []byte
 // NewCaser returns the function that changes case as c does.
 func NewCaser(c types.Collation, to Case) (Caser, error) {
 	l := parse(c)
-	letters := Letters{l}
-	simple := func(dst, text []byte) []byte { return letters.appendCased(dst, text, to) }
+	simple := newSimpleCaser(Letters{l}, to).append
 	if !l.mapsInFull() {
 		return simple, nil
 	}
 	if to == Title && l.provider != "icu" {
 		return nil, unsupported(c, "initcap")
 	}
+	plain := to != Title && !l.dotsCapitalI()
+	limit := rune(utf8.RuneSelf)
+	if to != Fold && l.language() != "lt" && l.language() != "el" {
+		limit = firstArmenian
+	}
 	tag := language.Make(l.language())
 	full := [...]cases.Caser{cases.Lower(tag), cases.Upper(tag), cases.Title(tag), cases.Fold()}[to]
 	return func(dst, text []byte) []byte {
-		if to != Title && !l.dotsCapitalI() && IsASCII(text) {
+		if plain && mapsSimply(text, limit) {
 			return simple(dst, text)
 		}
 		cased := full.Bytes(text)
@@ -50,6 +54,21 @@ func NewCaser(c types.Collation, to Case) (Caser, error) {
 		}
 		return append(dst, cased...)
 	}, nil
+}
+
+const firstArmenian = 0x531
+
+// mapsSimply reports whether all of text lies below a limit, and no letter's other case is longer or depends on its neighbours.
+func mapsSimply(text []byte, limit rune) bool {
+	if IsASCII(text) {
+		return true
+	}
+	for _, c := range string(text) {
+		if c >= utf8.RuneSelf && (c >= limit || strings.ContainsRune("ßİŉǰΐΣΰ", c)) {
+			return false
+		}
+	}
+	return true
 }
 
 // afterDigit finds the letters that package cases takes to start a word, and ICU does not.
@@ -103,23 +122,60 @@ func (l Letters) to(target int, r rune) rune {
 	return unicode.To(target, r)
 }
 
-func (l Letters) appendCased(dst, text []byte, to Case) []byte {
-	if to != Title && (!l.unicode || IsASCII(text) && !l.dotsCapitalI()) {
-		return appendCasedASCII(dst, text, to)
+// simpleCaser maps one character at a time, and keeps what it has found for Latin, Greek and Cyrillic.
+type simpleCaser struct {
+	letters Letters
+	to      Case
+	dotted  bool // i and I are not a pair
+	known   *[firstArmenian]casing
+}
+
+// casing is what a character becomes at the start of a word and within one.
+type casing struct {
+	first, later uint16
+	inWord, set  bool
+}
+
+func newSimpleCaser(letters Letters, to Case) *simpleCaser {
+	return &simpleCaser{letters: letters, to: to, dotted: letters.dotsCapitalI()}
+}
+
+func (c *simpleCaser) change(r rune, inWord bool) rune {
+	switch l := &c.letters; {
+	case c.to == Fold && l.provider == "builtin":
+		if r != 'İ' && r != 'ı' {
+			r = l.ToLower(l.ToUpper(r))
+		}
+		return r
+	case c.to == Upper || c.to == Title && !inWord:
+		return l.ToUpper(r)
+	default:
+		return l.ToLower(r)
+	}
+}
+
+func (c *simpleCaser) append(dst, text []byte) []byte {
+	if c.to != Title && (!c.letters.unicode || !c.dotted && IsASCII(text)) {
+		return appendCasedASCII(dst, text, c.to)
+	}
+	if c.known == nil {
+		c.known = new([firstArmenian]casing)
 	}
 	inWord := false
 	for _, r := range string(text) {
-		switch {
-		case to == Fold && l.provider == "builtin":
-			if r != 'İ' && r != 'ı' {
-				r = l.ToLower(l.ToUpper(r))
-			}
-		case to == Upper || to == Title && !inWord:
-			r = l.ToUpper(r)
-		default:
-			r = l.ToLower(r)
+		if r >= firstArmenian {
+			dst, inWord = utf8.AppendRune(dst, c.change(r, inWord)), c.to == Title && c.letters.IsAlnum(r)
+			continue
 		}
-		dst, inWord = utf8.AppendRune(dst, r), to == Title && l.IsAlnum(r)
+		known := &c.known[r]
+		if !known.set {
+			*known = casing{uint16(c.change(r, false)), uint16(c.change(r, true)), c.letters.IsAlnum(r), true}
+		}
+		changed := known.first
+		if inWord {
+			changed = known.later
+		}
+		dst, inWord = utf8.AppendRune(dst, rune(changed)), known.inWord
 	}
 	return dst
 }
@@ -157,7 +213,12 @@ func (l Letters) IsAlpha(r rune) bool {
 func (l Letters) IsAlnum(r rune) bool { return l.IsAlpha(r) || l.IsDigit(r) }
 
 // IsWord reports whether r is in [[:word:]].
-func (l Letters) IsWord(r rune) bool { return r == '_' || l.IsAlnum(r) }
+func (l Letters) IsWord(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r == '_' || uint32(r|' ')-'a' < 26 || uint32(r)-'0' < 10
+	}
+	return l.IsAlnum(r)
+}
 
 // IsUpper reports whether r is in [[:upper:]].
 func (l Letters) IsUpper(r rune) bool {

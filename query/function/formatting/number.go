@@ -243,7 +243,7 @@ func (p *picture) appendDigits(dst, digits []byte, fraction int, negative bool) 
 
 func (p *picture) appendRoman(dst []byte, digits string) ([]byte, error) {
 	const width, largest = 15, 3999
-	numeral := strings.Repeat("#", width)
+	numeral := "###############"
 	if n, err := strconv.ParseInt(digits, 10, 64); err == nil && n >= 1 && n <= largest {
 		numeral = roman(n)
 	}

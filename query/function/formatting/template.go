@@ -105,12 +105,16 @@ func appendInCaseOf(dst []byte, word, like string) []byte {
 	return dst
 }
 
-func roman(n int64) (numeral string) {
-	symbols := [...]string{"M", "CM", "D", "CD", "C", "XC", "L", "XL", "X", "IX", "V", "IV", "I"}
-	for i, value := range [...]int64{1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1} {
-		numeral, n = numeral+strings.Repeat(symbols[i], int(n/value)), n%value
-	}
-	return numeral
+// roman takes a number up to 3999.
+func roman(n int64) string {
+	return romanDigits[0][n/1000] + romanDigits[1][n/100%10] + romanDigits[2][n/10%10] + romanDigits[3][n%10]
+}
+
+var romanDigits = [...][10]string{
+	{"", "M", "MM", "MMM"},
+	{"", "C", "CC", "CCC", "CD", "D", "DC", "DCC", "DCCC", "CM"},
+	{"", "X", "XX", "XXX", "XL", "L", "LX", "LXX", "LXXX", "XC"},
+	{"", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"},
 }
 
 func appendSpaces(dst []byte, n int) []byte { return appendCopies(dst, ' ', n) }

@@ -82,7 +82,7 @@ func (c Constructor) append(dst []byte, r *function.Row) (_ []byte, err error) {
 // appendFromTexts makes an object from an array of pairs, or from an array of keys and one of values.
 func appendFromTexts(dst []byte, r *function.Row) ([]byte, error) {
 	e, start := EncoderOf(r.Call), len(dst)
-	var arrays [2]types.Array
+	arrays := &e.lists
 	for n := range r.Args {
 		if err := arrays[n].Read(types.TextArray, r.Bytes(n)); err != nil {
 			return nil, err

@@ -16,6 +16,7 @@ type Encoder struct {
 	call    *function.Call
 	scratch []byte
 	array   types.Array
+	lists   [2]types.Array
 	record  types.Record
 	inner   *Encoder // for the parts of an array or a row
 	keys    []byte

@@ -77,6 +77,12 @@ func (p *populator) input(t types.Type, text []byte) ([]byte, error) {
 	case t.IsInteger():
 		n, err := types.ParseWord(t, text, nil)
 		return p.hold(types.AppendScaled(p.held, n, 0)), err
+	case t.OID == types.NumericOID:
+		d, err := types.ParseDecimal(text)
+		if err == nil {
+			d, err = d.Constrain(t.Mod)
+		}
+		return p.hold(d.AppendText(p.held)), err
 	case !t.HasInput():
 		return nil, sqlerr.Unsupported("input of type %s", t)
 	}

@@ -157,6 +157,12 @@ func (s *querying) prepare(r *function.Row) (_ *jsonpath.Path, err error) {
 	return s.memo.Get(r.Bytes(pathArg), jsonpath.Parse)
 }
 
+var (
+	errNotScalar = sqlerr.New(sqlerr.JSONScalarRequired, "JSON path expression in JSON_VALUE must return single scalar item")
+	errSeveral   = sqlerr.New(sqlerr.MoreThanOneJSONItem, "JSON path expression must return single item").
+			WithHint("JSON_QUERY with the WITH WRAPPER clause wraps SQL/JSON items into an array.")
+)
+
 var booleanItems = [...][]byte{[]byte("f"), []byte("t")}
 
 func (q Query) evaluate(s *querying, r *function.Row, path *jsonpath.Path) (item []byte, found bool, err error) {
@@ -171,8 +177,7 @@ func (q Query) evaluate(s *querying, r *function.Row, path *jsonpath.Path) (item
 		s.scratch = appendWrapped(s.scratch, items)
 		item, err = q.document(s, r.Result, s.scratch)
 	case len(items) > 1:
-		err = sqlerr.New(sqlerr.MoreThanOneJSONItem, "JSON path expression must return single item").
-			WithHint("JSON_QUERY with the WITH WRAPPER clause wraps SQL/JSON items into an array.")
+		err = errSeveral
 	case q.Goal == Document:
 		item, err = q.document(s, r.Result, items[0].JSON)
 	default:
@@ -201,7 +206,7 @@ func (s *querying) scalar(t types.Type, item jsonpath.Item) ([]byte, error) {
 	case kind == document.Null:
 		return nil, nil
 	case !kind.IsScalar():
-		return nil, sqlerr.New(sqlerr.JSONScalarRequired, "JSON path expression in JSON_VALUE must return single scalar item")
+		return nil, errNotScalar
 	case Is(t):
 		return item.JSON, nil
 	case t.OID == types.TextOID && kind == document.String && !item.IsMoment():

@@ -49,17 +49,19 @@ func Read(value []byte) (cents int64, _ error) {
 
 // Append appends the value of some cents.
 func Append(dst []byte, cents int64) []byte {
-	var room [24]byte
-	digits := types.AppendScaled(room[:0], cents, scale)
-	if cents < 0 {
-		dst, digits = append(dst, '-'), digits[1:]
+	var room [len("-$92,233,720,368,547,758.08")]byte
+	size, at := uint64(max(cents, -cents)), len(room)-len(".00")
+	room[at], room[at+1], room[at+2] = '.', '0'+byte(size/10%10), '0'+byte(size%10)
+	for size /= 100; size >= 1000; size, at = size/1000, at-4 {
+		group := uint32(size % 1000)
+		*(*[4]byte)(room[at-4:]) = [...]byte{',', '0' + byte(group/100), '0' + byte(group/10%10), '0' + byte(group%10)}
 	}
-	first := (len(digits)-len(".00")-1)%3 + 1
-	dst, digits = append(append(dst, '$'), digits[:first]...), digits[first:]
-	for ; digits[0] != '.'; digits = digits[3:] {
-		dst = append(dst, ',', digits[0], digits[1], digits[2])
+	for more := true; more; more = size > 0 {
+		at--
+		room[at], size = '0'+byte(size%10), size/10
 	}
-	return append(dst, digits...)
+	room[at-2], room[at-1] = '-', '$'
+	return append(dst, room[at-1-int(function.Truth(cents < 0)):]...)
 }
 
 const blanks = " \t\n\v\f\r"

@@ -121,9 +121,14 @@ func parseV4(text []byte, isCIDR bool) (address, bool) {
 }
 
 func parse(dst []byte, t types.Type, text []byte, _ *types.Format) ([]byte, error) {
-	a, ok := parseV4(text, t.OID == cidrOID)
+	var a address
+	var ok bool
 	if bytes.IndexByte(text, ':') >= 0 {
 		a, ok = parseV6(text)
+	} else if a = read(text); a.width == 32 && uint(a.prefix) <= 32 && bytes.Equal(a.append(dst, t)[len(dst):], text) {
+		ok = true // it is written as it prints, as most are
+	} else {
+		a, ok = parseV4(text, t.OID == cidrOID)
 	}
 	switch {
 	case !ok:

@@ -3,6 +3,7 @@ package network
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"regexp"
 	"strconv"
 	"strings"
@@ -76,7 +77,7 @@ var macSpellings = func() (list []*regexp.Regexp) {
 }()
 
 func parseMAC(text []byte) (mac uint64, _ error) {
-	if mac = readMAC(text); string(text) == string(appendMAC(make([]byte, 0, 18), macType, mac)) {
+	if mac, ok := parsePlainMAC(text); ok {
 		return mac, nil
 	}
 	for _, spelling := range macSpellings {
@@ -96,7 +97,17 @@ func parseMAC(text []byte) (mac uint64, _ error) {
 	return 0, sqlerr.New(sqlerr.InvalidTextRepresentation, `invalid input syntax for type macaddr: "%s"`, text)
 }
 
-var macType, _ = types.ByOID(pgtype.MacaddrOID)
+// parsePlainMAC reads six pairs of digits, with a colon, a dash or nothing between each two.
+func parsePlainMAC(text []byte) (mac uint64, ok bool) {
+	var octets [8]byte
+	step := (len(text) + 1) / 6
+	ok = len(text) == 12 || len(text) == 17 && (text[2] == ':' || text[2] == '-')
+	for i := 0; ok && i < 6; i++ {
+		_, err := hex.Decode(octets[i:], text[i*step:][:2])
+		ok = err == nil && (step == 2 || i == 0 || text[i*step-1] == text[2])
+	}
+	return binary.BigEndian.Uint64(octets[:]), ok
+}
 
 // parseMAC8 reads six or eight pairs of digits, after each of which one and the same separator may stand.
 func parseMAC8(text []byte) (mac uint64, _ error) {

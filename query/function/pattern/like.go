@@ -3,6 +3,7 @@ package pattern
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf8"
 
 	"pilaster/internal/kernel"
@@ -46,21 +47,28 @@ type like struct {
 	// dangling is set if the pattern ends in an escape, which Postgres reports only for
 	// text that gets that far. The segments then match such text.
 	dangling bool
+
+	// The memory of the above, for patterns that change from row to row.
+	pieces   []piece
+	literals []byte
 }
 
-func compileLike(pattern string, binary bool) *like {
-	l := &like{segments: make([]segment, 1), binary: binary}
+func (l *like) compile(pattern []byte) {
+	room := len(pattern) + 1 // so that neither list moves as it grows
+	l.pieces, l.literals = slices.Grow(l.pieces[:0], room), slices.Grow(l.literals[:0], room)
+	l.segments, l.needles, l.head, l.tail, l.dangling = append(l.segments[:0], segment{}), l.needles[:0], nil, nil, false
 	for i := 0; i < len(pattern); i++ {
 		s, c := &l.segments[len(l.segments)-1], pattern[i]
 		if c == '\\' && i+1 == len(pattern) {
-			l.dangling, c, pattern = true, '_', pattern+"%"
+			l.dangling, c, pattern = true, '_', append(slices.Clip(pattern), '%')
 		}
 		if c == '%' {
 			l.segments = append(l.segments, segment{})
 			continue
 		}
 		if len(s.pieces) == 0 || c == '_' && s.pieces[len(s.pieces)-1].literal != nil {
-			s.pieces = append(s.pieces, piece{})
+			l.pieces = append(l.pieces, piece{})
+			s.pieces = l.pieces[len(l.pieces)-len(s.pieces)-1:]
 		}
 		switch p := &s.pieces[len(s.pieces)-1]; c {
 		case '_':
@@ -69,9 +77,10 @@ func compileLike(pattern string, binary bool) *like {
 			i++
 			fallthrough
 		default:
-			p.literal = append(p.literal, pattern[i])
+			l.literals = append(l.literals, pattern[i])
+			p.literal = l.literals[len(l.literals)-len(p.literal)-1:]
 		}
-		if binary || utf8.RuneStart(pattern[i]) {
+		if l.binary || utf8.RuneStart(pattern[i]) {
 			s.chars++
 		}
 	}
@@ -88,7 +97,6 @@ func compileLike(pattern string, binary bool) *like {
 	if last := l.segments[len(l.segments)-1].pieces; len(last) > 0 {
 		l.tail = last[len(last)-1].literal
 	}
-	return l
 }
 
 func (l *like) skipChars(text []byte, n int) ([]byte, bool) {
@@ -219,7 +227,8 @@ type liking struct {
 }
 
 type likeState struct {
-	pattern function.Memo[*like]
+	like
+	pattern []byte
 	lower   collation.Caser
 	lowered vector.Vector
 }
@@ -235,15 +244,16 @@ func (op liking) kernel(call *function.Call, args []*vector.Vector, out *vector.
 			return err
 		}
 	}
-	compile := func(pattern string) (*like, error) {
-		if op.ignoreCase {
-			pattern = string(state.lower(nil, []byte(pattern)))
-		}
-		return compileLike(pattern, op.binary), nil
-	}
-	truths := function.AllocBools(out, call.Rows)
+	truths, l := function.AllocBools(out, call.Rows), &state.like
 	for i := range truths {
-		l, _ := state.pattern.Get(args[1].Bytes(i), compile)
+		if i == 0 || args[1].Words[i] != args[1].Words[i-1] {
+			pattern := args[1].Bytes(i)
+			if l.binary = op.binary; op.ignoreCase {
+				state.pattern = state.lower(state.pattern[:0], pattern)
+				pattern = state.pattern
+			}
+			l.compile(pattern)
+		}
 		if args[1].Const && !l.dangling && search == nil {
 			l.matchAll(truths, text, op.flip)
 			break

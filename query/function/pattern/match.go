@@ -64,6 +64,7 @@ type search struct {
 	within    span // the part that a step may cross
 	starts    []int
 	verified  []span // the groups of the last match, if there are back references
+	anyWillDo bool   // the caller asks only whether there is a match
 	referring bool   // within a back reference, where assertions do not count
 	work      int
 	err       error
@@ -78,6 +79,7 @@ func (s *search) matches() bool {
 	case outcome == failed:
 		return false
 	case s.fast == nil || s.loose:
+		s.anyWillDo = true
 		return s.find(0) != nowhere
 	case outcome == matched:
 		return true
@@ -102,11 +104,18 @@ func (re *regex) screen(text []byte) int32 {
 
 // find returns the first match from a place on. Later calls must not ask for earlier places.
 func (s *search) find(from int) span {
-	if s.anchored != nil && !s.loose {
+	if s.anchored != nil && !s.root.refers && s.starts == nil {
 		if len(s.needle) > 0 && kernel.Index(s.text[from:], s.needle) < 0 {
 			return nowhere
 		}
-		if match, sure := s.anchored.find(s.text, from, s.root.prefers == shorter); sure {
+		var match span
+		var sure bool
+		if s.loose {
+			match, sure = s.findByTrial(from)
+		} else {
+			match, sure = s.anchored.find(s.text, from, s.root.prefers == shorter)
+		}
+		if sure {
 			return match
 		}
 	}

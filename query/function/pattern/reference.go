@@ -27,11 +27,9 @@ func (p *parser) reference() *node {
 
 // findVerified is find for an expression with back references.
 func (s *search) findVerified(from int) span {
-	if s.trial == nil {
-		s.trial = newTrial(s.regex)
-	}
+	t := s.startTrial()
 	for start := from; start <= len(s.text) && !s.interrupted(); start++ {
-		if start < len(s.text) && !utf8.RuneStart(s.text[start]) || !s.trial.mayStart(*s, start) {
+		if start < len(s.text) && !utf8.RuneStart(s.text[start]) || !t.mayStart(start) {
 			continue
 		}
 		s.within = span{from, len(s.text)}

@@ -1,37 +1,73 @@
 package pattern
 
 import (
+	"cmp"
 	"slices"
 	"unicode/utf8"
 )
 
-// trial backtracks through an expression with back references. It allows more than Postgres
-// does, and gives up on hard cases, so it only tells the places where no match can start.
+// trial backtracks through an expression that automata cannot settle, and gives up on hard cases.
+// With back references it allows more than Postgres does, so then it only tells where no match can start.
 type trial struct {
 	search
 	groups []span
 	budget int
 	begin  attempt
+	end    int // of the preferred match so far
 	size   int // of what has been compiled, which nested captures double at each level
 }
 
 // attempt reports whether the rest of the expression may match from a place on.
 type attempt func(at int) bool
 
+const trialBudget = 2000 // also bounds the depth of the recursion
+
 func newTrial(re *regex) *trial {
 	t := &trial{groups: make([]span, re.groups+1)}
-	t.begin = t.compile(re.root, func(int) bool { return true })
+	t.begin = t.compile(re.root, func(at int) bool {
+		if t.end < 0 || at < t.end == (re.root.prefers == shorter) {
+			t.end = at
+		}
+		return re.root.refers || t.anyWillDo
+	})
 	return t
 }
 
-func (t *trial) mayStart(s search, at int) bool {
-	const budget = 2000 // also bounds the depth of the recursion
-	t.search, t.budget = s, budget
-	t.within = span{0, len(s.text)}
+func (s *search) startTrial() *trial {
+	if s.trial == nil {
+		s.trial = newTrial(s.regex)
+	}
+	s.trial.search = *s
+	s.trial.within = span{0, len(s.text)}
+	return s.trial
+}
+
+func (t *trial) mayStart(at int) bool {
+	t.budget, t.end = trialBudget, -1
 	for i := range t.groups {
 		t.groups[i] = nowhere
 	}
 	return t.begin(at)
+}
+
+// findByTrial finds a match of an expression with word edges or lookaround. The automaton, which
+// leaves those out, tells where to try.
+func (s *search) findByTrial(from int) (match span, sure bool) {
+	const mostFailures = 256
+	t := s.startTrial()
+	for range mostFailures {
+		if match, sure = s.anchored.find(s.text, from, true); match == nowhere {
+			return nowhere, sure
+		}
+		t.mayStart(match.start)
+		if s.err = cmp.Or(s.err, t.err); t.budget < 0 || t.size > maxAtoms {
+			break
+		}
+		if from = match.start + 1; t.end >= 0 {
+			return span{match.start, t.end}, true
+		}
+	}
+	return nowhere, false
 }
 
 func (t *trial) spent() bool {
@@ -45,7 +81,14 @@ func (t *trial) compile(n *node, then attempt) attempt {
 	}
 	switch n.kind {
 	case oneOf:
+		var ascii [utf8.RuneSelf]bool
+		for c := range ascii {
+			ascii[c] = n.set.has(rune(c))
+		}
 		return func(at int) bool {
+			if at < len(t.text) && t.text[at] < utf8.RuneSelf {
+				return ascii[t.text[at]] && (t.spent() || then(at+1))
+			}
 			next, ok := t.cross(n.set, at, false)
 			return ok && (t.spent() || then(next))
 		}
@@ -80,8 +123,31 @@ func (t *trial) compile(n *node, then attempt) attempt {
 		}
 	case assertion:
 		return func(at int) bool { return t.holds(n.test, at) && then(at) }
+	case lookahead, lookbehind:
+		sees := t.compileLook(n)
+		return func(at int) bool { return sees(at) != n.negated && then(at) || t.spent() || t.size > maxAtoms }
 	}
 	return then
+}
+
+func (t *trial) compileLook(n *node) attempt {
+	inner := t.compile(n.children[0], func(int) bool { return true })
+	chars, fixed := n.children[0].length()
+	switch {
+	case n.kind == lookahead:
+		return inner
+	case !fixed:
+		return func(at int) bool { return len(t.step(n.children[0], []int{at}, true)) > 0 }
+	}
+	return func(at int) bool {
+		for range chars {
+			_, size := utf8.DecodeLastRune(t.text[:at])
+			if at -= size; size == 0 {
+				return false
+			}
+		}
+		return inner(at)
+	}
 }
 
 func (t *trial) compileCapture(n *node, then attempt) attempt {

@@ -89,11 +89,18 @@ func boundAt(r *function.Row, n int) bound {
 	return bound{inclusive: true, word: r.Word(n)}
 }
 
+var halfOpen = []byte("[)")
+
 func construct(dst []byte, r *function.Row) ([]byte, error) {
+	if element := r.Args[0].OID; !r.Has(2) && element != types.NumericOID && !r.IsNull(0) && !r.IsNull(1) && r.Word(0) < r.Word(1) {
+		var s span // the usual range, which is canonical as it is
+		s.element, s.filled, s.lo.inclusive, s.lo.word, s.hi.word = element, true, true, r.Word(0), r.Word(1)
+		return s.append(dst, types.DefaultFormat), nil
+	}
 	if r.Has(2) && r.IsNull(2) {
 		return nil, sqlerr.New(sqlerr.DataException, "range constructor flags argument must not be null")
 	}
-	lo, hi, flags := boundAt(r, 0), boundAt(r, 1), r.BytesOr(2, []byte("[)"))
+	lo, hi, flags := boundAt(r, 0), boundAt(r, 1), r.BytesOr(2, halfOpen)
 	if len(flags) != 2 || flags[0] != '[' && flags[0] != '(' || flags[1] != ']' && flags[1] != ')' {
 		return nil, sqlerr.New(sqlerr.SyntaxError, "invalid range bound flags").WithHint(`Valid values are "[]", "[)", "(]", and "()".`)
 	}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
@@ -137,9 +138,15 @@ func (s *span) appendBound(dst []byte, b *bound, f *types.Format) []byte {
 		return dst
 	case s.element == types.NumericOID:
 		return b.decimal.AppendText(dst)
+	case s.element == types.Int4OID || s.element == types.Int8OID:
+		return types.AppendScaled(dst, b.word, 0)
 	}
-	var room [48]byte
-	return types.AppendField(dst, types.AppendText(room[:0], types.Of(s.element), types.Value{Word: b.word}, f))
+	// Only the blank in a date or a time calls for quotes, and nothing in one needs an escape.
+	start := len(dst)
+	if dst = types.AppendText(dst, types.Of(s.element), types.Value{Word: b.word}, f); bytes.IndexByte(dst[start:], ' ') >= 0 {
+		return append(slices.Insert(dst, start, '"'), '"')
+	}
+	return dst
 }
 
 const blanks = " \t\n\v\f\r"
@@ -176,9 +183,18 @@ func appendNew(dst []byte, element types.OID, lo, hi bound) ([]byte, error) {
 	return s.append(dst, types.DefaultFormat), err
 }
 
+func endsBound(c byte) bool { return c == ',' || c == ')' || c == ']' }
+
 // cutBound reads up to a comma or a closing bracket. The bound is nil if it is left out.
 func cutBound(text []byte) (value, rest []byte) {
-	for quoted := false; len(text) > 0 && (quoted || bytes.IndexByte([]byte(",)]"), text[0]) < 0); text = text[1:] {
+	for i, c := range text {
+		if c == '"' || c == '\\' || i == 0 && endsBound(c) {
+			break
+		} else if endsBound(c) {
+			return text[:i], text[i:]
+		}
+	}
+	for quoted := false; len(text) > 0 && (quoted || !endsBound(text[0])); text = text[1:] {
 		switch c := text[0]; {
 		case len(text) > 1 && (c == '\\' || quoted && c == '"' && text[1] == '"'):
 			value, text = append(value, text[1]), text[1:]

@@ -56,6 +56,9 @@ func randomDecimal(r *function.Row) (types.Decimal, error) {
 	case width.Sign() < 0:
 		return width, errEmptyRange
 	}
+	if most, scale, narrow := width.Scaled(); narrow {
+		return r.Decimal(0).Add(types.ScaledDecimal(int64(r.Session.Random.UpTo(uint64(most))), scale)), nil
+	}
 	offset, err := cryptorand.Int(r.Session.Random, new(big.Int).Add(width.Coefficient(), big.NewInt(1)))
 	if err != nil {
 		return width, err

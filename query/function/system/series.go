@@ -22,20 +22,34 @@ type nextFunc = func(out *vector.Vector, limit int) error
 
 var errZeroStep = sqlerr.New(sqlerr.InvalidParameterValue, "step size cannot equal zero")
 
-func integerSeries(_ *function.Call, args []types.Value) (nextFunc, error) {
-	at, last, step, more := args[0].Word, args[1].Word, int64(1), true
-	if len(args) > 2 {
-		if step = args[2].Word; step == 0 {
+// counter is the state of a series of integers. Kept in the call, it allocates nothing a row.
+type counter struct {
+	at, last, step int64
+	more           bool
+	next           nextFunc
+}
+
+func integerSeries(call *function.Call, args []types.Value) (nextFunc, error) {
+	c := function.StateOf[counter](call)
+	if c.at, c.last, c.step, c.more = args[0].Word, args[1].Word, 1, true; len(args) > 2 {
+		if c.step = args[2].Word; c.step == 0 {
 			return nil, errZeroStep
 		}
 	}
-	return func(out *vector.Vector, limit int) error {
-		for ; more && limit > 0 && (step > 0 && at <= last || step < 0 && at >= last); limit-- {
-			out.AppendWord(at)
-			at, more = types.AddWords(at, step)
-		}
-		return nil
-	}, nil
+	if c.next == nil {
+		c.next = c.put
+	}
+	return c.next, nil
+}
+
+func (c *counter) put(out *vector.Vector, limit int) error {
+	at, more := c.at, c.more
+	for ; more && limit > 0 && (c.step > 0 && at <= c.last || c.step < 0 && at >= c.last); limit-- {
+		out.AppendWord(at)
+		at, more = types.AddWords(at, c.step)
+	}
+	c.at, c.more = at, more
+	return nil
 }
 
 func decimalSeries(_ *function.Call, args []types.Value) (nextFunc, error) {

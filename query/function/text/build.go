@@ -226,10 +226,14 @@ func appendOverlaid(dst []byte, r *function.Row) ([]byte, error) {
 }
 
 func appendReversed(dst []byte, r *function.Row) ([]byte, error) {
-	for s, size := r.Bytes(0), 1; len(s) > 0; s = s[:len(s)-size] {
-		if !isBinary(r.Call) {
-			_, size = utf8.DecodeLastRune(s)
-		}
+	s := r.Bytes(0)
+	if isBinary(r.Call) || countChars(s) == len(s) {
+		dst = append(dst, s...)
+		slices.Reverse(dst[len(dst)-len(s):])
+		return dst, nil
+	}
+	for size := 0; len(s) > 0; s = s[:len(s)-size] {
+		_, size = utf8.DecodeLastRune(s)
 		dst = append(dst, s[len(s)-size:]...)
 	}
 	return dst, nil

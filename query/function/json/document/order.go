@@ -65,10 +65,9 @@ func (o *Orderer) compare(a, b []byte) (order int) {
 			order = o.compare(x.Value, y.Value)
 		}
 	}
-	if restA, restB := a[x.at:], b[y.at:]; string(restA) != string(restB) {
-		return cmp.Or(cmp.Compare(countCommas(restA), countCommas(restB)), order)
-	}
-	return order
+	_, moreA := finish(a, x.at)
+	_, moreB := finish(b, y.at)
+	return cmp.Or(cmp.Compare(moreA, moreB), order)
 }
 
 func (o *Orderer) compareStrings(a, b []byte) (order int) {

@@ -101,7 +101,8 @@ func skipValue(text []byte, at int) int {
 		return skipString(text, at)
 	}
 	if at < len(text) && text[at]|' ' == '{' { // or [
-		return skipContainer(text, at)
+		end, _ := finish(text, at+1)
+		return end
 	}
 	for at < len(text) && !endsScalar[text[at]] {
 		at++
@@ -109,22 +110,56 @@ func skipValue(text []byte, at int) int {
 	return at
 }
 
-func skipContainer(text []byte, at int) int {
-	for depth := 0; at < len(text); {
+// finish reads on from a place among a container's items. It returns the container's end, and the number
+// of commas that part the items before that.
+func finish(text []byte, at int) (end, commas int) {
+	var p kernel.Punctuation
+	depth, quoted := 0, uint64(0) // all ones within a string
+	for ; at < len(text) && p.Find(text[at:]); at += 64 {
+		valid := ^(^uint64(0) << (len(text) - at))
+		if p[kernel.Backslashes]&valid != 0 {
+			break
+		}
+		inside := p[kernel.Quotes]
+		inside ^= inside << 1
+		inside ^= inside << 2
+		inside ^= inside << 4
+		inside ^= inside << 8
+		inside ^= inside << 16
+		inside ^= inside<<32 ^ quoted
+		quoted, valid = uint64(int64(inside)>>63), valid&^inside
+		uncounted := p[kernel.Commas] & valid
+		for brackets := (p[kernel.Openers] | p[kernel.Closers]) & valid; brackets != 0; brackets &= brackets - 1 {
+			bracket := brackets & -brackets
+			if depth == 0 {
+				commas += bits.OnesCount64(uncounted & (bracket - 1))
+			}
+			if uncounted &= -bracket; p[kernel.Openers]&bracket != 0 {
+				depth++
+			} else if depth--; depth < 0 {
+				return at + bits.TrailingZeros64(bracket) + 1, commas
+			}
+		}
+		if depth == 0 {
+			commas += bits.OnesCount64(uncounted)
+		}
+	}
+	if quoted != 0 {
+		at = skipString(text, at-1)
+	}
+	for ; at < len(text) && depth >= 0; at++ {
 		switch c := text[at]; {
 		case c == '"':
-			at = skipString(text, at)
-			continue
+			at = skipString(text, at) - 1
+		case c == ',' && depth == 0:
+			commas++
 		case c|' ' == '{':
 			depth++
 		case c|' ' == '}':
-			if depth--; depth == 0 {
-				return at + 1
-			}
+			depth--
 		}
-		at++
 	}
-	return at
+	return min(at, len(text)), commas
 }
 
 // Cursor visits the members of an object or the elements of an array.
@@ -156,28 +191,12 @@ func (c *Cursor) Next() bool {
 }
 
 // Count returns the number of items in an array or an object.
-func Count(container []byte) (n int) {
-	for c := Walk(container); c.Next(); {
-		n++
+func Count(container []byte) int {
+	if skipSpace(container, 1) >= len(container)-1 {
+		return 0
 	}
-	return n
-}
-
-// countCommas returns the number of commas that part the items in the end of a container.
-func countCommas(rest []byte) (n int) {
-	for at, depth := 0, 0; at < len(rest); at++ {
-		switch c := rest[at]; {
-		case c == '"':
-			at = skipString(rest, at) - 1
-		case c == ',' && depth == 0:
-			n++
-		case c|' ' == '{':
-			depth++
-		case c|' ' == '}':
-			depth--
-		}
-	}
-	return n
+	_, commas := finish(container, 1)
+	return commas + 1
 }
 
 // Element returns an array's element, counting from the end if index is negative, or nil.

@@ -2,6 +2,7 @@ package document
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 	"strconv"
 	"strings"
@@ -18,8 +19,14 @@ const (
 // AppendQuoted appends text as a JSON string.
 func AppendQuoted(dst, text []byte) []byte {
 	dst = append(dst, '"')
-	copied := 0
-	for i, c := range text {
+	copied, i := 0, 0
+	for ; i+8 <= len(text); i += 8 {
+		if word := binary.LittleEndian.Uint64(text[i:]); marks(word, '"')|marks(word, '\\')|marks(word&^(0x1f*lowBits), 0) != 0 {
+			break
+		}
+	}
+	for ; i < len(text); i++ {
+		c := text[i]
 		if c >= ' ' && c != '"' && c != '\\' {
 			continue
 		}

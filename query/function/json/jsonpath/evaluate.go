@@ -121,6 +121,10 @@ func (e *Evaluator) exists(n *node, item Item) (bool, error) {
 // lax and unwrap is set. The caller pops them.
 func (e *Evaluator) operand(n *node, item Item, unwrap bool) ([]Item, error) {
 	mark, outer := len(e.items), e.anyWillDo
+	if only, ok := e.scalarOf(n); ok {
+		e.items = append(e.items, only)
+		return e.items[mark:], nil
+	}
 	e.anyWillDo = false
 	err := e.evaluate(n, item)
 	e.anyWillDo = outer
@@ -138,6 +142,27 @@ func (e *Evaluator) operand(n *node, item Item, unwrap bool) ([]Item, error) {
 		}
 	}
 	return e.items[mark+len(given):], err
+}
+
+// scalarOf is a short way to the usual operands: a literal, or a scalar that members lead to.
+func (e *Evaluator) scalarOf(n *node) (item Item, ok bool) {
+	switch n.op {
+	case literal:
+		item.JSON = n.text
+	case current:
+		item = e.current
+	case root:
+		item = e.root
+	default:
+		return item, false
+	}
+	for n = n.next; n != nil && item.JSON != nil; n = n.next {
+		if n.op != member {
+			return item, false
+		}
+		item = Item{JSON: document.Member(item.JSON, n.text)}
+	}
+	return item, item.JSON != nil && item.kind().IsScalar()
 }
 
 // keep returns the item whose JSON has been appended to e.texts.
