@@ -12,6 +12,7 @@ import (
 // collected is the rows that one worker has kept.
 type collected struct {
 	*buffer.Buffer
+	sieve    sieve // or nil
 	reserved int64
 }
 
@@ -20,11 +21,35 @@ func (c *collected) add(batch *vector.Batch, sel []int32, held *reservation) err
 	return held.track(&c.reserved, c.Size())
 }
 
+// sieve picks, for one worker, the rows that are worth keeping.
+type sieve interface {
+	pass(*vector.Batch) ([]int32, error)
+	size() int64
+}
+
 // collect runs n, and returns the expressions over all its rows, frozen.
 func (r *run) collect(n plan.Node, exprs []plan.Expr, filters []keyFilter, held *reservation) (*buffer.Buffer, error) {
-	workers := newLocal(r, func() (*collected, error) { return &collected{Buffer: buffer.New(plan.Types(exprs))}, nil })
-	err := r.produceValues(n, exprs, request{filters: filters}, workers.consumer(func(c *collected, _ int, batch *vector.Batch) error {
-		return c.add(batch, nil, held)
+	return r.collectSifted(n, exprs, request{filters: filters}, nil, held)
+}
+
+// collectSifted is collect for the rows that pass each worker's sieve, if there are sieves.
+func (r *run) collectSifted(n plan.Node, exprs []plan.Expr, from request, newSieve func() (sieve, error), held *reservation) (*buffer.Buffer, error) {
+	workers := newLocal(r, func() (c *collected, err error) {
+		if c = (&collected{Buffer: buffer.New(plan.Types(exprs))}); newSieve != nil {
+			c.sieve, err = newSieve()
+		}
+		return c, err
+	})
+	err := r.produceValues(n, exprs, from, workers.consumer(func(c *collected, _ int, batch *vector.Batch) error {
+		if c.sieve == nil {
+			return c.add(batch, nil, held)
+		}
+		sel, err := c.sieve.pass(batch)
+		if err != nil {
+			return err
+		}
+		c.Append(batch.Columns, batch.Rows, sel)
+		return held.track(&c.reserved, c.Size()+c.sieve.size())
 	}))
 	if err != nil {
 		return nil, err

@@ -43,7 +43,7 @@ func (r *run) sortInMemory(n *plan.Sort, exprs []plan.Expr, keyAt []int, req req
 	if err != nil {
 		return err
 	}
-	from := request{filters: req.filters, cutoff: cutoffOf(n, keep)}
+	from := request{filters: req.filters, cutoff: cutoffOf(n.Keys, keep)}
 	err = r.produceValues(n.Input, exprs, from, workers.consumer(func(t *topRows, _ int, batch *vector.Batch) (err error) {
 		var sel []int32
 		if t.cutoff != nil {
@@ -83,11 +83,11 @@ func (r *run) sortInMemory(n *plan.Sort, exprs []plan.Expr, keyAt []int, req req
 }
 
 // cutoffOf returns a cutoff for the scans under a sort of which only some rows are kept, or nil.
-func cutoffOf(n *plan.Sort, keep int64) *scan.Cutoff {
-	if keep == noLimit || len(n.Keys) == 0 {
+func cutoffOf(keys []plan.SortKey, keep int64) *scan.Cutoff {
+	if keep == noLimit || len(keys) == 0 {
 		return nil
 	}
-	key := n.Keys[0]
+	key := keys[0]
 	column, ok := referenced(key.Expr)
 	if class := column.Type.Class(); !ok || class != types.IntClass && class != types.DecimalClass {
 		return nil

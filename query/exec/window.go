@@ -89,13 +89,13 @@ func (r *run) window(n *plan.Window, req request, out consumer) error {
 		onDisk = func() error {
 			from := request{columns: columnList(nil).reading(values...)}
 			return r.byPartition(n.Input, from, n.PartitionBy, func(input plan.Node, keys []plan.Expr) error {
-				return r.window(&plan.Window{Input: input, PartitionBy: keys, OrderBy: n.OrderBy, Calls: n.Calls}, req, out)
+				return r.window(&plan.Window{Input: input, PartitionBy: keys, OrderBy: n.OrderBy, Calls: n.Calls, First: n.First}, req, out)
 			})
 		}
 	}
 	return r.attempt(n, func(held *reservation) (err error) {
 		defer func() { w.rows = nil }()
-		if w.rows, err = r.collect(n.Input, values, nil, held); err != nil || w.rows.Rows == 0 {
+		if w.rows, err = w.collect(values, held); err != nil || w.rows.Rows == 0 {
 			return err
 		}
 		return w.partition(held, out)

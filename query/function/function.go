@@ -30,6 +30,9 @@ type Function struct {
 	ReadsCatalog bool
 	// OrderSensitive marks an aggregate whose result shows the order of its rows.
 	OrderSensitive bool
+	// Unsorted, if set, may spare an aggregate WITHIN GROUP its sort. It returns an
+	// accumulator that takes rows in any order, or nil.
+	Unsorted func(call *Call, descending bool) Accumulator
 
 	// Columns are the OUT parameters, if they have names. A column of type AnyElement has
 	// the element type of the first argument.

@@ -74,7 +74,7 @@ func Query(q *plan.Query, env *Env) (_ *Plan, err error) {
 	} else {
 		root = reorder.Plan(c, estimator, regroup.Plan(c, tree.Rewrite(root, cheapFirst)), q.Result)
 	}
-	root = tree.Rewrite(stopEarly(c, estimator, root), func(n plan.Node) plan.Node { return computeAfterLimit(c, n, tree.Risky) })
+	root = tree.Rewrite(stopEarly(c, estimator, root), func(n plan.Node) plan.Node { return limitRanks(computeAfterLimit(c, n, tree.Risky)) })
 	return &Plan{Query: &plan.Query{Root: root, Result: q.Result, NextColumn: c.NextColumn()}, Rows: estimator.Rows}, c.Err()
 }
 

@@ -186,6 +186,8 @@ type Window struct {
 	PartitionBy []Expr
 	OrderBy     []SortKey
 	Calls       []WindowCall
+	// First, if not 0, says that the rows of a greater rank are dropped above, and may be left out.
+	First int64
 }
 
 // WindowCall defines a column of a Window by a window function or an aggregate.

@@ -36,8 +36,7 @@ func Inputs(call plan.AggregateCall) []plan.Expr {
 type Groups struct {
 	spec  *Spec
 	table *hashtable.Table
-	// values holds each group's keys and carried values. Integer keys are nil here, since
-	// the table has them.
+	// values holds each group's keys and carried values. The keys that the table keeps are nil here.
 	values       []*buffer.Buffer
 	accumulators []function.Accumulator
 	moved        []int32 // in order, the groups that a merge took elsewhere
@@ -52,7 +51,7 @@ func New(spec *Spec) (*Groups, error) {
 	}
 	g := &Groups{spec: spec, table: table}
 	for i, t := range slices.Concat(spec.Keys, spec.Carried) {
-		if i < len(spec.Keys) && t.Class() == types.IntClass {
+		if i < len(spec.Keys) && table.Keeps(i) {
 			g.values = append(g.values, nil)
 		} else {
 			g.values = append(g.values, buffer.New([]types.Type{t}))
@@ -72,10 +71,16 @@ func New(spec *Spec) (*Groups, error) {
 }
 
 func newAccumulator(spec *Spec, call plan.AggregateCall) (function.Accumulator, error) {
+	described := eval.NewCall(call.Args, call.Column.Type, spec.Session)
+	if call.Fn.Unsorted != nil && len(call.OrderBy) == 1 {
+		if accumulator := call.Fn.Unsorted(described, call.OrderBy[0].Descending); accumulator != nil {
+			return accumulator, nil
+		}
+	}
 	if call.Distinct || len(call.OrderBy) > 0 {
 		return newDeferred(spec, call)
 	}
-	return call.Fn.Aggregate(eval.NewCall(call.Args, call.Column.Type, spec.Session))
+	return call.Fn.Aggregate(described)
 }
 
 // Len returns the number of groups.
@@ -152,23 +157,31 @@ func (f *Feeder) Update(to function.Accumulator, fn *function.Function, args int
 	return to.Update(f.rows, inputs)
 }
 
-func (g *Groups) column(i int) *vector.Vector {
-	if g.values[i] == nil {
-		return g.table.Integers(i)
+// columns returns the keys and the carried values of the groups that there are now.
+func (g *Groups) columns() []*vector.Vector {
+	columns := make([]*vector.Vector, len(g.values))
+	for i, values := range g.values {
+		if values == nil {
+			columns[i] = g.table.Column(i)
+		} else {
+			columns[i] = values.Columns[0]
+		}
 	}
-	return g.values[i].Columns[0]
+	return columns
 }
 
 // Range is a batch of groups.
 type Range struct {
 	groups   *Groups
+	columns  []*vector.Vector
 	from, to int
 }
 
 // Ranges splits the groups into batches.
 func (g *Groups) Ranges() (ranges []Range) {
+	columns := g.columns()
 	for from := 0; from < g.Len() && len(g.moved) < g.Len(); from += vector.BatchRows {
-		ranges = append(ranges, Range{g, from, min(from+vector.BatchRows, g.Len())})
+		ranges = append(ranges, Range{g, columns, from, min(from+vector.BatchRows, g.Len())})
 	}
 	return ranges
 }
@@ -189,7 +202,7 @@ func (r *Reader) Read(at Range, positions []int) (*vector.Batch, error) {
 	r.views = vector.Resize(r.views, len(positions))
 	for i, position := range positions {
 		if position < len(g.values) {
-			r.views[i].View(g.column(position), at.from, at.to)
+			r.views[i].View(at.columns[position], at.from, at.to)
 			batch.Columns[i] = &r.views[i]
 			continue
 		}

@@ -67,10 +67,7 @@ func Merge(partial []*Groups, workers int, parallel Parallel, reserve func(bytes
 
 // absorb adds the listed groups of other.
 func (g *Groups) absorb(other *Groups, groups []int32) error {
-	columns := make([]*vector.Vector, len(other.values))
-	for i := range columns {
-		columns[i] = other.column(i)
-	}
+	columns := other.columns()
 	var scratch vector.Scratch
 	for from := range slices.Chunk(groups, vector.BatchRows) {
 		if err := g.spec.Check(); err != nil {

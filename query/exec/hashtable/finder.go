@@ -4,12 +4,12 @@ import "pilaster/internal/vector"
 
 // Finder looks keys up in a sealed Table. Several may work at once, one to a goroutine.
 type Finder struct {
-	table         *Table
-	inserts       bool
-	coders        []coder
-	coded         []*vector.Vector
-	hashes, spare []int64
-	groups        []int32
+	table                 *Table
+	inserts               bool
+	coders                []coder
+	coded                 []*vector.Vector
+	hashes, spare         []int64
+	groups, found, missed []int32
 }
 
 // NewFinder returns a Finder for t.
@@ -53,19 +53,12 @@ func (f *Finder) Find(keys []*vector.Vector, rows int) ([]int32, error) {
 		}
 		return groups, nil
 	}
-	entries, shift, exact := t.entries, t.shift&63, t.mode == packed
-	last := uint64(len(entries) - 1)
-	for i, key := range f.hashes[:len(groups)] {
-		if i%prefetchRows == 0 {
-			t.prefetch(f.hashes[i:])
-		}
-		at := scramble(key) >> shift
-		e := entries[at]
-		for e.group != 0 && (e.key != key || !exact && !t.holds(int(e.group-1), coded, i)) {
-			at = (at + 1) & last
-			e = entries[at]
-		}
-		groups[i] |= e.group - 1
+	f.found = vector.Resize(f.found, rows)
+	for _, row := range t.findAtHome(f.hashes, coded, f.found, &f.missed) {
+		f.found[row], _ = t.probe(f.hashes[row], coded, row)
+	}
+	for i, group := range f.found {
+		groups[i] |= group
 	}
 	return groups, nil
 }

@@ -3,7 +3,6 @@ package hashtable
 import (
 	"bytes"
 	"math/bits"
-	"runtime"
 
 	"github.com/zeebo/xxh3"
 
@@ -26,37 +25,49 @@ func (in *interner) size() int64 {
 	return int64(cap(in.heap) + 8*cap(in.spans) + 4*cap(in.hashes) + 8*len(in.slots))
 }
 
+// cachedSlots is the size up to which an interner is not read ahead.
+const cachedSlots = 1 << 13
+
 // codeAll codes every row of v. Hashing them all first lets the look-ups overlap.
 func (in *interner) codeAll(dst []int64, v *vector.Vector, insert bool) {
-	for i := range dst {
-		dst[i] = int64(xxh3.Hash(v.Bytes(i)) >> 32)
+	heap, spans := v.Heap, v.Words[:len(dst)]
+	for i, span := range spans {
+		offset, length := vector.SpanBounds(span)
+		dst[i] = int64(xxh3.Hash(heap[offset:offset+length]) >> 32)
 	}
-	for i, hash := range dst {
-		if i%prefetchRows == 0 && len(in.slots) > cachedEntries {
+	for i, span := range spans {
+		if i%prefetchRows == 0 && len(in.slots) > cachedSlots {
 			in.prefetch(dst[i:min(i+prefetchRows, len(dst))])
 		}
-		if v.IsNull(i) {
+		if offset, length := vector.SpanBounds(span); v.IsNull(i) {
 			dst[i] = 0
 		} else {
-			dst[i] = in.codeHashed(v.Bytes(i), uint32(hash), insert)
+			dst[i] = in.codeHashed(heap[offset:offset+length], uint32(dst[i]), insert)
 		}
 	}
 }
 
-// prefetch brings the slots of some hashes into the cache, and then the strings in those.
+// prefetch brings into the cache the slots of some hashes, then the spans of the strings in
+// those, then both ends of the strings. Each step's misses overlap.
 func (in *interner) prefetch(hashes []int64) {
-	var sum uint64
-	for _, hash := range hashes {
-		sum += in.slots[uint32(hash)>>in.shift]
+	var found [prefetchRows]int64
+	slots, shift := in.slots, in.shift&31
+	for i, hash := range hashes {
+		at := int(uint32(hash) >> shift)
+		slot, next := slots[at], slots[(at+1)&(len(slots)-1)]
+		isNext := -uint64(boolBit(int64(next>>32) == hash))
+		found[i] = int64(slot&-uint64(boolBit(int64(slot>>32) == hash))&^isNext | next&isNext)
 	}
-	for _, hash := range hashes {
-		if slot := in.slots[uint32(hash)>>in.shift]; int64(slot>>32) == hash && slot != 0 {
-			if offset, length := vector.SpanBounds(in.spans[uint32(slot)-1]); length > 0 {
-				sum += uint64(in.heap[offset])
-			}
+	for i, slot := range found[:len(hashes)] {
+		found[i] = in.spans[max(uint32(slot), 1)-1]
+	}
+	var sum uint64
+	for _, span := range found[:len(hashes)] {
+		if offset, length := vector.SpanBounds(span); length > 0 {
+			sum += uint64(in.heap[offset] + in.heap[offset+length-1])
 		}
 	}
-	runtime.KeepAlive(sum)
+	keep(sum)
 }
 
 // code returns the string's number, or absent if it has none and is not to be inserted.

@@ -65,7 +65,7 @@ const (
 
 // prepare makes room for the coded keys, and for that many more groups.
 func (t *Table) prepare(coded []*vector.Vector, incoming int) {
-	stale := t.mode == ascending
+	stale := t.mode < direct
 	if t.mode != general {
 		for i := range t.fields {
 			stale = t.fields[i].admit(coded[i], t.keys[i]) || stale
@@ -83,18 +83,17 @@ func (t *Table) rebuild(capacity int) {
 		t.fields[i].offset = width
 		width += t.fields[i].width
 	}
-	t.slots, t.entries = nil, nil
+	t.slots, t.entries, t.size = nil, nil, uint(bits.Len(uint(3*capacity+1)))
 	switch {
-	case width < 31 && 1<<width <= slotsPerGroup*capacity+freeSlots:
+	case width < 31 && 1<<width <= slotsPerGroup*capacity+freeSlots && t.mode != general:
 		t.mode, t.slots = direct, memory.Make[int32](1<<width, 1<<width)
-	case width <= 64:
+	case width+t.size <= 64 && t.mode != general:
 		t.mode = packed
 	default:
 		t.mode = general
 	}
 	if t.mode != direct {
-		size := uint(bits.Len(uint(3*capacity + 1)))
-		t.entries, t.shift = memory.Make[entry](1<<size, 1<<size), 64-size
+		t.entries = memory.Make[uint64](1<<t.size, 1<<t.size)
 	}
 	var window vector.Scratch
 	var keys, spare []int64
@@ -113,17 +112,7 @@ func (t *Table) enter(keys []int64, first int32) {
 		}
 		return
 	}
-	entries, last := t.entries, uint64(len(t.entries)-1)
-	for i, key := range keys {
-		if i%prefetchRows == 0 {
-			t.prefetch(keys[i:])
-		}
-		at := scramble(key) >> t.shift
-		for entries[at].group != 0 {
-			at = (at + 1) & last
-		}
-		entries[at] = entry{key, first + int32(i) + 1}
-	}
+	t.enterHashed(keys, first)
 }
 
 // combine makes one word of each row's coded key: packed or, in general mode, hashed.
@@ -133,6 +122,9 @@ func (t *Table) combine(dst []int64, spare *[]int64, coded []*vector.Vector, row
 		clear(dst)
 		for _, column := range coded {
 			mix(dst, column)
+		}
+		for i, hash := range dst { // the tag is its low bits
+			dst[i] = int64(bits.RotateLeft64(scramble(hash), 32))
 		}
 		return dst
 	}

@@ -2,14 +2,12 @@
 //
 // Each key column is first coded as one integer a row: strings by interning, numerics at
 // a common scale. The ranges of those integers then pick the table's mode: none while the
-// keys ascend, a direct array while they are dense, a hash table on the packed key while
-// it fits 64 bits, and otherwise one on a hash of the columns.
+// keys ascend or count up, a direct array while they are dense, a hash table on the packed
+// key while that fits an entry, and otherwise one on a hash of the columns.
 package hashtable
 
 import (
 	"math"
-	"math/bits"
-	"runtime"
 
 	"pilaster/internal/kernel"
 	"pilaster/internal/sqlerr"
@@ -21,6 +19,7 @@ type mode uint8
 
 const (
 	ascending mode = iota
+	counting
 	direct
 	packed
 	general
@@ -35,17 +34,12 @@ type Table struct {
 	groups  int
 
 	mode    mode
-	slots   []int32 // direct: 1 + the group of each packed key
-	entries []entry // packed and general: open addressing, at most half full
-	shift   uint
+	slots   []int32  // direct: 1 + the group of each packed key
+	entries []uint64 // packed and general: open addressing, at most half full
+	size    uint     // the bits of a position in entries
 
 	writer *Finder
 	fresh  []int32
-}
-
-type entry struct {
-	key   int64
-	group int32 // 1 + the group, or 0 if the entry is free
 }
 
 // New returns an empty table for keys of the given types.
@@ -53,6 +47,8 @@ func New(keys []types.Type) (*Table, error) {
 	t := &Table{fields: make([]field, len(keys)), mode: direct, slots: make([]int32, 1)}
 	if len(keys) == 1 && keys[0].Class() == types.IntClass {
 		t.mode = ascending
+	} else if len(keys) == 1 && keys[0].Class() == types.BytesClass {
+		t.mode = counting
 	}
 	for _, key := range keys {
 		d, err := newDomain(key)
@@ -69,12 +65,32 @@ func New(keys []types.Type) (*Table, error) {
 // Len returns the number of groups.
 func (t *Table) Len() int { return t.groups }
 
-// Integers returns each group's value in a key column of IntClass.
-func (t *Table) Integers(column int) *vector.Vector { return t.keys[column] }
+// Keeps reports whether the table can give back the values of a key column.
+func (t *Table) Keeps(column int) bool {
+	class := t.domains[column].keyType.Class()
+	return class == types.IntClass || class == types.BytesClass && t.writer.coders[column].canonical == nil
+}
+
+// Column returns each group's value in a key column that the table Keeps, valid until the next Assign.
+func (t *Table) Column(column int) *vector.Vector {
+	codes, d := t.keys[column], t.domains[column]
+	if d.keyType.Class() == types.IntClass {
+		return codes
+	}
+	dict := &vector.Vector{Class: types.BytesClass, Words: d.strings.spans}
+	if dict.BorrowHeap(d.strings.heap); dict.Len() == 0 {
+		dict.Words = []int64{0} // for the words under NULLs
+	}
+	coded := &vector.Vector{Class: types.BytesClass, Layout: vector.Codes, Words: codes.Words, Nulls: codes.Nulls, Dict: dict}
+	if 4*dict.Len() > t.groups && dict.Len() > vector.BatchRows { // too few rows share an entry
+		return coded.Flat(new(vector.Vector))
+	}
+	return coded
+}
 
 // Size returns the bytes held.
 func (t *Table) Size() int64 {
-	size := int64(4*len(t.slots) + 16*len(t.entries))
+	size := int64(4*len(t.slots) + 8*len(t.entries))
 	for i, d := range t.domains {
 		size += t.keys[i].Size() + d.strings.size()
 	}
@@ -96,6 +112,8 @@ func (t *Table) Assign(keys []*vector.Vector, rows int) (groups, fresh []int32, 
 	added, done := 0, false
 	if t.mode == ascending {
 		added, done = t.assignAscending(coded[0], w.groups)
+	} else if t.mode == counting {
+		added, done = t.assignCounting(coded[0], w.groups)
 	}
 	if !done {
 		t.prepare(coded, rows)
@@ -118,7 +136,7 @@ func (t *Table) Assign(keys []*vector.Vector, rows int) (groups, fresh []int32, 
 
 // Seal ends Assign, and readies the table for Finders.
 func (t *Table) Seal() {
-	if t.mode == ascending {
+	if t.mode < direct {
 		t.prepare(t.keys, 0)
 	}
 }
@@ -148,6 +166,23 @@ func (t *Table) assignAscending(key *vector.Vector, groups []int32) (added int, 
 	return added, true
 }
 
+// assignCounting handles codes that are first met in the order 0, 1, 2, as interning gives them.
+func (t *Table) assignCounting(key *vector.Vector, groups []int32) (added int, ok bool) {
+	if key.Nulls != nil {
+		return 0, false
+	}
+	fresh, next := t.fresh, uint64(t.groups)
+	for i, word := range key.Words[:len(groups)] {
+		if uint64(word) > next {
+			return 0, false
+		}
+		isNew := boolBit(uint64(word) == next)
+		fresh[added], groups[i] = int32(i), int32(word)
+		added, next = added+int(isNew), next+uint64(isNew)
+	}
+	return added, true
+}
+
 func (t *Table) assignDirect(keys []int64, groups []int32) (added int) {
 	slots := t.slots
 	groups = groups[:len(keys)]
@@ -163,67 +198,4 @@ func (t *Table) assignDirect(keys []int64, groups []int32) (added int) {
 		groups[i] = slot - 1
 	}
 	return added
-}
-
-const golden = 0x9E3779B97F4A7C15
-
-// scramble spreads a key over the high bits.
-func scramble(key int64) uint64 {
-	hi, lo := bits.Mul64(uint64(key), golden)
-	return (hi ^ lo) * golden
-}
-
-// A table of more than cachedEntries is read ahead, so that many misses wait at once.
-const (
-	cachedEntries = 1 << 15
-	prefetchRows  = 128
-)
-
-// prefetch brings the entries of the next keys into the cache.
-func (t *Table) prefetch(keys []int64) {
-	if len(t.entries) > cachedEntries {
-		var sum int32
-		for _, key := range keys[:min(len(keys), prefetchRows)] {
-			sum += t.entries[scramble(key)>>(t.shift&63)].group
-		}
-		runtime.KeepAlive(sum)
-	}
-}
-
-func (t *Table) assignHashed(keys []int64, coded []*vector.Vector, groups []int32) (added int) {
-	entries, shift, exact := t.entries, t.shift&63, t.mode == packed
-	last := uint64(len(entries) - 1)
-	for i, key := range keys {
-		if i%prefetchRows == 0 {
-			t.prefetch(keys[i:])
-		}
-		for at := scramble(key) >> shift; ; at = (at + 1) & last {
-			e := &entries[at]
-			if e.group == 0 {
-				t.fresh[added] = int32(i)
-				added++
-				*e = entry{key, int32(t.groups + added)}
-			} else if e.key != key || !exact && !t.holds(int(e.group-1), coded, i) {
-				continue
-			}
-			groups[i] = e.group - 1
-			break
-		}
-	}
-	return added
-}
-
-// holds reports whether the group's key is that of the given row.
-func (t *Table) holds(group int, coded []*vector.Vector, row int) bool {
-	keys := t.keys
-	if group >= t.groups { // it began in this batch
-		keys, group = coded, int(t.fresh[group-t.groups])
-	}
-	for i, key := range keys {
-		null := key.IsNull(group)
-		if null != coded[i].IsNull(row) || !null && key.Words[group] != coded[i].Words[row] {
-			return false
-		}
-	}
-	return true
 }

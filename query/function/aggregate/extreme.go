@@ -89,6 +89,21 @@ func (e *wordExtreme) adopt(scale int32) bool {
 // orderedBits maps the bits of floats to integers in the same order, and back.
 func orderedBits(word int64) int64 { return word ^ word>>63&math.MaxInt64 }
 
+// orderedWords returns integers in the order of a Plain vector's values.
+func orderedWords(scratch *[]int64, v *vector.Vector) []int64 {
+	if v.Class != types.FloatClass {
+		return v.Words
+	}
+	words := vector.Resize(*scratch, v.Len())
+	for i, value := range v.Floats() {
+		if words[i] = orderedBits(v.Words[i]); math.IsNaN(value) {
+			words[i] = vector.FloatWord(math.NaN()) // which is above infinity
+		}
+	}
+	*scratch = words
+	return words
+}
+
 func (e *wordExtreme) Update(groups []int32, args []*vector.Vector) error {
 	v := args[0]
 	if v.Layout != vector.Plain || !e.adopt(v.Scale) {
@@ -98,16 +113,7 @@ func (e *wordExtreme) Update(groups []int32, args []*vector.Vector) error {
 		return nil
 	}
 	e.note(groups)
-	words, best, mask := v.Words[:len(groups)], e.best, int64(e.direction)
-	if v.Class == types.FloatClass {
-		e.keys = vector.Resize(e.keys, len(words))
-		for i, value := range v.Floats() {
-			if e.keys[i] = orderedBits(words[i]); math.IsNaN(value) {
-				e.keys[i] = vector.FloatWord(math.NaN()) // which is above infinity
-			}
-		}
-		words = e.keys
-	}
+	words, best, mask := orderedWords(&e.keys, v)[:len(groups)], e.best, int64(e.direction)
 	if len(best) == 1 {
 		lo, hi := kernel.MinMax(words)
 		best[0] = min(best[0], lo^mask, hi^mask)

@@ -2,7 +2,6 @@ package aggregate
 
 import (
 	"bytes"
-	"math"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -14,20 +13,24 @@ import (
 
 func init() {
 	const anyArray, fraction, fractions = 2277, types.Float8OID, pgtype.Float8ArrayOID
-	add := func(name string, result types.OID, finish func(*orderedSet, *orderedGroup, *vector.Vector) error, args ...types.OID) {
+	sorting := func(finish func(*orderedSet, *orderedGroup, *vector.Vector) error) constructor {
+		return func(call *function.Call) (function.Accumulator, error) {
+			return &orderedSet{call: call, finish: finish, values: vector.New(call.Args[len(call.Args)-1].Class())}, nil
+		}
+	}
+	add := func(name string, result types.OID, pick percentile, args ...types.OID) {
 		function.Register(&function.Function{
-			Name: name, Args: args, Result: result, OrderSensitive: true,
-			Aggregate: func(call *function.Call) (function.Accumulator, error) {
-				return &orderedSet{call: call, finish: finish, values: vector.New(call.Args[len(args)-1].Class())}, nil
-			},
+			Name: name, Args: args, Result: result, OrderSensitive: true, Aggregate: sorting(pick.finish), Unsorted: pick.unsorted,
 		})
 	}
-	add("mode", function.AnyElement, (*orderedSet).mode, function.AnyElement)
-	add("percentile_disc", function.AnyElement, percentiles((*orderedSet).discrete), fraction, function.AnyElement)
-	add("percentile_disc", anyArray, percentiles((*orderedSet).discrete), fractions, function.AnyElement)
+	function.Register(&function.Function{
+		Name: "mode", Args: []types.OID{function.AnyElement}, Result: function.AnyElement, OrderSensitive: true, Aggregate: sorting((*orderedSet).mode),
+	})
+	add("percentile_disc", function.AnyElement, discrete, fraction, function.AnyElement)
+	add("percentile_disc", anyArray, discrete, fractions, function.AnyElement)
 	for value, array := range map[types.OID]types.OID{types.Float8OID: fractions, types.IntervalOID: pgtype.IntervalArrayOID} {
-		add("percentile_cont", value, percentiles((*orderedSet).continuous), fraction, value)
-		add("percentile_cont", array, percentiles((*orderedSet).continuous), fractions, value)
+		add("percentile_cont", value, continuous, fraction, value)
+		add("percentile_cont", array, continuous, fractions, value)
 	}
 }
 
@@ -53,8 +56,7 @@ func (s *orderedSet) Update(groups []int32, args []*vector.Vector) error {
 	for row, group := range groups {
 		g := &s.groups[group]
 		if len(g.rows) == 0 {
-			g.direct = args[0].Value(row)
-			g.direct.Bytes = bytes.Clone(g.direct.Bytes)
+			g.direct = ownValue(args[0], row)
 		}
 		g.rows = append(g.rows, int32(s.values.Len()+row))
 	}
@@ -102,62 +104,16 @@ func (s *orderedSet) mode(g *orderedGroup, out *vector.Vector) error {
 	return nil
 }
 
-func (s *orderedSet) discrete(rows []int32, fraction float64) (types.Value, error) {
-	return s.values.Value(int(rows[max(int(math.Ceil(fraction*float64(len(rows))))-1, 0)])), nil
+// sortedRows ranks the values of one group of an orderedSet.
+type sortedRows struct {
+	values *vector.Vector
+	rows   []int32
 }
 
-func (s *orderedSet) continuous(rows []int32, fraction float64) (types.Value, error) {
-	place := fraction * float64(len(rows)-1)
-	low, high, share := int(rows[int(place)]), int(rows[int(math.Ceil(place))]), place-math.Floor(place)
-	if low == high {
-		return s.values.Value(low), nil
-	}
-	if s.values.Class == types.FloatClass {
-		values := s.values.Floats()
-		return types.Value{Word: vector.FloatWord(values[low] + float64(share*(values[high]-values[low])))}, nil
-	}
-	first := types.DecodeInterval(s.values.Bytes(low))
-	between, err := types.DecodeInterval(s.values.Bytes(high)).Sub(first)
-	if err == nil {
-		between, err = between.Mul(share)
-	}
-	if err == nil {
-		between, err = between.Add(first)
-	}
-	return types.Value{Bytes: between.Encode(nil)}, err
-}
+func (r sortedRows) len() int { return len(r.rows) }
 
-// percentiles applies pick to a group's fraction, or to each of its array of them.
-func percentiles(pick func(*orderedSet, []int32, float64) (types.Value, error)) func(*orderedSet, *orderedGroup, *vector.Vector) error {
-	return func(s *orderedSet, g *orderedGroup, out *vector.Vector) error {
-		one := func(value types.Value) (types.Value, error) {
-			fraction := math.Float64frombits(uint64(value.Word))
-			if fraction < 0 || fraction > 1 || math.IsNaN(fraction) {
-				return types.Null, sqlerr.New(sqlerr.NumericValueOutOfRange, "percentile value %g is not between 0 and 1", fraction)
-			}
-			return pick(s, g.rows, fraction)
-		}
-		if !s.call.Args[0].IsArray() {
-			value, err := one(g.direct)
-			out.AppendValue(value)
-			return err
-		}
-		var array types.Array
-		err := array.Read(s.call.Args[0], g.direct.Bytes)
-		for i, item := range array.Items {
-			if item == nil {
-				continue
-			}
-			value, err := types.ParseItem(types.Float8, item)
-			if err == nil {
-				value, err = one(value)
-			}
-			if err != nil {
-				return err
-			}
-			array.Items[i] = types.AppendItem([]byte{}, s.call.Args[1], value)
-		}
-		out.AppendHeapTail(array.Append(out.Heap, s.call.Result))
-		return err
-	}
+func (r sortedRows) at(rank int) types.Value { return r.values.Value(int(r.rows[rank])) }
+
+func (pick percentile) finish(s *orderedSet, g *orderedGroup, out *vector.Vector) error {
+	return pick.appendTo(out, s.call, g.direct, sortedRows{s.values, g.rows})
 }

@@ -2,6 +2,7 @@ package collation
 
 import (
 	"bytes"
+	"encoding/binary"
 	"regexp"
 	"strings"
 	"unicode"
@@ -187,6 +188,13 @@ func appendCasedASCII(dst, text []byte, to Case) []byte {
 	}
 	dst = append(dst, text...)
 	tail := dst[len(dst)-len(text):]
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; len(tail) >= 8; tail = tail[8:] {
+		word := binary.LittleEndian.Uint64(tail)
+		low := word &^ highs
+		letters := (low + ones*uint64(0x80-first)) &^ (low + ones*uint64(0x80-first-26)) &^ word & highs
+		binary.LittleEndian.PutUint64(tail, word^letters>>2)
+	}
 	for i, c := range tail {
 		tail[i] = c ^ byte((uint32(c-first)-26)>>8)&0x20 // without a branch
 	}

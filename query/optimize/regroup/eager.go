@@ -3,15 +3,9 @@ package regroup
 import (
 	"slices"
 
-	"pilaster/internal/types"
 	"pilaster/query/optimize/tree"
 	"pilaster/query/plan"
 )
-
-// combiners names, for each aggregate that can be computed in parts, the one that joins them.
-var combiners = map[string]string{
-	"count": "sum", "sum": "sum", "min": "min", "max": "max", "bool_and": "bool_and", "bool_or": "bool_or",
-}
 
 // beforeRepeating aggregates rows before they are paired with every row of a list, as they
 // are for grouping sets, and combines the parts after. It returns n if that cannot be done.
@@ -40,21 +34,7 @@ func beforeRepeating(c *tree.Context, n *plan.Aggregate) plan.Node {
 		parts.Keys, renaming[column.ID] = append(parts.Keys, key), key.Column
 	}
 	whole := &plan.Aggregate{Keys: n.Keys, Carried: n.Carried}
-	var results []plan.Item
-	for _, call := range n.Calls {
-		result := call.Column
-		call.Column = c.NewColumn(result.Name, result.Type)
-		fn, t := overload(combiners[call.Fn.Name], result.Type), result.Type
-		if t.OID == types.Int8OID {
-			t = types.Of(fn.Result)
-		}
-		combined := plan.AggregateCall{Column: c.NewColumn(result.Name, t), Fn: fn, Args: []plan.Expr{tree.Ref(call.Column)}}
-		value := cast(tree.Ref(combined.Column), result.Type)
-		if tree.Counts(call.Fn) {
-			value = &plan.Coalesce{Args: []plan.Expr{value, tree.Word(types.Int8, 0)}, T: types.Int8}
-		}
-		parts.Calls, whole.Calls, results = append(parts.Calls, call), append(whole.Calls, combined), append(results, plan.Item{Column: result, Expr: value})
-	}
+	results := inParts(c, n.Calls, parts, whole)
 	whole.Input = tree.Filter(&plan.Join{Kind: j.Kind, Left: list, Right: withFewestKeys(c, parts)}, tree.Map(conditions, renaming.Expr)...)
 	return tree.Project(renaming.Reads(whole), results...)
 }
@@ -72,7 +52,7 @@ func splits(call plan.AggregateCall, columns tree.Set, kind plan.JoinKind, filte
 		inputs = append(inputs, call.Filter)
 	}
 	passesOverNulls := call.Filter != nil && tree.AnyRejects(tree.Conjuncts(call.Filter), columns)
-	return combiners[call.Fn.Name] != "" && call.Column.Type.OID == call.Fn.Result && !call.Distinct && len(call.OrderBy) == 0 && (kind == plan.InnerJoin || passesOverNulls) &&
+	return combinable(call) && (kind == plan.InnerJoin || passesOverNulls) &&
 		tree.All(inputs, func(e plan.Expr) bool { return tree.ReadsOnly(e, columns) && (!filtered || !tree.Risky(e)) })
 }
 

@@ -17,30 +17,34 @@ func Plan(c *tree.Context, root plan.Node) plan.Node {
 		if !ok || tree.HasExpr(n, plan.IsVolatile) {
 			return n
 		}
-		shared, results := shareCalls(c, deduplicateFirst(c, withFewestKeys(c, aggregate)))
-		return tree.Project(beforeRepeating(c, shared), results...)
+		shared, results := shareCalls(c, withFewestKeys(c, aggregate))
+		whole, combined := deduplicateFirst(c, shared)
+		return tree.Project(tree.Project(beforeRepeating(c, whole), combined...), results...)
 	})
 }
 
-// deduplicateFirst runs calls that are all on the DISTINCT values of one expression over an
-// aggregation that has that expression as a further key.
-func deduplicateFirst(c *tree.Context, n *plan.Aggregate) *plan.Aggregate {
-	if len(n.Calls) == 0 || !tree.All(n.Calls, func(call plan.AggregateCall) bool {
-		return call.Distinct && len(call.Args) == 1 && call.Filter == nil && len(call.OrderBy) == 0 &&
-			!call.Fn.OrderSensitive && plan.Equal(call.Args[0], n.Calls[0].Args[0])
+// deduplicateFirst runs calls on the DISTINCT values of one expression over an aggregation
+// that has that expression as a further key. Any other calls are computed in parts there.
+func deduplicateFirst(c *tree.Context, n *plan.Aggregate) (*plan.Aggregate, []plan.Item) {
+	distinct, others := tree.Partition(n.Calls, func(call plan.AggregateCall) bool { return call.Distinct })
+	if len(distinct) == 0 || !tree.All(others, combinable) || !tree.All(distinct, func(call plan.AggregateCall) bool {
+		return len(call.Args) == 1 && call.Filter == nil && len(call.OrderBy) == 0 &&
+			!call.Fn.OrderSensitive && plan.Equal(call.Args[0], distinct[0].Args[0])
 	}) {
-		return n
+		return n, nil
 	}
-	value := c.NewItem("value", n.Calls[0].Args[0])
+	value := c.NewItem("value", distinct[0].Args[0])
 	inner, outer := &plan.Aggregate{Input: n.Input}, &plan.Aggregate{}
 	inner.Keys, outer.Keys = relay(c, n.Keys)
 	inner.Carried, outer.Carried = relay(c, n.Carried)
 	inner.Keys = append(inner.Keys, value)
-	outer.Input, outer.Calls = withFewestKeys(c, inner), tree.Map(n.Calls, func(call plan.AggregateCall) plan.AggregateCall {
+	outer.Calls = tree.Map(distinct, func(call plan.AggregateCall) plan.AggregateCall {
 		call.Distinct, call.Args = false, []plan.Expr{tree.Ref(value.Column)}
 		return call
 	})
-	return outer
+	results := inParts(c, others, inner, outer)
+	outer.Input = withFewestKeys(c, inner)
+	return outer, results
 }
 
 // relay splits items between two nodes: the lower computes them, and the upper names them as before.

@@ -10,6 +10,7 @@ import (
 	"pilaster/internal/types"
 	"pilaster/query/exec/eval"
 	"pilaster/query/function"
+	"pilaster/query/function/arithmetic"
 	"pilaster/query/optimize/tree"
 	"pilaster/query/plan"
 )
@@ -108,6 +109,10 @@ func (s *Simplifier) call(call *plan.Call) plan.Expr {
 		return not(call.Args[0])
 	case tree.Comparison(call) != nil:
 		return s.comparison(call)
+	case call.Fn.Name == "floor" && call.T.OID == types.NumericOID:
+		if quotient, ok := call.Args[0].(*plan.Call); ok && quotient.Fn.Name == "/" && tree.IsConst(quotient.Args[1]) {
+			return &plan.Call{Fn: arithmetic.FloorQuotient, Args: quotient.Args, T: call.T}
+		}
 	}
 	if simpler := s.arrayCall(call); simpler != nil {
 		return simpler
