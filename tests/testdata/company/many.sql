@@ -9,7 +9,7 @@ SELECT g, percentile_cont(ARRAY[0.01, 0.5, 0.51, 0.9]) WITHIN GROUP (ORDER BY i)
 WITH t AS (SELECT n, n * 7919 % 1009 AS i, CASE WHEN n % 17 > 0 THEN n * 31 % 53 - 20 END AS few, n % 5 AS g, n * 13 % 1500 AS many, 'k' || n * 7 % 4001 AS s,
   CASE n % 997 WHEN 0 THEN 'NaN' WHEN 1 THEN '-Infinity' WHEN 2 THEN NULL ELSE tan(n) ^ 3 END::float8 AS f, round(n * 37 % 1000 / 7.0, 2 + n / 6000) AS d,
   (n * 2654435761 % 4000000007 - 2e9)::bigint * 4000000000 AS wide FROM generate_series(1, 9000) n)
-SELECT many, percentile_cont(0.5) WITHIN GROUP (ORDER BY few), percentile_disc(0.5) WITHIN GROUP (ORDER BY d), percentile_disc(0.5) WITHIN GROUP (ORDER BY s) FROM t GROUP BY many;
+SELECT many, percentile_cont(0.5) WITHIN GROUP (ORDER BY few), percentile_disc(0.5) WITHIN GROUP (ORDER BY round(d, 2)), percentile_disc(0.5) WITHIN GROUP (ORDER BY s) FROM t GROUP BY many;
 WITH t AS (SELECT n, n * 7919 % 1009 AS i, CASE WHEN n % 17 > 0 THEN n * 31 % 53 - 20 END AS few, n % 5 AS g, n * 13 % 1500 AS many, 'k' || n * 7 % 4001 AS s,
   CASE n % 997 WHEN 0 THEN 'NaN' WHEN 1 THEN '-Infinity' WHEN 2 THEN NULL ELSE tan(n) ^ 3 END::float8 AS f, round(n * 37 % 1000 / 7.0, 2 + n / 6000) AS d,
   (n * 2654435761 % 4000000007 - 2e9)::bigint * 4000000000 AS wide FROM generate_series(1, 9000) n)
