@@ -78,8 +78,9 @@ func (t *Table) Column(column int) *vector.Vector {
 		return codes
 	}
 	dict := &vector.Vector{Class: types.BytesClass, Words: d.strings.spans}
-	if dict.BorrowHeap(d.strings.heap); dict.Len() == 0 {
-		dict.Words = []int64{0} // for the words under NULLs
+	if dict.BorrowHeap(d.strings.heap); dict.Len() == 0 { // so every key is NULL
+		dict.Words, dict.Nulls = codes.Words, codes.Nulls
+		return dict
 	}
 	coded := &vector.Vector{Class: types.BytesClass, Layout: vector.Codes, Words: codes.Words, Nulls: codes.Nulls, Dict: dict}
 	if 4*dict.Len() > t.groups && dict.Len() > vector.BatchRows { // too few rows share an entry
