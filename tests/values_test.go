@@ -159,7 +159,7 @@ func TestHugeFields(t *testing.T) {
 		CREATE TABLE huge (id int PRIMARY KEY, n int, body text, raw bytea);
 		ALTER TABLE huge ALTER body SET STORAGE EXTERNAL, ALTER raw SET STORAGE EXTERNAL;
 		CREATE TABLE whole (LIKE huge INCLUDING STORAGE); ALTER TABLE whole REPLICA IDENTITY FULL;
-		INSERT INTO huge VALUES (1, 0, noise(1), NULL); INSERT INTO whole TABLE huge`, size), "--memory", "2GiB")
+		INSERT INTO huge VALUES (1, 0, noise(1), NULL); INSERT INTO whole TABLE huge`, size), "--memory", "1GiB")
 	for _, change := range []string{
 		"INSERT INTO huge VALUES (2, 0, NULL, convert_to(noise(2), 'UTF8'))", "UPDATE huge SET n = 1, id = -id", "UPDATE whole SET n = 1",
 	} {
