@@ -16,10 +16,11 @@ import (
 // The Keep methods take a mask with one bit for each row of the block, and only clear bits.
 type Block struct {
 	// form says what the words mean. Only a wrapped block has Words in it.
-	form  vector.Vector
-	words kernel.Packed
-	stats *Stats     // nil for a wrapped block
-	paged *pageIndex // set only in the index that Container.Value keeps of a block
+	form   vector.Vector
+	words  kernel.Packed
+	stats  *Stats        // nil for a wrapped block
+	prints *fingerprints // set only for decoded strings
+	paged  *pageIndex    // set only in the index that Container.Value keeps of a block
 }
 
 // Wrap returns a Block that shares the rows that v has now. They must not change, though
@@ -44,6 +45,9 @@ func (b *Block) Stats() Stats {
 // size returns the bytes that a decoded block keeps alive.
 func (b *Block) size() int64 {
 	size := int64(int(unsafe.Sizeof(*b)) + b.words.Size() + len(b.form.Nulls) + cap(b.form.Heap))
+	if b.prints != nil {
+		size += 2 * int64(b.Len())
+	}
 	if b.form.Dict != nil {
 		size += b.form.Dict.Size()
 	}

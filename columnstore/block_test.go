@@ -141,6 +141,18 @@ func checkFilters(t *testing.T, r *rand.Rand, b *Block, v *vector.Vector) {
 				func(row int) bool { return !v.IsNull(row) && wanted[string(v.Bytes(row))] })
 		}
 	}
+	if b.prints != nil {
+		for _, count := range []int{1, 3} {
+			var values []types.Value
+			prints := map[uint16]bool{}
+			for range count {
+				values = append(values, types.Value{Bytes: v.Bytes(r.IntN(v.Len()))})
+				prints[fingerprint(values[len(values)-1].Bytes)] = true
+			}
+			check("KeepStrings", func(mask []uint64) { b.KeepStrings(mask, NewStringSet(values...)); b.KeepNulls(mask, false) },
+				func(row int) bool { return !v.IsNull(row) && prints[fingerprint(v.Bytes(row))] })
+		}
+	}
 	scale, plain := b.Plain()
 	if plain != (v.Layout == vector.Plain && v.Class != types.FloatClass) || scale != v.Scale {
 		t.Fatalf("Plain = %d, %v", scale, plain)

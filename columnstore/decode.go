@@ -155,6 +155,9 @@ func (d *blockDecoder) setStrings(heap []byte) {
 		return
 	}
 	d.form.Layout, d.form.Heap = vector.Spans, heap
+	if d.form.Class == types.BytesClass {
+		d.prints = new(fingerprints)
+	}
 	_, width := vector.SpanBounds(d.values[0])
 	uniform := width > 0 && d.form.Nulls == nil
 	for _, span := range d.values {

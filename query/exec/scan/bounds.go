@@ -18,8 +18,9 @@ type bounds struct {
 	column plan.Column
 	lo, hi *bound // nil for no limit
 	// whole is set if the condition is true for every value in the range, or in set.
-	whole bool
-	set   *kernel.Bitset
+	whole   bool
+	set     *kernel.Bitset
+	strings *columnstore.StringSet // or nil
 }
 
 type bound struct {
@@ -53,7 +54,11 @@ func boundsOf(e plan.Expr) *bounds {
 }
 
 func only(column plan.Column, value types.Value) *bounds {
-	return &bounds{column: column, lo: &bound{value: value}, hi: &bound{value: value}, whole: true}
+	b := &bounds{column: column, lo: &bound{value: value}, hi: &bound{value: value}, whole: true}
+	if column.Type.Class() == types.BytesClass {
+		b.strings = columnstore.NewStringSet(value)
+	}
+	return b
 }
 
 // operand returns the value of e, if it is a constant that is held as those of t are.
@@ -115,6 +120,8 @@ func listBounds(in *plan.In) *bounds {
 		for _, value := range values {
 			b.set.Add(value.Word)
 		}
+	} else if b.column.Type.Class() == types.BytesClass {
+		b.strings = columnstore.NewStringSet(values...)
 	}
 	return b
 }

@@ -71,6 +71,10 @@ func (c *condition) narrow(block *columnstore.Block, mask []uint64, left int) (d
 		block.KeepNulls(mask, !c.nullTest.Negated)
 		return true
 	}
+	// Fingerprints are made for the whole block, which a few rows would not repay.
+	if c.bounds != nil && c.bounds.strings != nil && left > block.Len()/8 {
+		block.KeepStrings(mask, c.bounds.strings)
+	}
 	if c.tabulator != nil {
 		return c.narrowByCodes(block, mask, left)
 	}
