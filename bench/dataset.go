@@ -22,6 +22,7 @@ type workload struct {
 	read             func(context.Context, *duckDB) ([]benchQuery, error)
 	keys             map[string]string // by table
 	tables           map[string]string // Postgres's definitions, where they are not DuckDB's
+	served           string            // a table with a key of one column
 	indexes, changes []string
 }
 

@@ -9,7 +9,7 @@ import (
 
 // events is one wide table of web events, in order of time, with skewed users and pages. Scale 1 is 20 million rows.
 var events = workload{
-	title: "Events", name: "events", scale: 1, generate: generateEvents, read: readEventQueries,
+	title: "Events", name: "events", scale: 1, served: "events", generate: generateEvents, read: readEventQueries,
 	keys: map[string]string{"events": "id"},
 	tables: map[string]string{"events": `CREATE TABLE events (id uuid, happened timestamptz NOT NULL, user_id bigint NOT NULL,
 		session_id uuid NOT NULL, kind text NOT NULL, country text NOT NULL, device text NOT NULL, url text NOT NULL, referrer text,

@@ -65,6 +65,7 @@ func (r *queryRun) run(ctx context.Context, l *lab) (err error) {
 		func() error { return r.askPostgres(ctx) },
 		func() error { return r.firstCopy(ctx, replica) },
 		func() error { return r.measure(ctx, "after the copy") },
+		func() error { return r.serve(ctx, replica) },
 	}
 	if r.Crowd {
 		steps = append(steps, func() error { return r.crowd(ctx, replica) })

@@ -2,7 +2,7 @@ package main
 
 var tpch = workload{
 	title: "TPC-H", name: "tpch", scale: 1, generate: builtInGenerator("dbgen"), read: builtInQueries("tpch_queries"),
-	keys: tpchKeys, indexes: tpchIndexes, changes: tpchChanges,
+	served: "orders", keys: tpchKeys, indexes: tpchIndexes, changes: tpchChanges,
 }
 
 var tpchKeys = map[string]string{
