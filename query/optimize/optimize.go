@@ -65,6 +65,9 @@ func Query(q *plan.Query, env *Env) (_ *Plan, err error) {
 	if err := c.Err(); err != nil {
 		return nil, err
 	}
+	if !env.Minimal {
+		root = pushdown.IntoShared(c, simplifier, root)
+	}
 	root = tree.Rewrite(root, func(n plan.Node) plan.Node { return computeUnderGuards(computeAfterFilters(c, n, tree.Risky)) })
 	root = prune(c, root, q.Result)
 	simplifier.Raise(root)

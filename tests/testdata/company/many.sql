@@ -66,3 +66,8 @@ WITH t AS (SELECT n, n * 7919 % 1009 AS i, CASE WHEN n % 17 > 0 THEN n * 31 % 53
   CASE n % 997 WHEN 0 THEN 'NaN' WHEN 1 THEN '-Infinity' WHEN 2 THEN NULL ELSE tan(n) ^ 3 END::float8 AS f, round(n * 37 % 1000 / 7.0, 2 + n / 6000) AS d,
   (n * 2654435761 % 4000000007 - 2e9)::bigint * 4000000000 AS wide FROM generate_series(1, 9000) n)
 SELECT n, floor((d - 70) / 3), floor(wide::numeric / 300), floor(few::numeric / 7), floor((n * 300 - 0.000001) / 300), floor((wide + 0.0) / -2.5), floor((n::bigint * 10000000000000 - 1)::numeric / 10000000000000) FROM t;
+WITH p AS (SELECT id, team, pay * 2 AS twice FROM people WHERE pay > 0) SELECT a.id, b.id FROM p a JOIN p b USING (team) WHERE a.twice > 500 AND b.id < 5;
+WITH s AS (SELECT team, boss, sum(pay) AS pay FROM people GROUP BY 1, 2) SELECT * FROM s a, s b WHERE a.team = 1 AND b.team IS NULL AND a.pay > 10;
+WITH s AS (SELECT team, count(*) AS n FROM people GROUP BY 1) SELECT * FROM s WHERE team = 1 UNION ALL SELECT * FROM s WHERE n > 1 UNION ALL SELECT * FROM s WHERE team = 2;
+WITH s AS (SELECT team, rank() OVER (ORDER BY id) AS r FROM people) SELECT * FROM s a LEFT JOIN s b ON a.r < b.r AND b.team = 2 WHERE a.team = 1;
+WITH r AS (SELECT id, random() AS x FROM people) SELECT count(*) FROM r a JOIN r b USING (id, x);
