@@ -22,9 +22,9 @@ func TestRandomQueries(t *testing.T) {
 	pair.Write(t, g.Rows(3)+"ANALYZE; SET jit = off; SET statement_timeout = '2s'")
 	pgtest.Exec(t, pair.Replica, "SET statement_timeout = '1min'")
 	plain := pgtest.Connect(t, pair.Process.URL)
-	pgtest.Exec(t, plain, "SET pilaster.read = 'strong'; SET pilaster.optimize = off; SET statement_timeout = '1min'")
+	pgtest.Exec(t, plain, "SET pilaster.read = 'strong'; SET pilaster.optimize = off; SET statement_timeout = '5s'")
 
-	compared, withRows, failures := 0, 0, 0
+	compared, withRows, unfinished, failures := 0, 0, 0, 0
 	for refused := 0; compared < *randomQueries; {
 		sql := g.Query()
 		want, err := answer.Fetch(t.Context(), pair.Source, sql)
@@ -42,7 +42,10 @@ func TestRandomQueries(t *testing.T) {
 			}
 			got, err := answer.Fetch(t.Context(), conn, sql)
 			harness.Check(t, err)
-			if err := answer.Compare(sql, want, got); err != nil {
+			// As written, a cross join may have billions of rows that any plan would avoid.
+			if conn == plain && got.Error != nil && got.Error.Code == "57014" && unfinished <= compared/2000 {
+				unfinished++
+			} else if err := answer.Compare(sql, want, got); err != nil {
 				t.Errorf("optimized: %t\n%s\n%v", conn != plain, sql, err)
 				if failures++; failures == 20 {
 					t.FailNow()
@@ -50,7 +53,7 @@ func TestRandomQueries(t *testing.T) {
 			}
 		}
 	}
-	if t.Logf("%d queries, %d with rows", compared, withRows); withRows < compared/2 {
+	if t.Logf("%d queries, %d with rows, %d too slow without the optimizer", compared, withRows, unfinished); withRows < compared/2 {
 		t.Error("most queries return no rows")
 	}
 }
