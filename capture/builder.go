@@ -17,6 +17,7 @@ const (
 // Builder gathers a Batch, reusing the buffers of the one before.
 type Builder struct {
 	batch   Batch
+	catalog *catalog.Catalog // the feed's, when the changes were added
 	tables  map[catalog.TableID]*tableBuffer
 	last    *tableBuffer // saves the look-up in a run of changes to one table
 	changes int
@@ -107,7 +108,24 @@ func (b *Builder) Doubt(transaction TransactionID) {
 // Stop says that the connector cannot follow a table as the feed has it. It discards its changes, which may end
 // in half a row. The caller adds no more to it.
 func (b *Builder) Stop(table catalog.TableID, reason string) {
+	b.discard(table)
 	b.stops[table] = reason
+}
+
+// conform forgets the tables that have been copied since their changes were added. The copies have those.
+func (b *Builder) conform(tables *catalog.Catalog) {
+	if b.catalog != nil && b.catalog != tables {
+		for table := range b.catalog.All() {
+			if tables.Table(table.ID) != table {
+				b.discard(table.ID)
+			}
+		}
+	}
+	b.catalog = tables
+}
+
+func (b *Builder) discard(table catalog.TableID) {
+	delete(b.stops, table)
 	b.batch.Tables = slices.DeleteFunc(b.batch.Tables, func(c *Changes) bool { return c.Table == table })
 	delete(b.tables, table)
 	b.last = nil

@@ -3,6 +3,7 @@ package capture
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"pilaster/internal/catalog"
 )
@@ -11,11 +12,12 @@ import (
 // the one before is applied, and the applier takes whatever has gathered when it is free.
 // So a batch is one transaction when idle and thousands under load, with no timer.
 type Feed struct {
-	catalog *catalog.Catalog
+	catalog atomic.Pointer[catalog.Catalog]
 	durable func() Position
 
 	mu      sync.Mutex
 	filling *Builder
+	fed     Position // how far the connector has come
 
 	due   chan struct{} // filling may be worth applying
 	taken chan struct{} // filling may have room
@@ -25,18 +27,19 @@ type Feed struct {
 func NewFeed(sink Sink) *Feed { return newFeed(sink.Catalog(), sink.Durable) }
 
 func newFeed(tables *catalog.Catalog, durable func() Position) *Feed {
-	return &Feed{
-		catalog: tables,
+	f := &Feed{
 		durable: durable,
 		filling: newBuilder(),
 		due:     make(chan struct{}, 1),
 		taken:   make(chan struct{}, 1),
 	}
+	f.catalog.Store(tables)
+	return f
 }
 
-// Catalog returns the tables as they were when the stream began. Changes are wanted for
-// those that are Streaming.
-func (f *Feed) Catalog() *catalog.Catalog { return f.catalog }
+// Catalog returns the tables as they were when the stream began, and those that were copied since. Changes
+// are wanted for those that are Streaming. It never changes during a fill, which must look whether it has.
+func (f *Feed) Catalog() *catalog.Catalog { return f.catalog.Load() }
 
 // Durable returns the position that may be acknowledged to the source.
 func (f *Feed) Durable() Position { return f.durable() }
@@ -55,9 +58,12 @@ func (f *Feed) Fill(ctx context.Context, fill func(*Builder) error) error {
 		}
 		f.mu.Lock()
 	}
+	f.filling.conform(f.Catalog())
 	err := fill(f.filling)
 	if err != nil {
 		f.filling = newBuilder()
+	} else if resume := f.filling.batch.Resume; resume != nil {
+		f.fed = resume
 	}
 	due := f.filling.due()
 	f.mu.Unlock()

@@ -45,6 +45,7 @@ type Follower struct {
 		ahead   bool // some of its tables are
 	}
 	told      map[catalog.TableID]string // the reason last logged for each table, kept by the sink's writer
+	feed      *Feed                      // of the last stream; guarded by writing
 	edited    chan struct{}              // the catalog may have changed
 	copier    copier
 	freshness freshness
@@ -171,7 +172,7 @@ func (f *Follower) begin(ctx context.Context) error {
 // resume goes on with the stream until it fails.
 func (f *Follower) resume(ctx context.Context) error {
 	err := f.source.Verify(ctx, f.sink.Applied())
-	for err == nil || errors.Is(err, errRetarget) {
+	for err == nil || errors.Is(err, ErrRetarget) {
 		err = f.stream(ctx)
 	}
 	return err

@@ -147,8 +147,17 @@ func (c *chase) finish(ctx context.Context) (done bool, err error) {
 	if target == nil {
 		return false, nil
 	}
-	if err := c.runTo(ctx, target, time.After(maxPause)); err != nil || !c.reaches(target) {
-		return false, err
+	// The connector stands still too, so that it can take up the tables where it is.
+	feed, deadline := f.feed, time.After(maxPause)
+	feed.mu.Lock()
+	defer feed.mu.Unlock()
+	for _, target := range []Position{target, feed.fed} {
+		if target == nil {
+			continue
+		}
+		if err := c.runTo(ctx, target, deadline); err != nil || !c.reaches(target) {
+			return false, err
+		}
 	}
 	if len(c.changed) > 0 {
 		if err := c.judge(ctx); errors.Is(err, context.DeadlineExceeded) {
@@ -164,7 +173,17 @@ func (c *chase) finish(ctx context.Context) (done bool, err error) {
 		t.table = &table
 		f.mu.Unlock()
 	}
-	return true, Fatal(c.settle(ctx, c.copies, catalog.Edit{}, nil))
+	if err := c.settle(ctx, c.copies, catalog.Edit{}, nil); err != nil {
+		return false, Fatal(err)
+	}
+	var placed catalog.Edit
+	for _, table := range c.intact() {
+		if table = f.sink.Catalog().Table(table.ID); table != nil {
+			placed.Put = append(placed.Put, table)
+		}
+	}
+	feed.catalog.Store(feed.Catalog().Apply(placed))
+	return true, nil
 }
 
 // judge gives up the tables whose changes may have been sent under another definition than the snapshot's.

@@ -82,6 +82,8 @@ var (
 	// ErrLost means that changes are missing from the stream for good, so that every
 	// table must be copied again.
 	ErrLost = errors.New("the change stream cannot be resumed")
+	// ErrRetarget ends a stream that cannot go on with the tables as they are now. What it has not applied is read again.
+	ErrRetarget = errors.New("the tables have changed since the stream began")
 	// ErrMoved, from Split or Read, means that this snapshot cannot give the table, as when
 	// it was rewritten since, but a later one may.
 	ErrMoved = errors.New("the table was changed or locked during the copy")

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -22,15 +21,15 @@ const (
 	maxReviewRest = 200 * time.Millisecond
 )
 
-// errRetarget ends a stream that decodes for tables as they no longer are. What it has not applied is read again.
-var errRetarget = errors.New("the tables have changed since the stream began")
-
 // stream applies the source's changes until it fails.
 func (f *Follower) stream(ctx context.Context) (err error) {
 	if err := f.review(ctx, nil); err != nil {
 		return err
 	}
+	f.writing.Lock()
 	feed, from := NewFeed(f.sink), f.sink.Applied()
+	f.feed = feed
+	f.writing.Unlock()
 	reading := startReading(ctx, func(ctx context.Context) error { return f.source.Stream(ctx, feed, from) })
 	defer reading.stop()
 
@@ -46,7 +45,9 @@ func (f *Follower) stream(ctx context.Context) (err error) {
 		case <-idle.C:
 			err = f.write(func() error { return a.save(ctx) })
 		case <-f.edited:
+			f.writing.Lock()
 			err = a.checkTargets()
+			f.writing.Unlock()
 		case <-reading.ended:
 			return reading.err
 		}
@@ -105,12 +106,13 @@ func (a *applier) apply(ctx context.Context, filled *Builder) error {
 	if err := a.checkTargets(); err != nil {
 		return err
 	}
+	filled.conform(a.feed.Catalog())
 	var edit catalog.Edit
 	for id, reason := range filled.stops {
 		switch table := a.checked.Table(id); {
 		case !isStreaming(table):
-		case table != a.feed.catalog.Table(id): // the changes may suit the table as it is now
-			return errRetarget
+		case table != a.feed.Catalog().Table(id): // the changes may suit the table as it is now
+			return ErrRetarget
 		default:
 			edit.Put = append(edit.Put, Due(table, reason))
 		}
@@ -134,7 +136,8 @@ func (a *applier) apply(ctx context.Context, filled *Builder) error {
 	return nil
 }
 
-// checkTargets fails unless the feed has the changes of every table that takes any, in its present shape.
+// checkTargets fails unless the feed has the changes of every table that takes any, in its present
+// shape. The caller is the sink's writer.
 func (a *applier) checkTargets() error {
 	current := a.follower.sink.Catalog()
 	if current == a.checked {
@@ -144,8 +147,8 @@ func (a *applier) checkTargets() error {
 		if !isStreaming(table) || table.Virtual {
 			continue
 		}
-		if fed := a.feed.catalog.Table(table.ID); !isStreaming(fed) || fed.Revision != table.Revision || !bytes.Equal(fed.Copied, table.Copied) {
-			return errRetarget
+		if fed := a.feed.Catalog().Table(table.ID); !isStreaming(fed) || fed.Revision != table.Revision || !bytes.Equal(fed.Copied, table.Copied) {
+			return ErrRetarget
 		}
 	}
 	a.checked, a.ahead = current, aheadOf(current)

@@ -47,7 +47,10 @@ func (st *stream) adopt(ctx context.Context, now standing) error {
 	st.decoder.Adopt(now.server)
 	// Nothing vouches for what a table has from beyond the stream's position.
 	return st.feed.Fill(ctx, func(b *capture.Builder) error {
-		for table := range st.feed.Catalog().All() {
+		if st.feed.Catalog() != st.tables {
+			return capture.ErrRetarget
+		}
+		for table := range st.tables.All() {
 			if copied, _ := decode.ParsePosition(table.Copied); !at.Reaches(copied) || decode.LSN(table.Ahead) > now.flushed {
 				st.decoder.Forsake(b, table.ID, "the source restarted before the stream had reached its copy")
 			}

@@ -29,6 +29,8 @@ func TestOtherTablesStreamWhileOneIsCopiedAgain(t *testing.T) {
 			r.eventually("the copy is under way", gate.isReached)
 
 			r.awaitWrites()
+			const sender = "SELECT active_pid FROM pg_replication_slots WHERE slot_name = $1"
+			before := pgtest.Value[int](t, r.conn, sender, r.attachment.Name)
 			written := pgtest.Value[int](t, r.conn, "SELECT n FROM total")
 			must(t, r.follower.Await(patience(t)))
 			if got := atoi(t, r.sink.Rows("public.total")[0][1]); got < written || r.table("entries").State != catalog.Copying || r.follower.Ready() != nil {
@@ -40,6 +42,9 @@ func TestOtherTablesStreamWhileOneIsCopiedAgain(t *testing.T) {
 			r.awaitWrites()
 			stop()
 			r.equal("total", "entries")
+			if name == "plain" && pgtest.Value[int](t, r.conn, sender, r.attachment.Name) != before {
+				t.Error("the stream reconnected")
+			}
 			r.eventually("the copy's slot is gone", func() bool { return !r.isReadingInBulk() })
 		})
 	}
@@ -105,4 +110,20 @@ func TestCopyNamesTheTransactionThatItWaitsFor(t *testing.T) {
 	r.exec("INSERT INTO fresh VALUES (1)", "ALTER TABLE fresh ADD n int") // neither waits
 	pgtest.Exec(t, open, "COMMIT")
 	r.equal("t", "fresh")
+}
+
+func TestTablesComeAndAreCopiedAgainUnderLoad(t *testing.T) {
+	r := follow(t, ledger)
+	stop := r.keepWriting("UPDATE total SET n = n + 1; INSERT INTO entries SELECT random() FROM generate_series(1, 20)")
+	for _, name := range []string{"entries", "total", "entries", "total"} {
+		must(t, r.recopy(name))
+	}
+	r.exec("CREATE TABLE textual (id int PRIMARY KEY, address inet)") // the stream was in binary so far
+	r.await()
+	r.exec("INSERT INTO textual VALUES (1, '10.0.0.1')")
+	stop()
+	r.equal("total", "entries", "textual")
+	if n := r.copies(); n != 6 {
+		t.Errorf("there were %d copies, want 6", n)
+	}
 }

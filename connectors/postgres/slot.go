@@ -131,6 +131,29 @@ func (s *Source) advanceSlot(ctx context.Context, to pglogrepl.LSN) error {
 	})
 }
 
+// shortenRereading moves the slot up before a stream begins. The source decodes in full from the
+// slot's restart point on, and is several times quicker to skip there. One pass moves that point
+// only to the first chance after what was acknowledged before, and a second to the last.
+func (st *stream) shortenRereading(ctx context.Context, now standing) error {
+	const worthwhile = 32 << 20
+	restart, to := now.flushed-pglogrepl.LSN(now.held), max(decode.LSN(st.feed.Durable()), now.confirmed)
+	for pass := 0; pass < 2 && to > restart+worthwhile; pass++ {
+		err := whileInUse(ctx, func() error {
+			_, err := st.control.Exec(ctx, `SELECT pg_replication_slot_advance(slot_name, greatest($2, confirmed_flush_lsn))
+				FROM pg_replication_slots WHERE slot_name = $1`, st.name, to)
+			return err
+		})
+		if err == nil {
+			now, err = st.standing(ctx)
+		}
+		before := restart
+		if restart = now.flushed - pglogrepl.LSN(now.held); err != nil || restart == before { // an open transaction holds it
+			return err
+		}
+	}
+	return nil
+}
+
 // Detach drops the slot, and the publication unless it is borrowed. It fails while a replica is streaming from them.
 func (s *Source) Detach(ctx context.Context) error {
 	if err := s.dropSlot(ctx); err != nil {

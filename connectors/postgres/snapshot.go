@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -45,6 +46,10 @@ func (s *Source) Snapshot(ctx context.Context, tables []catalog.TableID, restart
 			return nil, err
 		}
 	} else {
+		// If the stream is lost, that must be found before its publication is made anew.
+		if now, err := s.standing(ctx); err != nil || !now.published {
+			return nil, cmp.Or(err, s.lostPublication())
+		}
 		for _, id := range tables {
 			s.unsendable.Delete(id) // it may have been mended
 		}

@@ -21,6 +21,7 @@ type stream struct {
 	*Source
 	feed    *capture.Feed
 	decoder *decode.Stream
+	tables  *catalog.Catalog // as the decoder has them
 	// binary is cheaper for both sides, but holds for all columns or none.
 	binary bool
 	// bulkFrom keeps the stream live until it is past whatever made a bulk read give up.
@@ -49,21 +50,27 @@ func (s *Source) newStream(feed *capture.Feed, from capture.Position) (*stream, 
 	if err != nil {
 		return nil, err
 	}
-	st := &stream{Source: s, feed: feed, binary: true}
-	var targets []decode.Target
-	for table := range feed.Catalog().All() {
-		if table.State != catalog.Streaming || table.Virtual {
+	st := &stream{Source: s, feed: feed, tables: new(catalog.Catalog), decoder: decode.NewStream(nil, start)}
+	st.binary, err = st.aim()
+	return st, err
+}
+
+// aim gives the decoder the tables that are new to the feed, and reports whether they can be sent in binary.
+func (st *stream) aim() (binary bool, err error) {
+	before := st.tables
+	st.tables, binary = st.feed.Catalog(), true
+	for table := range st.tables.All() {
+		if table.State != catalog.Streaming || table.Virtual || table == before.Table(table.ID) {
 			continue
 		}
 		target, ok := schema.Target(table)
 		if !ok {
-			return nil, fmt.Errorf("table %s was copied by another version of Pilaster", table.QualifiedName())
+			return false, fmt.Errorf("table %s was copied by another version of Pilaster", table.QualifiedName())
 		}
-		targets = append(targets, target)
-		st.binary = st.binary && !slices.ContainsFunc(table.Columns, func(c catalog.Column) bool { return !decode.ReadsBinary(c.Type) })
+		st.decoder.Add(target)
+		binary = binary && !slices.ContainsFunc(table.Columns, func(c catalog.Column) bool { return !decode.ReadsBinary(c.Type) })
 	}
-	st.decoder = decode.NewStream(targets, start)
-	return st, nil
+	return binary, nil
 }
 
 // turn reads through one connection, of the kind that suits the distance to the source.
@@ -76,6 +83,9 @@ func (st *stream) turn(ctx context.Context) error {
 		return err
 	}
 	if err := st.adopt(ctx, now); err != nil {
+		return err
+	}
+	if err := st.shortenRereading(ctx, now); err != nil {
 		return err
 	}
 	st.decoder.Reconnect()
@@ -98,6 +108,11 @@ func (st *stream) begin(ctx context.Context) error {
 func (st *stream) pump(ctx context.Context, reader *wire.Reader, handle func(*capture.Builder, wire.Message) (stop bool, err error)) error {
 	stop := false
 	fill := func(b *capture.Builder) (err error) {
+		if st.feed.Catalog() != st.tables {
+			if binary, err := st.aim(); err != nil || st.binary && !binary {
+				return cmp.Or(err, capture.ErrRetarget)
+			}
+		}
 		for err == nil && !stop && !b.Full() {
 			m, ok := reader.Next()
 			if !ok {

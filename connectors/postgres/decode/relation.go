@@ -25,7 +25,7 @@ type relation struct {
 	naming []int     // the columns by which a row is found: the key, or all
 	labels []*labels // if any column holds an enum, for each column
 
-	described []described // nil until the source has described it
+	described []described // as its rows are sent
 	fresh     bool        // it was described since its last change, so its definition may have changed
 	// places gives each column's place in a row as it is sent, or -1. It is nil if those are the same.
 	places   []int
@@ -59,21 +59,25 @@ func newRelation(target Target) *relation {
 }
 
 // describe reads the rest of a Relation message.
-func (r *relation) describe(c *cursor) bool {
+func (s *Stream) describe(c *cursor) bool {
+	id := c.uint32()
 	c.name()  // schema
 	c.name()  // table, which may be renamed freely
 	c.uint8() // the kind of identity, of which the columns' flags say enough
-	r.fresh, r.described = true, []described{}
+	columns := []described{}
 	for count := c.uint16(); count > 0 && !c.short; count-- {
 		flags, name := c.uint8(), c.name()
-		r.described = append(r.described, described{string(name), types.OID(c.uint32()), int32(c.uint32()), flags&1 != 0})
+		columns = append(columns, described{string(name), types.OID(c.uint32()), int32(c.uint32()), flags&1 != 0})
+	}
+	if s.described[id] = columns; s.relations[id] != nil {
+		s.relations[id].fresh = true
 	}
 	return c.done()
 }
 
-// fit matches the last description to the table, for the changes from a commit on. It says why it cannot, if so.
-func (r *relation) fit(commit pglogrepl.LSN) (mismatch string) {
-	r.places = nil
+// fit matches a description to the table, for the changes from a commit on. It says why it cannot, if so.
+func (r *relation) fit(description []described, commit pglogrepl.LSN) (mismatch string) {
+	r.described, r.places = description, nil
 	switch {
 	case r.described == nil:
 		return "the source sent a change to it without describing it"

@@ -20,6 +20,7 @@ const epochMicros = 946_684_800_000_000
 // position, so the source may start early, and one Stream may serve several connections in turn.
 type Stream struct {
 	relations map[uint32]*relation
+	described map[uint32][]described // each table's last description, as it may become a target
 	position  Position
 	committed time.Time
 
@@ -38,12 +39,15 @@ type Stream struct {
 
 // NewStream returns a decoder of the changes to the targets after from.
 func NewStream(targets []Target, from Position) *Stream {
-	s := &Stream{relations: make(map[uint32]*relation, len(targets)), position: from}
+	s := &Stream{relations: make(map[uint32]*relation, len(targets)), described: map[uint32][]described{}, position: from}
 	for _, target := range targets {
-		s.relations[uint32(target.Table.ID)] = newRelation(target)
+		s.Add(target)
 	}
 	return s
 }
+
+// Add makes a table a target, in the place of any with its ID.
+func (s *Stream) Add(target Target) { s.relations[uint32(target.Table.ID)] = newRelation(target) }
 
 // LSN returns the place before which every transaction has been decoded.
 func (s *Stream) LSN() pglogrepl.LSN { return s.position.LSN }
@@ -102,8 +106,7 @@ func (s *Stream) Decode(b *capture.Builder, message []byte) error {
 	case 'T':
 		ok = s.truncate(b, c)
 	case 'R':
-		r := s.relations[c.uint32()]
-		ok = r == nil && !c.short || r != nil && r.describe(c)
+		ok = s.describe(c)
 	case 'Y', 'O', 'M': // a type's name, a transaction's origin, an application's message
 		ok = true
 	}
@@ -189,7 +192,7 @@ func (s *Stream) admit(b *capture.Builder, id uint32) *relation {
 	if r.fresh {
 		r.fresh = false
 		b.Doubt(s.xid)
-		if mismatch := r.fit(s.commit); mismatch != "" {
+		if mismatch := r.fit(s.described[id], s.commit); mismatch != "" {
 			s.stop(b, r, mismatch)
 			return nil
 		}
