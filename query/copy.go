@@ -44,8 +44,9 @@ func (s *Session) analyzeCopy(ctx context.Context, stmt parse.Statement, a analy
 		return nil, err
 	}
 	return &command{params: q.ParamTypes, run: func(ctx context.Context, args []types.Value) (string, error) {
-		settings, err := s.Settings(), error(nil)
+		settings := s.Settings()
 		if options.Encoding != "" {
+			var err error
 			if settings, err = settings.With("client_encoding", options.Encoding); err != nil {
 				return "", err
 			}

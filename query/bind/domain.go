@@ -147,3 +147,29 @@ func (b *binder) checkedAgainst(domain *pgcatalog.Domain, o operand) operand {
 	})
 	return b.declared(o, domain.OID)
 }
+
+// bestForDomains keeps, of overloads that differ only in domains, the one that is declared
+// most as the arguments are, or else with the fewest domains.
+func (b *binder) bestForDomains(routines []*pgcatalog.Routine, args []operand) (best []*pgcatalog.Routine) {
+	misfits := func(r *pgcatalog.Routine) (n int) {
+		for i, param := range r.Params[:min(len(args), len(r.Params))] {
+			if param.Declared != 0 && param.Declared == b.domainOf(args[i].expr) {
+				n--
+			} else if param.Declared != 0 {
+				n += len(args)
+			}
+		}
+		return n
+	}
+	for _, r := range routines {
+		i := slices.IndexFunc(best, func(other *pgcatalog.Routine) bool {
+			return slices.EqualFunc(r.Params, other.Params, func(x, y types.Field) bool { return x.Type.OID == y.Type.OID })
+		})
+		if i < 0 {
+			best = append(best, r)
+		} else if misfits(r) < misfits(best[i]) {
+			best[i] = r
+		}
+	}
+	return best
+}

@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"pilaster/query/bind/jsontable"
 	"slices"
 	"strings"
 
@@ -9,6 +8,7 @@ import (
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/bind/jsontable"
 	"pilaster/query/bind/resolve"
 	"pilaster/query/function/json"
 )

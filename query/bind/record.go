@@ -65,6 +65,9 @@ func (b *binder) castOperand(n *pg.Node, t types.Type, at int32) operand {
 		return b.castRow(b.rowFields(n.GetRowExpr()), t, at)
 	}
 	o := b.expr(n)
+	if fields := inherited(o, t); fields != nil {
+		return b.castRow(fields, t, at)
+	}
 	if call, ok := o.expr.(*plan.Call); ok && call.Fn == array.Row && t.Fields() != nil && o.typ().OID != t.OID {
 		return b.castRow(mapped(call.Args, func(e plan.Expr) operand { return operand{expr: e, at: o.at} }), t, at)
 	}
@@ -72,6 +75,22 @@ func (b *binder) castOperand(n *pg.Node, t types.Type, at int32) operand {
 		return o
 	}
 	return b.cast(o, t, at)
+}
+
+// inherited returns the fields of a child table's row that its parent's type has, or nil if o is no such row.
+func inherited(o operand, parent types.Type) (fields []operand) {
+	call, ok := o.expr.(*plan.Call)
+	if !ok || call.Fn != array.Row || call.T.OID == types.RecordOID || call.T.OID == parent.OID {
+		return nil
+	}
+	for _, f := range parent.Fields() {
+		i := slices.IndexFunc(call.T.Fields(), func(own types.Field) bool { return own.Name == f.Name })
+		if i < 0 {
+			return nil
+		}
+		fields = append(fields, fieldAt(o, i))
+	}
+	return fields
 }
 
 // rowType returns the composite type that a table defines.
@@ -105,6 +124,8 @@ func (b *binder) wholeRow(v visibility, at int32) operand {
 	switch {
 	case v.table != nil:
 		t = rowType(v.table)
+	case v.viewType != 0:
+		t = b.checked(b.typeByOID(v.viewType))
 	case v.returns == nil || v.returns.OID == types.RecordOID:
 	case v.returns.IsRow():
 		t = *v.returns

@@ -35,6 +35,7 @@ func (b *binder) routineCall(c *invocation, schema, name string, args []operand,
 	if schema != "" && !b.scope().HasSchema(schema) {
 		b.fail(at, sqlerr.InvalidSchemaName, `schema "%s" does not exist`, schema)
 	}
+	routines = b.bestForDomains(routines, args)
 	signatures := signaturesOf(routines, !c.syntax.FuncVariadic)
 	m, err := resolve.FunctionAmong(signatures, isBuiltinSchema(schema), name, typesOf(args), argNames)
 	switch {

@@ -47,7 +47,8 @@ type relation struct {
 	aliased          bool
 	omitted          []string // columns of the source that are not replicated
 
-	returns *types.Type // if it is one function, that function's type
+	viewType types.OID   // if it is a view, that of its rows
+	returns  *types.Type // if it is one function, that function's type
 	// optional is set if an outer join may make up its rows. present then tells those from real ones.
 	optional *optionalSide
 	present  *field
@@ -115,6 +116,8 @@ func (b *binder) findColumn(c *pg.ColumnRef) (field, bool) {
 			t := types.RecordOf(nil)
 			if v.table != nil {
 				t = rowType(v.table)
+			} else if v.viewType != 0 {
+				t = b.typeByOID(v.viewType)
 			}
 			if b.refuseSystemColumn(v, name, at); b.isFunctionOf(name, t) {
 				row := pg.MakeColumnRefNode(append(slices.Clone(c.Fields[:len(qualifier)]), pg.MakeAStarNode()), at)

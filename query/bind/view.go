@@ -118,6 +118,7 @@ func (b *binder) describedRelation(r *relation, described *pgcatalog.Relation) (
 			}
 		})
 	}
+	r.viewType = described.RowType
 	for i, column := range described.Columns {
 		r.fields[i].name, r.fields[i].at, r.fields[i].origin = column.Name, nowhere, Origin{Table: described.OID, Column: column.ID}
 		b.columns[r.fields[i].column().ID].domain = column.Domain

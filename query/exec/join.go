@@ -223,7 +223,7 @@ func (j *hashJoin) newIndex(count int, keys []*vector.Vector, held *reservation)
 func (j *hashJoin) newNarrow(held *reservation) *narrow.Index {
 	held.overflow = errNotInMemory
 	return narrow.New(&narrow.Join{
-		Conditions: j.Conditions, Keyed: len(j.Keys) > 0, Built: j.built.columns.ids(), Probe: j.probe.columns.ids(),
+		Conditions: j.Conditions, Nearest: j.Nearest, Keyed: len(j.Keys) > 0, Built: j.built.columns.ids(), Probe: j.probe.columns.ids(),
 		Rows: &j.rows.Batch, Groups: j.index, Session: j.run.Session,
 		Hold: func(bytes int64) error { return cmp.Or(j.run.check(), held.grow(bytes)) },
 	})

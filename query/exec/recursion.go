@@ -214,7 +214,7 @@ func (r *run) loopJoin(n *plan.Join) *plan.Join {
 	for _, l := range r.loops {
 		if buildLeft, ok := l.joins[n]; ok {
 			standing := *n
-			standing.BuildLeft, standing.ProbeFirst = buildLeft, false
+			standing.BuildLeft, standing.ProbeFirst, standing.Nearest = buildLeft, false, nil
 			return &standing
 		}
 	}

@@ -77,7 +77,9 @@ func Query(q *plan.Query, env *Env) (_ *Plan, err error) {
 	} else {
 		root = reorder.Plan(c, estimator, regroup.Plan(c, tree.Rewrite(root, cheapFirst)), q.Result)
 	}
-	root = tree.Rewrite(stopEarly(c, estimator, root), func(n plan.Node) plan.Node { return limitRanks(computeAfterLimit(c, n, tree.Risky)) })
+	root = tree.Rewrite(stopEarly(c, estimator, root), func(n plan.Node) plan.Node {
+		return nearestOnly(c, estimator, hashRowTest(estimator, limitRanks(computeAfterLimit(c, n, plan.CanFail))))
+	})
 	return &Plan{Query: &plan.Query{Root: root, Result: q.Result, NextColumn: c.NextColumn()}, Rows: estimator.Rows}, c.Err()
 }
 
@@ -87,9 +89,15 @@ func cheapFirst(n plan.Node) plan.Node {
 	if !ok || len(scan.Filter) < 2 {
 		return n
 	}
-	risky, safe := tree.Partition(scan.Filter, tree.Risky)
+	risky, safe := tree.Partition(scan.Filter, func(e plan.Expr) bool { return tree.Risky(e) || plan.Contains(e, multiplies) })
 	slices.SortStableFunc(safe, func(a, b plan.Expr) int { return cmp.Compare(cost(a), cost(b)) })
 	return tree.Edit(scan, func(scan *plan.Scan) { scan.Filter = slices.Concat(safe, risky) })
+}
+
+// multiplies tells the overflow that a guard is most often written for.
+func multiplies(e plan.Expr) bool {
+	call, ok := e.(*plan.Call)
+	return ok && call.Fn.Name == "*" && call.T.IsInteger()
 }
 
 func cost(e plan.Expr) int {

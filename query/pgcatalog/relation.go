@@ -10,6 +10,7 @@ import (
 
 	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
+	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
 )
@@ -54,6 +55,7 @@ var (
 type Relation struct {
 	OID     catalog.TableID
 	Columns []catalog.Column
+	RowType types.OID // of a view of the source
 
 	// SQL is a view's query, for an empty search path. That of a system view names its columns,
 	// may leave out those that are NULL, and leaves it to the binder to give them their types.
@@ -85,6 +87,7 @@ func (s *System) Relation(schema, name string) (*Relation, error) {
 	if r.IsSystem {
 		return r, s.defineSystem(r, schema, name)
 	}
+	r.RowType = oidOf(class.text("reltype"))
 	var ok bool
 	if r.SQL, ok = s.definition("view "+oid, false); !ok {
 		return nil, notYetRead("view", schema+"."+name)

@@ -63,6 +63,9 @@ func (s *Scope) routine(p row, caller []string) *Routine {
 	}
 	for i, oid := range oids {
 		field, mode := types.Field{Type: s.typeWith(oid, -1)}, "i"
+		if oidOf(oid) != field.Type.OID {
+			field.Declared = oidOf(oid)
+		}
 		if i < len(names) {
 			field.Name = names[i]
 		}

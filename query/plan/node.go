@@ -105,10 +105,19 @@ type Join struct {
 	BuildLeft bool
 	// ProbeFirst says to see whether the streamed side has a row before building the other.
 	ProbeFirst bool
+	Nearest    *Nearest // or nil
 	Mark       Column
 	// Test makes a MarkJoin three-valued: Mark is the OR of Test over the row's matches.
 	// A Test that is one = between the two sides runs by hashing.
 	Test Expr
+}
+
+// Nearest lets a join leave out all but the first matches of each streamed row, in the order of
+// an expression of the built side, and those that tie with them.
+type Nearest struct {
+	By         Expr
+	Descending bool
+	Rows       int
 }
 
 // JoinKey is an equality between the two sides. The expressions have one type, or are

@@ -14,7 +14,10 @@ import (
 )
 
 // bound is a comparison between the two sides.
-type bound struct{ built, probe plan.Expr }
+type bound struct {
+	built, probe plan.Expr
+	of           plan.Expr // built, before any cast
+}
 
 // band indexes each group for start <= some value and end >= another, of which one may be
 // missing. It sorts the rows by start, and notes the greatest end so far. So it serves points
@@ -22,6 +25,7 @@ type bound struct{ built, probe plan.Expr }
 type band struct {
 	*Join
 	start, end *bound
+	trims      bool    // the bounds are all the conditions, and are in the order of Nearest
 	entries    []entry // parallel to Groups.Rows
 	rows       []int32 // of the entries
 }
@@ -59,6 +63,10 @@ func newBand(j *Join) *Index {
 	if b.start == nil && b.end == nil {
 		return nil
 	}
+	if j.Nearest != nil {
+		used := slices.DeleteFunc([]*bound{b.start, b.end}, func(by *bound) bool { return by == nil || !plan.Equal(by.of, j.Nearest.By) })
+		b.trims = len(used) == len(j.Conditions) && plan.Equal(used[0].built, used[len(used)-1].built)
+	}
 	probes := []plan.Expr{cmp.Or(b.start, b.end).probe, cmp.Or(b.end, b.start).probe}
 	return &Index{Rest: j.Conditions, join: j, probes: probes, pairCost: 1, newSearch: sync.OnceValues(b.build)}
 }
@@ -68,7 +76,7 @@ var widening = []types.OID{types.DateOID, types.TimestampOID, types.TimestamptzO
 
 // newBound returns nil unless the two sides have, or can be given, ranks that compare.
 func newBound(built, probe plan.Expr) *bound {
-	b, from, to := &bound{built, probe}, built.Type(), probe.Type()
+	b, from, to := &bound{built, probe, built}, built.Type(), probe.Type()
 	narrower, i, j := &b.built, slices.Index(widening, from.OID), slices.Index(widening, to.OID)
 	switch {
 	case from.Class() == types.BytesClass || from.Class() != to.Class():
@@ -157,13 +165,30 @@ func (s *bandSearch) candidates(row int, group int32) []int32 {
 	}
 	b := s.band
 	from, to := int(b.Groups.Starts[group]), int(b.Groups.Starts[group+1])
+	high, low := int64(math.MaxInt64), int64(math.MinInt64)
 	if b.start != nil {
-		high := rank(s.high, row)
+		high = rank(s.high, row)
 		to = from + sort.Search(to-from, func(i int) bool { return b.entries[from+i].start > high })
 	}
 	if b.end != nil {
-		low := rank(s.low, row)
+		low = rank(s.low, row)
 		from += sort.Search(to-from, func(i int) bool { return b.entries[from+i].end >= low })
 	}
+	switch {
+	case !b.trims:
+	case b.Nearest.Descending:
+		from = to - b.nearest(to-from, high, func(i int) int64 { return b.entries[to-1-i].start })
+	default:
+		to = from + b.nearest(to-from, low, func(i int) int64 { return b.entries[from+i].start })
+	}
 	return b.rows[from:to]
+}
+
+// nearest returns how many of n candidates can matter. Those at the bound itself may not match, so they do not count.
+func (b *band) nearest(n int, bound int64, rankAt func(int) int64) int {
+	taken := sort.Search(n, func(i int) bool { return rankAt(i) != bound }) + b.Nearest.Rows
+	if taken >= n {
+		return n
+	}
+	return taken + sort.Search(n-taken, func(i int) bool { return rankAt(taken+i) != rankAt(taken-1) })
 }

@@ -23,11 +23,13 @@ type equality struct {
 	origins []int32 // the built row of each indexed value
 }
 
+func isTwoSided(w *equality) bool { return !plan.IsConstant(w.built) && !plan.IsConstant(w.probe) }
+
 // newEqualities serves the first condition that only an equality, or one of several, can satisfy.
 func newEqualities(j *Join) *Index {
 	for at, condition := range j.Conditions {
 		ways, exact := j.ways(condition)
-		if ways == nil {
+		if !slices.ContainsFunc(ways, isTwoSided) {
 			continue
 		}
 		x := &Index{Rest: j.Conditions, join: j, pairCost: 1}
@@ -67,11 +69,20 @@ func (j *Join) ways(e plan.Expr) (ways []*equality, exact bool) {
 		return ways, exact
 	case *plan.And:
 		for _, arg := range e.Args {
-			if ways, _ = j.ways(arg); ways != nil {
-				break
+			if more, _ := j.ways(arg); ways == nil || slices.ContainsFunc(more, isTwoSided) && !slices.ContainsFunc(ways, isTwoSided) {
+				ways = more
 			}
 		}
 		return ways, false
+	}
+	// A test of one side alone is an equality with true.
+	switch truth := (&plan.Const{Value: types.BoolValue(true), T: types.Bool}); {
+	case plan.IsVolatile(e):
+		return nil, false
+	case readsOnly(e, j.Built):
+		return []*equality{{built: e, probe: truth, key: types.Bool}}, true
+	case readsOnly(e, j.Probe):
+		return []*equality{{built: truth, probe: e, key: types.Bool}}, true
 	}
 	call, built, probe, ok := j.sides(e)
 	if !ok {

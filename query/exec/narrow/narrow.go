@@ -18,6 +18,7 @@ import (
 // Join is the built side of a join, and what its pairs must satisfy.
 type Join struct {
 	Conditions   []plan.Expr
+	Nearest      *plan.Nearest // or nil
 	Keyed        bool
 	Built, Probe []plan.ColumnID // the first columns of each side's batches
 	Rows         *vector.Batch
@@ -57,13 +58,15 @@ func New(j *Join) *Index {
 	return newBand(j)
 }
 
+// readsOnly reports whether e reads some of the columns, and no others.
+func readsOnly(e plan.Expr, columns []plan.ColumnID) bool {
+	only := !plan.IsConstant(e)
+	plan.EachRef(e, func(column plan.Column) { only = only && slices.Contains(columns, column.ID) })
+	return only
+}
+
 // sides returns the operands of a call as one of the built side and one of the streamed.
 func (j *Join) sides(e plan.Expr) (call *plan.Call, built, probe plan.Expr, ok bool) {
-	readsOnly := func(e plan.Expr, columns []plan.ColumnID) bool {
-		only := !plan.IsConstant(e)
-		plan.EachRef(e, func(column plan.Column) { only = only && slices.Contains(columns, column.ID) })
-		return only
-	}
 	if call, ok = e.(*plan.Call); ok && len(call.Args) == 2 && !plan.IsVolatile(call) {
 		for i, built := range call.Args {
 			if probe := call.Args[1-i]; readsOnly(built, j.Built) && readsOnly(probe, j.Probe) {

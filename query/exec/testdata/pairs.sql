@@ -13,3 +13,12 @@ SELECT count(*) FROM (SELECT ARRAY[dim, few + id] l FROM facts WHERE id < 700) a
 SELECT count(*) FILTER (WHERE id = ANY (ARRAY(SELECT parent FROM dims WHERE id < 5100))), count(id <> ALL (ARRAY(SELECT few FROM facts WHERE id < 50))) FROM facts WHERE id < 6000
 SELECT f.id, d.* FROM facts f LEFT JOIN LATERAL (SELECT count(*), min(code) FROM dims WHERE id = f.dim) d ON true LEFT JOIN dims p ON p.parent = f.dim ORDER BY f.amount + 1 DESC NULLS LAST, f.id LIMIT 9 OFFSET 4
 SELECT count(*) FROM (SELECT FROM facts f LEFT JOIN dims d ON d.parent = f.dim AND flag LIMIT 70 OFFSET 5) s
+SELECT (few, dim) IN (SELECT nullif(id % 6, 0), nullif(parent, 5003) FROM dims WHERE id < 8000), count(*) FROM facts WHERE id < 3000 GROUP BY 1
+SELECT count(*) FROM (SELECT * FROM facts WHERE id < 900) a JOIN (SELECT * FROM facts WHERE id < 1000) b ON a.dim = b.id OR b.few IS NULL AND b.flag OR a.amount > 790
+SELECT count(*), count(b.id) FROM (SELECT * FROM facts WHERE id < 900) a LEFT JOIN (SELECT * FROM facts WHERE id < 1000) b ON a.amount IS NULL AND b.amount IS NULL OR a.amount = b.amount
+SELECT id, (SELECT max(dim) FROM facts b WHERE b.id < 1500 AND b.dim < a.dim), (SELECT min(amount) FROM facts b WHERE b.id < 1500 AND b.amount >= a.loose AND b.amount < a.loose + 2) FROM facts a WHERE id < 800
+SELECT a.id, x.* FROM facts a LEFT JOIN LATERAL (SELECT id, ratio FROM facts b WHERE b.id < 2000 AND b.few = a.few AND b.ratio < a.ratio ORDER BY ratio DESC, id LIMIT 3) x ON true WHERE a.id < 800
+SELECT a.id, x.* FROM facts a, LATERAL (SELECT id FROM facts b WHERE b.id < 2000 AND b.day > a.day + interval '1 hour' ORDER BY day, dim, id LIMIT 2) x WHERE a.id < 800
+SELECT a.id, x.* FROM facts a, LATERAL (SELECT id FROM facts b WHERE b.id < 2000 AND b.dim > a.dim AND b.few <> a.few ORDER BY dim, id LIMIT 1) x WHERE a.id < 800
+SELECT DISTINCT ON (a.id) a.id, b.id FROM facts a LEFT JOIN facts b ON b.id < 1500 AND b.amount <= a.amount WHERE a.id < 800 ORDER BY a.id, b.amount DESC, b.id
+SELECT a.few, min(b.dim) FROM facts a JOIN facts b ON b.id < 1500 AND b.dim <= a.dim WHERE a.id < 800 GROUP BY 1

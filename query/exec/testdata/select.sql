@@ -44,3 +44,5 @@ SELECT dims.id, j.* FROM dims, JSON_TABLE(jsonb_build_object('x', ARRAY[1, 2, id
 SELECT * FROM JSON_TABLE('1', 'strict $.a' COLUMNS (a int))
 SELECT * FROM JSON_TABLE('1', 'strict $.a' COLUMNS (a int) ERROR ON ERROR) -- fails
 SELECT * FROM JSON_TABLE('1', '$' COLUMNS (a int, NESTED '$' COLUMNS (a int))) -- fails
+WITH RECURSIVE w(p, v) AS (SELECT ARRAY[]::text[], '{"a": 1, "b": {"c": [2]}}'::jsonb UNION ALL SELECT p || k, x FROM w, jsonb_each(v) e(k, x) WHERE jsonb_typeof(v) = 'object') SELECT * FROM w
+WITH RECURSIVE r(id, k) AS (SELECT 1, 0 UNION ALL SELECT dim + 1, k + 1 FROM r JOIN facts USING (id) WHERE k < 100000) SELECT sum(id), count(*) FROM r

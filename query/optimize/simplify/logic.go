@@ -149,6 +149,9 @@ func truth(e plan.Expr) plan.Expr {
 			return and(mapped)
 		}
 	case *plan.Or:
+		if same := asNotDistinct(e); same != nil {
+			return same
+		}
 		if mapped := tree.Map(e.Args, truth); !slices.Equal(mapped, e.Args) {
 			return or(mapped)
 		}
@@ -158,4 +161,22 @@ func truth(e plan.Expr) plan.Expr {
 		}
 	}
 	return e
+}
+
+// asNotDistinct recognizes a = b OR (a IS NULL AND b IS NULL), which a join can then hash.
+func asNotDistinct(e *plan.Or) plan.Expr {
+	if len(e.Args) != 2 {
+		return nil
+	}
+	for i, arg := range e.Args {
+		equal, nulls := tree.Comparison(arg), tree.Conjuncts(e.Args[1-i])
+		isTested := func(side plan.Expr) bool {
+			return tree.Lists(nulls, &plan.IsNull{Arg: side}) || tree.Lists(nulls, &plan.IsNull{Arg: tree.Bare(side)})
+		}
+		if equal != nil && equal.Fn.Name == "=" && len(nulls) == 2 && tree.Repeatable(equal) &&
+			!plan.Equal(tree.Bare(equal.Args[0]), tree.Bare(equal.Args[1])) && tree.All(equal.Args, isTested) {
+			return &plan.NotDistinct{Equal: equal}
+		}
+	}
+	return nil
 }

@@ -64,9 +64,18 @@ func (u *unnester) raise(j *plan.Join) plan.Node {
 func canFail(n plan.Node) (can bool) {
 	tree.Walk(n, func(n plan.Node) {
 		j, ok := n.(*plan.Join)
-		can = can || ok && j.Kind == plan.SingleJoin || tree.HasExpr(n, tree.Risky)
+		can = can || ok && j.Kind == plan.SingleJoin || tree.HasExpr(n, tree.Risky) || expandsRiskily(n)
 	})
 	return can
+}
+
+// expandsRiskily reports whether n calls a set-returning function that refuses some values.
+func expandsRiskily(n plan.Node) bool {
+	expand, ok := n.(*plan.Expand)
+	return ok && slices.ContainsFunc(expand.Calls, func(item plan.Item) bool {
+		call := item.Expr.(*plan.Call)
+		return len(call.Args) > 0 && call.Fn.Name != "unnest" && (call.Fn.Name != "generate_series" || len(call.Args) > 2)
+	})
 }
 
 // shield edits j so that risky expressions of its right side run only on rows that some
@@ -106,6 +115,9 @@ func (u *unnester) shield(j *plan.Join, guard plan.Expr) {
 		if scan, ok := n.(*plan.Scan); ok && tree.HasExpr(scan, tree.Risky) { // a scan cannot read the left side
 			risky, safe := tree.Partition(scan.Filter, tree.Risky)
 			return tree.Filter(tree.Edit(scan, func(scan *plan.Scan) { scan.Filter = safe }), risky...)
+		}
+		if guard != nil && expandsRiskily(n) {
+			return tree.WithInputs(n, tree.Filter(plan.Inputs(n)[0], guard))
 		}
 		if single, ok := n.(*plan.Join); ok && single.Kind == plan.SingleJoin {
 			return tree.Edit(single, func(j *plan.Join) { j.Conditions = slices.Concat([]plan.Expr{tie}, j.Conditions) })

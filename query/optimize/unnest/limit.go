@@ -15,7 +15,7 @@ import (
 // and take its bounds from columns.
 func (u *unnester) numberedLimit(n *plan.Limit, partition []plan.Expr) plan.Node {
 	order := tree.Ordering(n.Input)
-	input, number := u.number(n.Input, "row_number", partition, order)
+	input, number := u.number(unordered(n.Input), "row_number", partition, order)
 	position := tree.Ref(number)
 	if n.Ties != nil {
 		var rank plan.Column

@@ -9,3 +9,6 @@ SELECT array_to_string(l, ';'), l::text[], 'user1@b.org' = ANY (l), cardinality(
 SELECT total, array_agg(total) FROM billing.invoices GROUP BY total HAVING count(*) > 1;
 SELECT array_agg(column_name::text ORDER BY ordinal_position), pg_typeof(array_agg(column_name)) FROM information_schema.columns WHERE table_name = 'unused';
 SELECT '{a@b}'::email[], ARRAY[email::text, NULL]::email[], NULL::email[], (a).owner, (name).upper FROM users u JOIN accounts a USING (id);
+SELECT shown(total), shown(total + 1), shown(id::cents) FROM billing.invoices;
+SELECT r, r.label, to_jsonb(r) FROM billing.revenue r;
+SELECT e::events FROM events_q1 e WHERE id < 3;

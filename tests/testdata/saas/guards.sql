@@ -8,3 +8,8 @@ SELECT * FROM unused WHERE id NOT IN (SELECT reference::int FROM billing.invoice
 SELECT to_date('never', 'YYYY-MM-DD'), current_setting('no.such'), 'x'::text::timestamptz, 1 / (now()::date - current_date) FROM unused;
 SELECT id FROM accounts WHERE CASE WHEN false THEN 1 / 0 = 1 ELSE true END AND (true OR 1 / 0 = 1) AND coalesce(1, 1 / 0) = id;
 SELECT id FROM (SELECT id, 1 / 0 AS never FROM accounts) s WHERE EXISTS (SELECT 1 / 0);
+SELECT u.id, 100 / (u.id - 80) FROM users u LEFT JOIN accounts a ON a.id = u.id ORDER BY 1 LIMIT 5;
+SELECT k, CASE jsonb_typeof(v) WHEN 'array' THEN (SELECT count(*) FROM jsonb_array_elements(v)) WHEN 'object' THEN (SELECT count(*) FROM jsonb_each(v)) END FROM accounts, jsonb_each(settings) j(k, v);
+SELECT k FROM accounts, jsonb_each(settings) j(k, v) WHERE jsonb_typeof(v) <> 'array' OR EXISTS (SELECT FROM jsonb_array_elements(v) x WHERE x = '"a"');
+SELECT id FROM accounts WHERE name LIKE 'Borg 1' AND id * 100000000 > 5;
+SELECT id, CASE WHEN id < 0 THEN ARRAY(SELECT jsonb_array_elements('1')) END, CASE WHEN id > 1 THEN (SELECT sum(g) FROM generate_series(1, 9, id - 1) g) END FROM accounts;

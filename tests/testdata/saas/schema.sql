@@ -42,3 +42,6 @@ CREATE FUNCTION owner(a accounts) RETURNS email LANGUAGE sql STABLE AS 'SELECT e
 CREATE FUNCTION members(account int) RETURNS SETOF users LANGUAGE sql STABLE AS 'SELECT * FROM users WHERE account_id = account ORDER BY id';
 CREATE FUNCTION activity(since timestamptz, VARIADIC kinds text[]) RETURNS TABLE (day date, n bigint) LANGUAGE sql STABLE
   AS 'SELECT at::date, count(*) FROM events WHERE at >= since AND kind = ANY (kinds) GROUP BY 1';
+CREATE FUNCTION shown(cents) RETURNS text RETURN dollars($1)::text;
+CREATE FUNCTION shown(bigint) RETURNS text RETURN $1::text;
+CREATE FUNCTION label(r billing.revenue) RETURNS text RETURN r.tier::text || r.invoices;
