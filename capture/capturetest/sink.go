@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"pilaster/capture"
 	"pilaster/internal/catalog"
@@ -30,10 +31,12 @@ type Sink struct {
 	mu      sync.Mutex
 	log     []record
 	durable int // how many records
-	held    bool
-	catalog *catalog.Catalog
-	tables  map[catalog.TableID]map[string][][]string // by the values that name a row
-	pending []change
+	// acknowledged is their position. As in a real sink, a long Apply does not keep it from the source.
+	acknowledged atomic.Value
+	held         bool
+	catalog      *catalog.Catalog
+	tables       map[catalog.TableID]map[string][][]string // by the values that name a row
+	pending      []change
 }
 
 // record is one call of Apply or Load.Commit.
@@ -110,9 +113,8 @@ func (s *Sink) Applied() capture.Position {
 
 // Durable implements capture.Sink.
 func (s *Sink) Durable() capture.Position {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return resumeOf(s.log[:s.durable])
+	position, _ := s.acknowledged.Load().(capture.Position)
+	return position
 }
 
 func resumeOf(log []record) capture.Position {
@@ -189,6 +191,7 @@ func text(columns []catalog.Column, vectors []*vector.Vector) [][]string {
 func (s *Sink) play(r record) error {
 	if s.log = append(s.log, r); !s.held || r.loaded != nil {
 		s.durable = len(s.log)
+		s.acknowledged.Store(resumeOf(s.log))
 	}
 	var committed []change
 	if r.commits > 0 {

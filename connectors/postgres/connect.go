@@ -56,6 +56,8 @@ var pinned = map[string]string{
 	// The source then lets go of the locks, snapshots and slots of a replica that has vanished.
 	"tcp_keepalives_idle": "30", "tcp_keepalives_interval": "10", "tcp_keepalives_count": "3",
 
+	"work_mem": "32MB", // before version 16, probing a collation in less takes a temporary file
+
 	"jit": "off", "max_parallel_workers_per_gather": "0", "synchronize_seqscans": "off",
 }
 

@@ -226,7 +226,12 @@ func (r *rig) equal(tables ...string) {
 		if table := r.table(name); table.State != catalog.Streaming {
 			r.t.Fatalf("table %s is %s: %s", name, table.State, table.Reason)
 		}
-		results, err := r.conn.PgConn().Exec(patience(r.t), "SELECT * FROM ONLY "+pgx.Identifier{"public", name}.Sanitize()).ReadAll()
+		columns := "*"
+		if table := r.table(name); len(table.Omitted) > 0 && !r.source.reading.SendsGenerated {
+			columns = pgtest.Value[string](r.t, r.conn, `SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
+				WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped AND attgenerated = ''`, uint32(table.ID))
+		}
+		results, err := r.conn.PgConn().Exec(patience(r.t), "SELECT "+columns+" FROM ONLY "+pgx.Identifier{"public", name}.Sanitize()).ReadAll()
 		must(r.t, err)
 		var want [][]string
 		for _, values := range results[0].Rows {

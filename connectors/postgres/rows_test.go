@@ -11,10 +11,12 @@ const largeValue = "repeat(md5(random()::text), 400)"
 
 func TestUpdatesKeepValuesStoredOutOfLine(t *testing.T) {
 	r := follow(t, `
-		CREATE TABLE keyed (id int PRIMARY KEY, n int, body text STORAGE EXTERNAL);
-		CREATE TABLE whole (id int, n int, body text STORAGE EXTERNAL);
+		CREATE TABLE keyed (id int PRIMARY KEY, n int, body text);
+		ALTER TABLE keyed ALTER body SET STORAGE EXTERNAL;
+		CREATE TABLE whole (LIKE keyed INCLUDING STORAGE);
 		ALTER TABLE whole REPLICA IDENTITY FULL;
-		CREATE TABLE long_key (id text STORAGE EXTERNAL PRIMARY KEY, n int);
+		CREATE TABLE long_key (id text PRIMARY KEY, n int);
+		ALTER TABLE long_key ALTER id SET STORAGE EXTERNAL;
 		INSERT INTO keyed SELECT i, 0, `+largeValue+` FROM generate_series(1, 3) i;
 		INSERT INTO whole TABLE keyed;
 		INSERT INTO long_key VALUES (repeat('k', 2500), 0)`)

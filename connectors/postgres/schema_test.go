@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"pilaster/internal/catalog"
+	"pilaster/internal/pgtest"
 )
 
 func TestHarmlessChangesAreFollowed(t *testing.T) {
@@ -34,7 +35,13 @@ func TestAlteredPublicationIsMended(t *testing.T) {
 }
 
 func TestUnsafeTablesAreLeftOutUntilMended(t *testing.T) {
-	r := follow(t, `
+	// Before version 18 no generated column is sent, and one in a key is the obstacle.
+	generated := "CREATE TABLE virtual (n int, twice int GENERATED ALWAYS AS (n * 2) VIRTUAL); ALTER TABLE virtual REPLICA IDENTITY FULL;"
+	mendGenerated := "PRIMARY KEY"
+	if pgtest.Shared(t).Major < 18 {
+		generated, mendGenerated = "CREATE TABLE virtual (n int, twice int GENERATED ALWAYS AS (n * 2) STORED PRIMARY KEY);", "IDENTITY FULL"
+	}
+	r := follow(t, generated+`
 		CREATE TABLE keyless (n int);
 		CREATE TABLE deferred (n int PRIMARY KEY DEFERRABLE);
 		CREATE TABLE unique_only (n int NOT NULL UNIQUE);
@@ -42,11 +49,10 @@ func TestUnsafeTablesAreLeftOutUntilMended(t *testing.T) {
 		CREATE TABLE bereft (n int NOT NULL); CREATE UNIQUE INDEX gone ON bereft (n);
 		ALTER TABLE bereft REPLICA IDENTITY USING INDEX gone; DROP INDEX gone;
 		CREATE UNLOGGED TABLE unlogged (n int PRIMARY KEY);
-		CREATE TABLE virtual (n int, twice int GENERATED ALWAYS AS (n * 2) VIRTUAL); ALTER TABLE virtual REPLICA IDENTITY FULL;
 		CREATE VIEW seen AS TABLE keyless`)
 	remedies := map[string]string{
 		"keyless": "IDENTITY FULL", "deferred": "IDENTITY FULL", "unique_only": "USING INDEX unique_only_n_key", "nothing": "IDENTITY DEFAULT",
-		"bereft": "IDENTITY FULL", "unlogged": "SET LOGGED", "virtual": "PRIMARY KEY",
+		"bereft": "IDENTITY FULL", "unlogged": "SET LOGGED", "virtual": mendGenerated,
 	}
 	for name, remedy := range remedies {
 		if table := r.table(name); table.State != catalog.Excluded || !strings.Contains(table.Remedy, remedy) {

@@ -160,7 +160,7 @@ func TestALostStreamMeansANewCopy(t *testing.T) {
 func TestPublicationDroppedUnderARunningStream(t *testing.T) {
 	r := follow(t, oneTable)
 	r.exec("DROP PUBLICATION {name}")
-	r.awaitLog("copying every table again")
+	r.awaitLog("again") // one table at a time or all at once, by which check sees it first
 	r.exec("INSERT INTO t VALUES (2, 2)")
 	r.equal("t")
 }
@@ -202,7 +202,7 @@ func TestSourceIsAnsweredWhileTheSinkIsHeldUp(t *testing.T) {
 	open()
 	r.equal("entries")
 	if strings.Contains(r.log.String(), "interrupted") {
-		t.Error("the source gave up on the replica")
+		t.Errorf("the source gave up on the replica:\n%s", pgtest.Shared(t).LogTail())
 	}
 }
 
