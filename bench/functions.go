@@ -72,6 +72,9 @@ func (s *functionSuite) run(ctx context.Context, l *lab) error {
 	if r.replica, err = process.start(ctx); err != nil {
 		return err
 	}
+	if err := catchUp(ctx, r.replica); err != nil { // which also waits for the parser to start
+		return err
+	}
 	rows := [][]string{{"Case", "Pilaster ms", "DuckDB ms", "Postgres ms", "Pilaster / DuckDB", "Pilaster / Postgres"}}
 	var wrong []error
 	for line := range strings.Lines(functionLines) {
@@ -115,7 +118,7 @@ func (r *functionRun) timeCase(ctx context.Context, sql, duckSQL string) ([]stri
 		return err
 	}
 	ours, err := timed(ask)
-	if err == nil && ours < time.Second/2 {
+	if err == nil && ours < time.Second {
 		ours, err = timed(ask)
 	}
 	if err != nil {

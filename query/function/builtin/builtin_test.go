@@ -127,7 +127,7 @@ func TestSignaturesArePostgress(t *testing.T) {
 }
 
 // testedApart lists the functions whose arguments must suit each other or the session.
-var testedApart = []string{"to_char", "to_date", "to_timestamp", "to_number", "current_setting"}
+var testedApart = []string{"to_char", "to_date", "to_timestamp", "to_number", "current_setting", "pg_current_logfile"}
 
 func TestEveryFunction(t *testing.T) {
 	o, lists := newOracle(t), readLists(t, "arguments.txt")

@@ -29,6 +29,7 @@ func init() {
 		"current_user session_user getpgusername () name": func(s *function.Session) string { return s.User },
 		"getdatabaseencoding () name":                     func(s *function.Session) string { return setting(s, "server_encoding") },
 		"pg_client_encoding () name":                      func(s *function.Session) string { return setting(s, "client_encoding") },
+		"system_user () text":                             func(s *function.Session) string { return "scram-sha-256:" + s.User },
 		"version () text":                                 version,
 	} {
 		function.Define(signature, function.Bytes(func(dst []byte, r *function.Row) ([]byte, error) {
