@@ -207,17 +207,28 @@ func appendQuoted(dst, text []byte, quoteEscape byte) []byte {
 	return append(append(dst, text[copied:]...), '"')
 }
 
-// arrayInput is the room that parseArray uses again.
-type arrayInput struct {
+// itemRoom is the memory that reading and printing arrays and rows use again.
+type itemRoom struct {
 	Array
+	record  Record
 	printed []byte
 }
 
-var arrayInputs = sync.Pool{New: func() any { return new(arrayInput) }}
+var itemRooms = sync.Pool{New: func() any { return new(itemRoom) }}
+
+// reprint returns an item as it prints in f.
+func (r *itemRoom) reprint(t Type, item []byte, f *Format) []byte {
+	if item == nil || t.PrintsAsDefault(f) {
+		return item
+	}
+	start := len(r.printed)
+	r.printed = PrintItem(slices.Grow(r.printed, 1), t, item, f)
+	return r.printed[start:]
+}
 
 func parseArray(dst []byte, t Type, text []byte, f *Format) ([]byte, error) {
-	a, element := arrayInputs.Get().(*arrayInput), t.Element()
-	defer arrayInputs.Put(a)
+	a, element := itemRooms.Get().(*itemRoom), t.Element()
+	defer itemRooms.Put(a)
 	syntaxErr := a.Read(t, text) // comes after the errors of the elements before it
 	a.printed = a.printed[:0]
 	for i, item := range a.Items {
@@ -239,12 +250,16 @@ func parseArray(dst []byte, t Type, text []byte, f *Format) ([]byte, error) {
 }
 
 func printArray(dst []byte, t Type, value []byte, f *Format) []byte {
-	var a Array
-	if t.PrintsAsDefault(f) || a.Read(t, value) != nil {
+	if t.PrintsAsDefault(f) {
+		return append(dst, value...)
+	}
+	a := itemRooms.Get().(*itemRoom)
+	defer itemRooms.Put(a)
+	if a.printed = a.printed[:0]; a.Read(t, value) != nil {
 		return append(dst, value...)
 	}
 	for i, item := range a.Items {
-		a.Items[i] = printItem(t.Element(), item, f)
+		a.Items[i] = a.reprint(t.Element(), item, f)
 	}
 	return a.Append(dst, t)
 }

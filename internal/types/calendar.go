@@ -218,6 +218,9 @@ func parseISO(oid OID, text []byte, f *Format) (int64, bool) {
 	}
 	local := date*MicrosPerDay + clock
 	offset, known := parseISOOffset(rest)
+	if ok && !known && oid == TimestamptzOID && len(rest) > 1 && rest[0] == ' ' {
+		return instantIn(lowerASCII(string(rest[1:])), f.Zone, local)
+	}
 	switch ok = ok && (known || len(rest) == 0); {
 	case !ok || oid == DateOID:
 		return date, ok

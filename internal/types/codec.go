@@ -154,13 +154,6 @@ func PrintItem(dst []byte, t Type, item []byte, f *Format) []byte {
 	return AppendText(dst, t, v, f)
 }
 
-func printItem(t Type, item []byte, f *Format) []byte {
-	if item == nil {
-		return nil
-	}
-	return PrintItem([]byte{}, t, item, f)
-}
-
 // sendItem appends the binary form of an item after its length.
 func sendItem(dst []byte, t Type, item []byte) ([]byte, error) {
 	start := len(dst)

@@ -173,7 +173,10 @@ func (p *intervalParser) addFractionDays(fraction, days float64) {
 }
 
 func (p *intervalParser) cutISONumber(text string) (whole int64, fraction float64, rest string) {
-	number := decimalFloat.FindString(text)
+	number := text[:len(text)-len(skipRun(text, digitRun, ""))]
+	if number == "" || startsWithAny(text[len(number):], ".eE") {
+		number = decimalFloat.FindString(text)
+	}
 	value, err := strconv.ParseFloat(number, 64)
 	p.require(err == nil && number[0] != '+', badFormat)
 	p.require(math.Abs(value) <= 1e15, fieldOverflow)
@@ -192,7 +195,7 @@ func (p *intervalParser) readISO(text string) {
 
 func (p *intervalParser) readISOHalf(text, designators string, units []Unit, separator string, basicWidth int) {
 	unsigned := strings.TrimPrefix(text, "-")
-	width := len(unsigned) - len(strings.TrimLeft(unsigned, digitChars))
+	width := len(unsigned) - len(skipRun(unsigned, digitRun, ""))
 	for first := true; text != "" && p.inputFault == noFault; first = false {
 		whole, fraction, rest := p.cutISONumber(text)
 		switch {

@@ -162,14 +162,18 @@ func parseRecord(dst []byte, t Type, text []byte, f *Format) ([]byte, error) {
 }
 
 func printRecord(dst []byte, t Type, value []byte, f *Format) []byte {
-	var r Record
-	if t.PrintsAsDefault(f) || r.Read(t, value) != nil {
+	if t.PrintsAsDefault(f) {
+		return append(dst, value...)
+	}
+	room := itemRooms.Get().(*itemRoom)
+	defer itemRooms.Put(room)
+	if room.printed = room.printed[:0]; room.record.Read(t, value) != nil {
 		return append(dst, value...)
 	}
 	for i, field := range t.Fields() {
-		r.Items[i] = printItem(field.Type, r.Items[i], f)
+		room.record.Items[i] = room.reprint(field.Type, room.record.Items[i], f)
 	}
-	return AppendRecord(dst, r.Items)
+	return AppendRecord(dst, room.record.Items)
 }
 
 func sendRecord(dst []byte, t Type, value []byte) ([]byte, error) {

@@ -2,7 +2,6 @@ package types
 
 import (
 	_ "embed" // zones.txt
-	"iter"
 	"maps"
 	"math"
 	"regexp"
@@ -32,12 +31,27 @@ type zoneCache [zoneCacheSlots][2]atomic.Pointer[zonePeriod]
 // zonePeriod is a range of Unix times with one offset.
 type zonePeriod struct{ start, end, offset int64 }
 
-// sharedCaches maps the Location of each named zone to a func() *zoneCache.
-var sharedCaches sync.Map
+// sharedZones maps the Location of each named zone to its *sharedZone.
+var sharedZones sync.Map
+
+// sharedZone makes what is remembered of a zone when that is first needed.
+type sharedZone struct {
+	cache   func() *zoneCache
+	history func() zoneHistory
+}
+
+func loadShared(name string) (*time.Location, error) {
+	location, err := time.LoadLocation(name)
+	sharedZones.Store(location, &sharedZone{
+		sync.OnceValue(func() *zoneCache { return new(zoneCache) }),
+		sync.OnceValue(func() zoneHistory { return readHistory(location) }),
+	})
+	return location, err
+}
 
 func sharedCache(location *time.Location) *zoneCache {
-	if cache, ok := sharedCaches.Load(location); ok {
-		return cache.(func() *zoneCache)()
+	if shared, ok := sharedZones.Load(location); ok {
+		return shared.(*sharedZone).cache()
 	}
 	return nil
 }
@@ -128,22 +142,27 @@ var zoneList string
 
 type zoneNames struct {
 	zones         map[string]func() (*time.Location, error)
-	abbreviations map[string]string
+	abbreviations map[string]zoneMeaning
+}
+
+// zoneMeaning has one of its fields set.
+type zoneMeaning struct {
+	fixed *time.Location
+	zone  string
 }
 
 // knownZones is keyed in lower case.
 var knownZones = sync.OnceValue(func() zoneNames {
-	known := zoneNames{map[string]func() (*time.Location, error){}, map[string]string{}}
+	known := zoneNames{map[string]func() (*time.Location, error){}, map[string]zoneMeaning{}}
 	for line := range strings.Lines(zoneList) {
 		name, meaning, abbreviated := strings.Cut(strings.TrimSpace(line), " ")
-		if abbreviated {
-			known.abbreviations[strings.ToLower(name)] = meaning
-		} else {
-			known.zones[strings.ToLower(name)] = sync.OnceValues(func() (*time.Location, error) {
-				location, err := time.LoadLocation(name)
-				sharedCaches.Store(location, sync.OnceValue(func() *zoneCache { return new(zoneCache) }))
-				return location, err
-			})
+		switch offset, err := strconv.Atoi(meaning); {
+		case !abbreviated:
+			known.zones[strings.ToLower(name)] = sync.OnceValues(func() (*time.Location, error) { return loadShared(name) })
+		case err == nil:
+			known.abbreviations[strings.ToLower(name)] = zoneMeaning{fixed: time.FixedZone(name, offset)}
+		default:
+			known.abbreviations[strings.ToLower(name)] = zoneMeaning{zone: meaning}
 		}
 	}
 	return known
@@ -200,17 +219,15 @@ func ResolveZone(name string, session *time.Location, at int64) (*time.Location,
 }
 
 func resolveAbbreviation(name string, session *time.Location, at int64) (*time.Location, bool) {
+	name = strings.ToLower(name)
 	if fixed, ok := abbreviationIn(session, name, at); ok {
 		return fixed, true
 	}
-	meaning, ok := knownZones().abbreviations[strings.ToLower(name)]
-	if !ok {
-		return nil, false
+	meaning, ok := knownZones().abbreviations[name]
+	if !ok || meaning.fixed != nil {
+		return meaning.fixed, ok
 	}
-	if offset, err := strconv.Atoi(meaning); err == nil {
-		return time.FixedZone(name, offset), true
-	}
-	location, ok := LoadZone(meaning)
+	location, ok := LoadZone(meaning.zone)
 	if !ok {
 		return nil, false
 	}
@@ -220,42 +237,84 @@ func resolveAbbreviation(name string, session *time.Location, at int64) (*time.L
 	return location, true
 }
 
+// instantIn reads a local time in a zone that is given by an abbreviation, or by a name with a slash.
+func instantIn(name string, session *time.Location, local int64) (instant int64, ok bool) {
+	var location *time.Location
+	if skipRun(name, letterRun, "") == "" {
+		location, _ = resolveAbbreviation(name, session, local)
+	} else if load := knownZones().zones[name]; load != nil && strings.Contains(name, "/") {
+		location, _ = load()
+	}
+	if location == nil {
+		return 0, false
+	}
+	return Zone{Location: location}.Instant(local), true
+}
+
 // ZoneVaries reports whether ResolveZone's answer for a name depends on the time.
 func ZoneVaries(name string, session *time.Location) bool {
-	offsets := map[int]bool{}
-	for _, offset := range usesOf(session, name) {
-		offsets[offset] = true
+	name = strings.ToLower(name)
+	if uses := historyOf(session)[name]; len(uses) > 0 {
+		return len(uses) > 1
 	}
-	if meaning, ok := knownZones().abbreviations[strings.ToLower(name)]; ok && len(offsets) == 0 {
-		_, err := strconv.Atoi(meaning)
-		return err != nil
-	}
-	return len(offsets) > 1
+	return knownZones().abbreviations[name].zone != ""
 }
 
 // abbreviationIn finds the offset that an abbreviation last had in a zone at the given
 // time or, if it came later, first had.
 func abbreviationIn(location *time.Location, name string, at int64) (found *time.Location, ok bool) {
-	for start, offset := range usesOf(location, name) {
-		if found = time.FixedZone(strings.ToUpper(name), offset); start <= unixSeconds(at) {
+	for _, use := range historyOf(location)[strings.ToLower(name)] {
+		if found = use.fixed; use.start <= unixSeconds(at) {
 			break
 		}
 	}
 	return found, found != nil
 }
 
-// usesOf yields the Unix start and the offset of each period in which a zone has an
-// abbreviation, latest first.
-func usesOf(location *time.Location, name string) iter.Seq2[int64, int] {
+// zoneHistory has the offsets that each of a zone's abbreviations, in lower case, has stood for, latest first.
+type zoneHistory map[string][]abbreviationUse
+
+type abbreviationUse struct {
+	start  int64 // a Unix time
+	offset int
+	fixed  *time.Location
+}
+
+type keptHistory struct {
+	location *time.Location
+	history  zoneHistory
+}
+
+// lastHistory is that of the zone without a name of its own that was last asked about.
+var lastHistory atomic.Pointer[keptHistory]
+
+func historyOf(location *time.Location) zoneHistory {
+	if shared, ok := sharedZones.Load(location); ok {
+		return shared.(*sharedZone).history()
+	}
+	last := lastHistory.Load()
+	if last == nil || last.location != location {
+		last = &keptHistory{location, readHistory(location)}
+		lastHistory.Store(last)
+	}
+	return last.history
+}
+
+func readHistory(location *time.Location) zoneHistory {
 	const horizon = 2_200_000_000 // the Unix time past which zones only repeat their rules
-	return func(yield func(int64, int) bool) {
-		for t := time.Unix(horizon, 0).In(location); ; {
-			start, _ := t.ZoneBounds()
-			abbreviation, offset := t.Zone()
-			if strings.EqualFold(abbreviation, name) && !yield(start.Unix(), offset) || start.IsZero() || start.Unix() < -2*horizon {
-				return
-			}
-			t = start.Add(-time.Second)
+	history := zoneHistory{}
+	for t := time.Unix(horizon, 0).In(location); ; {
+		start, _ := t.ZoneBounds()
+		abbreviation, offset := t.Zone()
+		name := strings.ToLower(abbreviation)
+		if uses := history[name]; len(uses) > 0 && uses[len(uses)-1].offset == offset {
+			uses[len(uses)-1].start = start.Unix()
+		} else {
+			history[name] = append(uses, abbreviationUse{start.Unix(), offset, time.FixedZone(strings.ToUpper(name), offset)})
 		}
+		if start.IsZero() || start.Unix() < -2*horizon {
+			return history
+		}
+		t = start.Add(-time.Second)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"sync"
+	"unicode"
 	"unicode/utf8"
 
 	"pilaster/internal/types"
@@ -11,9 +13,60 @@ import (
 
 // Comparer compares pairs of texts. Most are told apart by their first letters, without keys. It serves one goroutine.
 type Comparer struct {
-	letters [utf8.RuneSelf]uint32 // the first-level weight of each ASCII character, or 0 if it has none
+	letters []letter
 	keyer   Keyer
 	keys    [2][]byte
+}
+
+// letter is what the first level knows of a character.
+type letter struct {
+	weight uint32 // 0 if it has none
+	plain  bool   // it has at most that one, and is no later part of a group
+}
+
+// icuLetters and glibcLetters cover ASCII, and the Latin, Greek and Cyrillic letters.
+var icuLetters = sync.OnceValue(func() []letter {
+	t := loadICU()
+	return tabulateLetters(func(c rune) letter {
+		e := t.entry(c)
+		if e.count == 0 {
+			return letter{}
+		}
+		l := letter{t.elements[e.start].letter, !e.follows}
+		for _, w := range t.elements[e.start:][1:e.count] {
+			l.plain = l.plain && w.letter == 0
+		}
+		return l
+	})
+})
+
+var glibcLetters = sync.OnceValue(func() []letter {
+	t, follows := loadGlibc(), map[rune]bool{}
+	for group := range t.others {
+		for i, c := range group {
+			follows[c] = follows[c] || i > 0
+		}
+	}
+	return tabulateLetters(func(c rune) letter {
+		switch e := t.others[string(c)]; {
+		case e == nil || follows[c] || len(e.weights[0]) > 2:
+			return letter{}
+		case e.weights[0] == "":
+			return letter{plain: true}
+		default:
+			return letter{uint32(binary.BigEndian.Uint16([]byte(e.weights[0]))), true}
+		}
+	})
+})
+
+func tabulateLetters(of func(rune) letter) []letter {
+	letters := make([]letter, firstArmenian)
+	for c := range rune(firstArmenian) {
+		if c < utf8.RuneSelf || unicode.IsLetter(c) {
+			letters[c] = of(c)
+		}
+	}
+	return letters
 }
 
 // NewComparer returns a Comparer for c, or nil if c orders by bytes.
@@ -22,28 +75,55 @@ func NewComparer(c types.Collation) (*Comparer, error) {
 	if newKeyer == nil {
 		return nil, err
 	}
-	comparer, isICU := &Comparer{keyer: newKeyer()}, parse(c).provider == "icu"
-	for char := 1; char < utf8.RuneSelf; char++ {
-		if isICU {
-			comparer.letters[char] = loadICU().elements[loadICU().entry(rune(char)).start].letter
-		} else if weight := loadGlibc().ascii[char].weights[0]; weight != "" {
-			comparer.letters[char] = uint32(binary.BigEndian.Uint16([]byte(weight)))
-		}
+	l, letters := parse(c), glibcLetters
+	if l.provider == "icu" {
+		letters = icuLetters
+	}
+	comparer := &Comparer{letters: letters(), keyer: newKeyer()}
+	if l.verdict != agrees {
+		comparer.letters = comparer.letters[:utf8.RuneSelf] // the keyer knows which others are in doubt
 	}
 	return comparer, nil
 }
 
+// at returns the letter that starts text, and its length.
+func (c *Comparer) at(text []byte) (letter, int) {
+	char, size := rune(text[0]), 1
+	if char >= utf8.RuneSelf {
+		char, size = utf8.DecodeRune(text)
+	}
+	if int(char) >= len(c.letters) {
+		return letter{}, size
+	}
+	return c.letters[char], size
+}
+
 // firstLetter returns the first weight and what follows it, or 0 if it cannot tell.
 func (c *Comparer) firstLetter(text []byte) (uint32, []byte) {
-	for ; len(text) > 0 && text[0]|text[min(1, len(text)-1)] < utf8.RuneSelf; text = text[1:] {
-		if weight := c.letters[text[0]]; weight != 0 {
-			return weight, text[1:]
+	for len(text) > 0 {
+		first, size := c.at(text)
+		if text = text[size:]; len(text) > 0 && first.plain {
+			next, _ := c.at(text)
+			first.plain = next.plain
+		}
+		if !first.plain {
+			return 0, nil
+		} else if first.weight != 0 {
+			return first.weight, text
 		}
 	}
-	if len(text) == 0 {
-		return 1, nil // the end, which is below every letter
+	return 1, nil // the end, which is below every letter
+}
+
+// sharedStart returns a length up to which two texts are the same, and that parts no group, as none has two ASCII characters in a row.
+func sharedStart(a, b []byte) (n int) {
+	for end := min(len(a), len(b)); n+8 <= end && binary.LittleEndian.Uint64(a[n:]) == binary.LittleEndian.Uint64(b[n:]); {
+		n += 8
 	}
-	return 0, nil
+	for n--; n > 0 && a[n]|a[n-1] >= utf8.RuneSelf; {
+		n--
+	}
+	return max(n, 0)
 }
 
 // Compare returns -1, 0 or 1.
@@ -51,7 +131,8 @@ func (c *Comparer) Compare(a, b []byte) (_ int, err error) {
 	if bytes.Equal(a, b) {
 		return 0, nil
 	}
-	for x, y := a, b; len(x)+len(y) > 0; {
+	start := sharedStart(a, b)
+	for x, y := a[start:], b[start:]; len(x)+len(y) > 0; {
 		var left, right uint32
 		left, x = c.firstLetter(x)
 		if right, y = c.firstLetter(y); left == 0 || right == 0 {

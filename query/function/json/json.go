@@ -54,6 +54,12 @@ func init() {
 	function.DefineCasts("jsonb", "json", function.Assignment, function.Identity)
 	function.DefineCasts("json", "jsonb", function.Assignment, canonicalizing)
 	function.DefineCasts("text varchar", "jsonb", function.Explicit, canonicalizing)
+	function.DefineCasts("text", "jsonpath", function.Explicit, function.Bytes(func(dst []byte, r *function.Row) ([]byte, error) {
+		path, err := function.StateOf[function.Memo[[]byte]](r.Call).Get(r.Bytes(0), func(text string) ([]byte, error) {
+			return types.AppendInput(nil, Path, []byte(text), &r.Session.Format)
+		})
+		return append(dst, path...), err
+	}))
 	function.DefineCasts("jsonb", "bool", function.Explicit, function.Bools(func(r *function.Row) (bool, error) {
 		value, err := castable(r, document.Boolean)
 		return err == nil && value[0] == 't', err

@@ -20,7 +20,9 @@ type regex struct {
 	groups  int
 	letters collation.Letters
 
-	fast                *regexp.Regexp // nil if too large for it
+	fast                *regexp.Regexp // nil until translated, or if too large for it
+	translated          bool
+	searched            int // bytes, until then
 	loose, looksBack    bool
 	needle              []byte     // text that every match holds
 	automaton           *automaton // made once the expression has proved to last
@@ -39,15 +41,20 @@ func compileRegex(pattern string, o options, letters collation.Letters) (*regex,
 	if p.err != nil {
 		return nil, p.err
 	}
-	var t translation
-	t.write(root)
-	re := &regex{root: root, groups: p.groups, letters: letters, loose: t.loose, looksBack: t.looksBack}
+	re := &regex{root: root, groups: p.groups, letters: letters}
 	re.needle, _ = root.longestLiteral(nil, nil)
+	return re, nil
+}
+
+// translate makes the fast form, which costs more than searching a few short texts does.
+func (re *regex) translate() {
+	var t translation
+	t.write(re.root)
+	re.translated, re.loose, re.looksBack = true, t.loose, t.looksBack
 	if fast, err := regexp.Compile(t.String()); err == nil && t.Len() <= maxTranslation {
 		fast.Longest()
 		re.fast = fast
 	}
-	return re, nil
 }
 
 // span is where a match lies in the text, in bytes.
@@ -71,6 +78,10 @@ type search struct {
 }
 
 func (re *regex) search(call *function.Call, text []byte) search {
+	const bytesToRepay = 128
+	if re.searched += len(text) + 1; !re.translated && re.searched > bytesToRepay {
+		re.translate()
+	}
 	return search{regex: re, call: call, text: text}
 }
 

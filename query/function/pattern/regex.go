@@ -71,7 +71,10 @@ func startSearch(call *function.Call, text, pattern, flags []byte, global *bool)
 	if global != nil {
 		*global = c.global
 	}
-	return re.search(call, text), err
+	if err != nil {
+		return search{call: call, text: text}, err
+	}
+	return re.search(call, text), nil
 }
 
 func rowMatches(r *function.Row, flags []byte) (bool, error) {
