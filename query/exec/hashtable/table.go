@@ -111,10 +111,12 @@ func (t *Table) Assign(keys []*vector.Vector, rows int) (groups, fresh []int32, 
 	}
 	t.fresh = vector.Resize(t.fresh, rows)
 	added, done := 0, false
-	if t.mode == ascending {
+	switch t.mode {
+	case ascending:
 		added, done = t.assignAscending(coded[0], w.groups)
-	} else if t.mode == counting {
+	case counting:
 		added, done = t.assignCounting(coded[0], w.groups)
+	default:
 	}
 	if !done {
 		t.prepare(coded, rows)

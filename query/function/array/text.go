@@ -78,11 +78,10 @@ func split(call *function.Call, items [][]byte, text, delimiter, null []byte) ([
 	search := call.Searcher()
 	for more := len(text) > 0; more; {
 		var part []byte
-		switch {
-		case delimiter == nil:
+		if delimiter == nil {
 			_, size := utf8.DecodeRune(text)
 			part, text, more = text[:size], text[size:], size < len(text)
-		default:
+		} else {
 			part, text, more = search.Cut(text, delimiter)
 		}
 		if null != nil && search.Equal(part, null) {

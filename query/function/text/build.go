@@ -232,9 +232,9 @@ func appendReversed(dst []byte, r *function.Row) ([]byte, error) {
 		slices.Reverse(dst[len(dst)-len(s):])
 		return dst, nil
 	}
-	for size := 0; len(s) > 0; s = s[:len(s)-size] {
-		_, size = utf8.DecodeLastRune(s)
-		dst = append(dst, s[len(s)-size:]...)
+	for len(s) > 0 {
+		_, size := utf8.DecodeLastRune(s)
+		dst, s = append(dst, s[len(s)-size:]...), s[:len(s)-size]
 	}
 	return dst, nil
 }
