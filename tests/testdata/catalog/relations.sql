@@ -12,7 +12,7 @@ SELECT * FROM pg_am;
 SELECT * FROM pg_extension;
 SELECT * FROM pg_language;
 SELECT * FROM pg_collation;
-SELECT * FROM pg_roles WHERE rolname <> 'pilaster';
+SELECT * FROM pg_roles WHERE oid < 16384 AND rolname <> 'pilaster';
 SELECT * FROM pg_description WHERE objoid > 16383;
 SELECT nspname, nspowner, nspacl FROM pg_namespace;
 SELECT oid, datname, datdba, encoding, datcollate, datlocprovider FROM pg_database WHERE datname = current_database();
