@@ -23,6 +23,7 @@ type workload struct {
 	keys             map[string]string // by table
 	tables           map[string]string // Postgres's definitions, where they are not DuckDB's
 	served           string            // a table with a key of one column
+	clickHouse       string            // its definition of that table, if it is a peer
 	indexes, changes []string
 }
 
@@ -135,7 +136,7 @@ func (l *lab) loadTable(ctx context.Context, conn *pgx.Conn, duck *duckDB, table
 	if err != nil {
 		return err
 	}
-	if err := duck.execute(ctx, "COPY "+table+" TO '"+strings.ReplaceAll(path, "'", "''")+"' (HEADER false)"); err != nil {
+	if err := duck.execute(ctx, "COPY "+table+" TO "+literal(path)+" (HEADER false)"); err != nil {
 		return err
 	}
 	file, err := os.Open(path)
@@ -151,6 +152,8 @@ func (l *lab) loadTable(ctx context.Context, conn *pgx.Conn, duck *duckDB, table
 	}
 	return execute(ctx, conn, "COMMIT")
 }
+
+func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 func copyFile(from, to string) error {
 	in, err := os.Open(from)
@@ -186,7 +189,8 @@ func (d *duckDB) execute(ctx context.Context, statements ...string) error {
 	return nil
 }
 
-// countRows runs a query to its end.
+func (*duckDB) name() string { return "DuckDB" }
+
 func (d *duckDB) countRows(ctx context.Context, query string) (n int, err error) {
 	rows, err := d.QueryContext(ctx, query)
 	if err != nil {

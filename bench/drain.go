@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"strconv"
@@ -16,29 +17,28 @@ type drainSuite struct {
 	Backlog int `default:"1000000" help:"Row changes that pgbench makes while both followers are stopped."`
 }
 
-// run times each follower from its start until the backlog is visible, so Pilaster's time includes its start-up.
 func (s *drainSuite) run(ctx context.Context, l *lab) error {
 	const clients = 4
-	b, err := l.openBank(ctx)
+	b, err := l.openPgbench(ctx)
 	if err != nil {
 		return err
 	}
 	perClient := max(1, s.Backlog/changesPerTransaction/clients)
-	changes := perClient * clients * changesPerTransaction
-	progress("making a backlog of %d changes", changes)
-	// The setting only makes the backlog sooner. It does not reach the open connection, whose marks are durable.
-	if err := execute(ctx, b.conn, "ALTER DATABASE "+sourceDatabase+" SET synchronous_commit = off"); err != nil {
-		return err
-	}
-	err = b.pgbench(ctx, "--no-vacuum", "--protocol=prepared", "--client", strconv.Itoa(clients), "--transactions", strconv.Itoa(perClient))
-	if err != nil {
-		return err
-	}
-	err = execute(ctx, b.conn, "ALTER DATABASE "+sourceDatabase+" RESET synchronous_commit", "VACUUM ANALYZE", "CHECKPOINT")
-	if err != nil {
-		return err
-	}
+	return b.drainBacklog(ctx, "pgbench changes", perClient*clients*changesPerTransaction, func() error {
+		return b.pgbench(ctx, "--no-vacuum", "--protocol=prepared", "--client", strconv.Itoa(clients), "--transactions", strconv.Itoa(perClient))
+	})
+}
 
+// drainBacklog times each follower from its start until the backlog is visible, so Pilaster's time includes its start-up.
+func (b *bank) drainBacklog(ctx context.Context, what string, changes int, write func() error) error {
+	progress("making a backlog of %d changes", changes)
+	// The setting only makes the backlog sooner.
+	err := execute(ctx, b.conn, "ALTER DATABASE "+sourceDatabase+" SET synchronous_commit = off", "SET synchronous_commit = off")
+	err = errors.Join(err, write(),
+		execute(ctx, b.conn, "ALTER DATABASE "+sourceDatabase+" RESET synchronous_commit", "RESET synchronous_commit", "VACUUM ANALYZE", "CHECKPOINT"))
+	if err != nil {
+		return err
+	}
 	progress("draining")
 	ours, err := drain(ctx, b, b.ours)
 	if err != nil {
@@ -52,7 +52,7 @@ func (s *drainSuite) run(ctx context.Context, l *lab) error {
 		return []string{name, seconds(d.elapsed), fmt.Sprintf("%.0f", float64(changes)/d.elapsed.Seconds()), speed,
 			fmt.Sprintf("%.2f", d.sourceCPU.Seconds()*1e6/float64(changes))}
 	}
-	printTable(fmt.Sprintf("Draining a backlog of %d pgbench changes", changes),
+	printTable(fmt.Sprintf("Draining a backlog of %d %s", changes, what),
 		[]string{"", "seconds", "changes a second", "Pilaster's speed / theirs", "primary's CPU seconds a million"},
 		row("Pilaster", ours, ""), row("Native subscription", theirs, ratio(theirs.elapsed, ours.elapsed)))
 	return nil

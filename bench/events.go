@@ -14,6 +14,9 @@ var events = workload{
 	tables: map[string]string{"events": `CREATE TABLE events (id uuid, happened timestamptz NOT NULL, user_id bigint NOT NULL,
 		session_id uuid NOT NULL, kind text NOT NULL, country text NOT NULL, device text NOT NULL, url text NOT NULL, referrer text,
 		search text, status smallint NOT NULL, latency_ms int NOT NULL, score float8 NOT NULL, amount numeric, properties jsonb NOT NULL)`},
+	clickHouse: `CREATE TABLE events (id UUID, happened DateTime64(6, 'UTC'), user_id Int64, session_id UUID, kind LowCardinality(String),
+		country LowCardinality(String), device LowCardinality(String), url String, referrer Nullable(String), search Nullable(String),
+		status Int16, latency_ms Int32, score Float64, amount Nullable(Decimal(12, 2)), properties String) ENGINE MergeTree ORDER BY happened`,
 	changes: []string{
 		"UPDATE events SET status = 499, latency_ms = latency_ms + 1 WHERE user_id % 199 = 1",
 		"DELETE FROM events WHERE user_id % 199 = 2",
@@ -48,16 +51,22 @@ func generateEvents(scale float64) []string {
 	}
 }
 
-// eventQueries has a paragraph for each query: a comment that names it, its SQL and, if that differs, DuckDB's.
+// eventQueries has a paragraph for each query: a comment that names it, its SQL and, under their names, that
+// of the peers that need other SQL.
 //
 //go:embed events.sql
 var eventQueries string
 
 func readEventQueries(context.Context, *duckDB) (queries []benchQuery, err error) {
 	for paragraph := range strings.SplitSeq(eventQueries, "\n\n") {
-		name, both, _ := strings.Cut(strings.TrimPrefix(paragraph, "-- "), "\n")
-		sql, duckSQL, _ := strings.Cut(both, "\n-- DuckDB\n")
-		queries = append(queries, benchQuery{name: fmt.Sprintf("%d %s", len(queries)+1, name), sql: sql, duckSQL: duckSQL})
+		parts := strings.Split("\n"+paragraph, "\n-- ")[1:]
+		name, sql, _ := strings.Cut(parts[0], "\n")
+		q := benchQuery{name: fmt.Sprintf("%d %s", len(queries)+1, name), sql: sql, dialects: map[string]string{}}
+		for _, part := range parts[1:] {
+			name, sql, _ = strings.Cut(part, "\n")
+			q.dialects[name] = sql
+		}
+		queries = append(queries, q)
 	}
 	return queries, nil
 }

@@ -8,13 +8,20 @@ WHERE happened >= '2025-06-02' AND happened < '2025-06-09' GROUP BY 1, 2 ORDER B
 -- five-minute latency
 SELECT floor(extract(epoch FROM happened) / 300) * 300 AS time, avg(latency_ms), max(latency_ms) FROM events
 WHERE happened >= '2025-12-01' GROUP BY 1 ORDER BY 1
+-- ClickHouse
+SELECT toStartOfFiveMinutes(happened) AS time, avg(latency_ms), max(latency_ms) FROM events
+WHERE happened >= '2025-12-01' GROUP BY 1 ORDER BY 1
 
 -- heat map
 SELECT extract(dow FROM happened) AS day, extract(hour FROM happened) AS hour, count(*) FROM events GROUP BY 1, 2 ORDER BY 1, 2
+-- ClickHouse
+SELECT toDayOfWeek(happened) AS day, toHour(happened) AS hour, count(*) FROM events GROUP BY 1, 2 ORDER BY 1, 2
 
 -- local months
 SELECT date_trunc('month', happened AT TIME ZONE 'America/New_York') AS month, sum(amount) FROM events
 WHERE kind = 'purchase' GROUP BY 1 ORDER BY 1
+-- ClickHouse
+SELECT toStartOfMonth(happened, 'America/New_York') AS month, sum(amount) FROM events WHERE kind = 'purchase' GROUP BY 1 ORDER BY 1
 
 -- error rate
 SELECT happened::date AS day, count(*) FILTER (WHERE status >= 400) * 100.0 / count(*) AS percent FROM events GROUP BY 1 ORDER BY 1
@@ -65,6 +72,9 @@ SELECT user_id, url, count(*) FROM events WHERE happened >= '2025-10-01' GROUP B
 SELECT steps, count(*), avg(seconds) FROM (
   SELECT session_id, count(*) AS steps, extract(epoch FROM max(happened) - min(happened)) AS seconds FROM events GROUP BY 1) s
 GROUP BY 1 ORDER BY 1
+-- ClickHouse
+SELECT steps, count(*), avg(seconds) FROM (
+  SELECT session_id, count(*) AS steps, max(happened) - min(happened) AS seconds FROM events GROUP BY 1) s GROUP BY 1 ORDER BY 1
 
 -- one event
 SELECT * FROM events WHERE id = '827ccb0e-ea8a-706c-4c34-a16891f84e7b'
@@ -77,6 +87,10 @@ SELECT count(*) FILTER (WHERE viewed) AS viewed, count(*) FILTER (WHERE viewed A
   count(*) FILTER (WHERE viewed AND carted AND bought) AS bought
 FROM (SELECT bool_or(kind = 'view') AS viewed, bool_or(kind = 'add_to_cart') AS carted, bool_or(kind = 'purchase') AS bought
   FROM events GROUP BY session_id) s
+-- ClickHouse
+SELECT countIf(viewed), countIf(viewed AND carted), countIf(viewed AND carted AND bought)
+FROM (SELECT max(kind = 'view') AS viewed, max(kind = 'add_to_cart') AS carted, max(kind = 'purchase') AS bought
+  FROM events GROUP BY session_id) s
 
 -- campaign pages
 SELECT count(*) FROM events WHERE url LIKE '%utm_source=mail%'
@@ -86,6 +100,8 @@ SELECT device, count(*) FROM events WHERE url ILIKE '%/Kettle/%' AND url NOT LIK
 
 -- sections
 SELECT split_part(url, '/', 4) AS section, count(*), avg(length(url)) FROM events GROUP BY 1 ORDER BY 1
+-- ClickHouse
+SELECT splitByChar('/', url)[4] AS section, count(*), avg(lengthUTF8(url)) FROM events GROUP BY 1 ORDER BY 1
 
 -- referring sites
 SELECT regexp_replace(referrer, '^https?://(?:www\.)?([^/]+)/.*$', '\1') AS site, count(*) FROM events
@@ -109,24 +125,37 @@ SELECT * FROM (SELECT country, url, count(*), rank() OVER (PARTITION BY country 
 
 -- latency percentiles
 SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY latency_ms), percentile_cont(0.99) WITHIN GROUP (ORDER BY latency_ms) FROM events
+-- ClickHouse
+SELECT quantilesExactInclusive(0.5, 0.99)(latency_ms) FROM events
 
 -- daily p95
 SELECT happened::date AS day, percentile_disc(0.95) WITHIN GROUP (ORDER BY latency_ms) FROM events GROUP BY 1 ORDER BY 1
+-- ClickHouse
+SELECT toDate(happened) AS day, quantileExact(0.95)(latency_ms) FROM events GROUP BY 1 ORDER BY 1
 
 -- median baskets
 SELECT country, percentile_cont(0.5) WITHIN GROUP (ORDER BY amount), stddev(amount) FROM events WHERE amount IS NOT NULL GROUP BY 1 ORDER BY 1
+-- ClickHouse
+SELECT country, quantileExactInclusive(0.5)(toFloat64(amount)), stddevSamp(toFloat64(amount)) FROM events WHERE amount IS NOT NULL GROUP BY 1 ORDER BY 1
 
 -- plans
 SELECT properties ->> 'plan' AS plan, count(*) FROM events GROUP BY 1 ORDER BY 1
+-- ClickHouse
+SELECT JSONExtractString(properties, 'plan') AS plan, count(*) FROM events GROUP BY 1 ORDER BY 1
 
 -- app versions
 SELECT properties -> 'app' ->> 'version' AS version, avg((properties ->> 'items')::int) FROM events
+WHERE happened >= '2025-07-01' GROUP BY 1 ORDER BY 1
+-- ClickHouse
+SELECT JSONExtractString(properties, 'app', 'version') AS version, avg(JSONExtractInt(properties, 'items')) FROM events
 WHERE happened >= '2025-07-01' GROUP BY 1 ORDER BY 1
 
 -- beta purchases
 SELECT count(*), sum(amount) FROM events WHERE kind = 'purchase' AND properties @> '{"app": {"beta": true}}'
 -- DuckDB
 SELECT count(*), sum(amount) FROM events WHERE kind = 'purchase' AND (properties ->> '$.app.beta') = 'true'
+-- ClickHouse
+SELECT count(*), sum(amount) FROM events WHERE kind = 'purchase' AND JSONExtractBool(properties, 'app', 'beta')
 
 -- revenue with tax
 SELECT country, device, round(sum(amount * 1.2), 2), round(avg(amount), 2), max(amount) FROM events GROUP BY ROLLUP (country, device) ORDER BY 1, 2

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -16,7 +17,7 @@ type lagSuite struct {
 }
 
 func (s *lagSuite) run(ctx context.Context, l *lab) error {
-	b, err := l.openBank(ctx)
+	b, err := l.openPgbench(ctx)
 	if err != nil {
 		return err
 	}
@@ -38,18 +39,26 @@ func (s *lagSuite) run(ctx context.Context, l *lab) error {
 	return nil
 }
 
-// watch runs pgbench and, beside it, probes: each commits a mark, then asks the follower until it shows the mark.
-// A probe is timed from the commit's return, so the least it can take is one query on the follower.
-func (s *lagSuite) watch(ctx context.Context, b *bank, f follower) (lags []time.Duration, err error) {
+func (s *lagSuite) watch(ctx context.Context, b *bank, f follower) ([]time.Duration, error) {
 	replica, err := b.catchUp(ctx, f)
 	if err != nil {
 		return nil, err
 	}
+	lags, err := b.watchLag(ctx, replica, s.Rate, s.Seconds)
+	if err != nil {
+		return nil, err
+	}
+	return lags, b.checkAndStop(ctx, f, replica)
+}
+
+// watchLag runs pgbench and, beside it, probes: each commits a mark, then asks the follower until it shows the mark.
+// A probe is timed from the commit's return, so the least it can take is one query on the follower.
+func (b *bank) watchLag(ctx context.Context, replica *pgx.Conn, rate, seconds int) (lags []time.Duration, err error) {
 	var load errgroup.Group
 	running, finish := context.WithCancel(ctx)
 	load.Go(func() error {
 		defer finish()
-		return b.pgbench(running, "--no-vacuum", "--protocol=prepared", "--client=8", "--rate", strconv.Itoa(s.Rate), "--time", strconv.Itoa(s.Seconds))
+		return b.pgbench(running, "--no-vacuum", "--protocol=prepared", "--client=8", "--rate", strconv.Itoa(rate), "--time", strconv.Itoa(seconds))
 	})
 	// The last probe begins after the load has ended, which leaves the follower caught up.
 	for ended := false; !ended && err == nil; {
@@ -62,8 +71,5 @@ func (s *lagSuite) watch(ctx context.Context, b *bank, f follower) (lags []time.
 		}
 	}
 	finish()
-	if err := errors.Join(err, load.Wait()); err != nil {
-		return nil, err
-	}
-	return lags, b.checkAndStop(ctx, f, replica)
+	return lags, errors.Join(err, load.Wait())
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"time"
@@ -19,29 +20,37 @@ const (
 		(SELECT sum(bbalance) FROM pgbench_branches), sum(delta), count(*) FROM pgbench_history`
 )
 
-// bank is a pgbench database with two stopped followers that have both copied it.
+// bank is a database with two stopped followers that have both copied it.
 type bank struct {
 	*lab
-	conn         *pgx.Conn
-	ours, native follower
-	marks        int64
+	conn   *pgx.Conn
+	sums   string // a query that any lost change would alter
+	ours   *pilaster
+	native follower
+	marks  int64
 }
 
-func (l *lab) openBank(ctx context.Context) (*bank, error) {
-	progress("loading pgbench's tables, and copying them to both followers")
+func (l *lab) openPgbench(ctx context.Context) (*bank, error) {
+	return l.openBank(ctx, pgbenchSums, func(b *bank) error {
+		return errors.Join(b.pgbench(ctx, "--initialize", "--scale", pgbenchScale),
+			execute(ctx, b.conn, "ALTER TABLE pgbench_history REPLICA IDENTITY FULL"))
+	})
+}
+
+func (l *lab) openBank(ctx context.Context, sums string, fill func(*bank) error) (*bank, error) {
+	progress("loading the tables, and copying them to both followers")
 	admin, err := l.startSource(ctx)
 	if err != nil {
 		return nil, err
 	}
-	b := &bank{lab: l}
+	b := &bank{lab: l, sums: sums}
 	if b.conn, err = l.newSourceDatabase(ctx, admin, "template0"); err != nil {
 		return nil, err
 	}
-	if err := b.pgbench(ctx, "--initialize", "--scale", pgbenchScale); err != nil {
+	if err := fill(b); err != nil {
 		return nil, err
 	}
-	err = execute(ctx, b.conn, "ALTER TABLE pgbench_history REPLICA IDENTITY FULL",
-		"CREATE TABLE marker (id int PRIMARY KEY, mark bigint NOT NULL)", "INSERT INTO marker VALUES (1, 0)")
+	err = execute(ctx, b.conn, "CREATE TABLE marker (id int PRIMARY KEY, mark bigint NOT NULL)", "INSERT INTO marker VALUES (1, 0)")
 	if err != nil {
 		return nil, err
 	}
@@ -95,15 +104,15 @@ func (b *bank) catchUp(ctx context.Context, f follower) (*pgx.Conn, error) {
 
 // checkAndStop compares a follower that has caught up with the source.
 func (b *bank) checkAndStop(ctx context.Context, f follower, replica *pgx.Conn) error {
-	want, err := fetchRows(ctx, b.conn, pgbenchSums)
+	want, err := fetchRows(ctx, b.conn, b.sums)
 	if err != nil {
 		return err
 	}
-	got, err := fetchRows(ctx, replica, pgbenchSums)
+	got, err := fetchRows(ctx, replica, b.sums)
 	if err != nil {
 		return err
 	}
-	if err := answer.Compare(pgbenchSums, want, got); err != nil {
+	if err := answer.Compare(b.sums, want, got); err != nil {
 		return fmt.Errorf("the follower's sums differ from the source's: %w", err)
 	}
 	return f.stop(ctx)

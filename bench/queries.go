@@ -14,12 +14,13 @@ import (
 )
 
 type querySuite struct {
-	Scale      float64 `help:"Scale factor. The default is 0.1 for TPC-DS, and otherwise 1, which is 20 million events."`
-	Runs       int     `default:"5" help:"Timed runs of each query on Pilaster and DuckDB, after one to warm up. The median counts."`
-	Queries    []int   `help:"Query numbers. The default is all."`
-	Changes    bool    `default:"true" negatable:"" help:"Also run the queries with changes in the delta trees, and after mergeout."`
-	Crowd      bool    `help:"Also run the queries from 20 connections at once, beside 180 that ask little."`
-	NativeCopy bool    `default:"true" negatable:"" help:"Also time the first copy by a native subscription."`
+	Scale        float64 `help:"Scale factor. The default is 0.1 for TPC-DS, and otherwise 1, which is 20 million events."`
+	Runs         int     `default:"5" help:"Timed runs of each query on Pilaster and its peers, after one to warm up. The median counts."`
+	Queries      []int   `help:"Query numbers. The default is all."`
+	Changes      bool    `default:"true" negatable:"" help:"Also run the queries with changes in the delta trees, after mergeout, and after a tenth of the rows were updated."`
+	Crowd        bool    `help:"Also run the queries from 20 connections at once, beside 180 that ask little."`
+	TimePostgres bool    `help:"Ask Postgres even if the work directory has its answers."`
+	NativeCopy   bool    `default:"true" negatable:"" help:"Also time the first copy by a native subscription."`
 }
 
 func (s *querySuite) Validate() error {
@@ -42,9 +43,9 @@ type queryRun struct {
 // benchQuery is a query, with what the peers made of it on the present data.
 type benchQuery struct {
 	name, sql string
-	duckSQL   string // if it differs
+	dialects  map[string]string // by peer, where they differ
 	want      *answer.Answer
-	postgres  time.Duration
+	postgres  time.Duration // zero if the answer was kept
 }
 
 func (s *querySuite) of(w workload) func(context.Context, *lab) error {
@@ -60,11 +61,19 @@ func (r *queryRun) run(ctx context.Context, l *lab) (err error) {
 	if err != nil {
 		return err
 	}
+	peers := []peer{r.duck}
+	if r.clickHouse != "" {
+		other, err := l.startClickHouse(ctx, r.duck, r.served, r.clickHouse)
+		if err != nil {
+			return err
+		}
+		peers = append(peers, other)
+	}
 	steps := []func() error{
 		func() error { return r.readQueries(ctx) },
-		func() error { return r.askPostgres(ctx) },
+		func() error { return r.askPostgres(ctx, l, nil) },
 		func() error { return r.firstCopy(ctx, replica) },
-		func() error { return r.measure(ctx, "after the copy") },
+		func() error { return r.measure(ctx, "after the copy", peers...) },
 		func() error { return r.serve(ctx, replica) },
 	}
 	if r.Crowd {
@@ -72,10 +81,12 @@ func (r *queryRun) run(ctx context.Context, l *lab) (err error) {
 	}
 	if r.Changes {
 		steps = append(steps,
-			func() error { return r.change(ctx) },
-			func() error { return r.measure(ctx, "with changes in the delta trees") },
+			func() error { return r.change(ctx, l) },
+			func() error { return r.measure(ctx, "with changes in the delta trees", r.duck) },
 			func() error { return execute(ctx, r.replica, "CALL pilaster.mergeout()") },
-			func() error { return r.measure(ctx, "after mergeout") },
+			func() error { return r.measure(ctx, "after mergeout", r.duck) },
+			func() error { return r.churn(ctx) },
+			func() error { return r.measure(ctx, "just after a tenth of the rows were updated", r.duck) },
 		)
 	}
 	for _, step := range steps {
@@ -94,23 +105,6 @@ func (r *queryRun) readQueries(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-// askPostgres gets the right answers. Postgres is slow enough that it gets only one timed run.
-func (r *queryRun) askPostgres(ctx context.Context) error {
-	progress("querying Postgres")
-	for i := range r.queries {
-		q := &r.queries[i]
-		var err error
-		q.postgres, err = warmTime(1, func() (err error) {
-			q.want, err = fetchRows(ctx, r.postgres, q.sql)
-			return err
-		})
-		if err != nil {
-			return fmt.Errorf("%s on Postgres: %w", q.name, err)
-		}
-	}
-	return nil
 }
 
 func (r *queryRun) firstCopy(ctx context.Context, replica *pilaster) error {
@@ -167,7 +161,7 @@ func (r *queryRun) printSizes(ctx context.Context, replica *pilaster) error {
 }
 
 // change writes to all three engines, and lets the peers settle.
-func (r *queryRun) change(ctx context.Context) error {
+func (r *queryRun) change(ctx context.Context, l *lab) error {
 	progress("inserting, updating and deleting")
 	if err := r.duck.execute(ctx, append(r.changes, "CHECKPOINT")...); err != nil {
 		return err
@@ -175,86 +169,19 @@ func (r *queryRun) change(ctx context.Context) error {
 	if err := execute(ctx, r.postgres, append(r.changes, "VACUUM ANALYZE", "CHECKPOINT")...); err != nil {
 		return err
 	}
-	if err := r.askPostgres(ctx); err != nil {
+	if err := r.askPostgres(ctx, l, r.changes); err != nil {
 		return err
 	}
 	return catchUp(ctx, r.replica)
 }
 
-// measure times each query on Pilaster and DuckDB in turn, so that both meet the same noise.
-func (r *queryRun) measure(ctx context.Context, state string) error {
-	progress("querying Pilaster and DuckDB %s", state)
-	rows := [][]string{{"Query", "Pilaster ms", "DuckDB ms", "Postgres ms", "Pilaster / DuckDB", "Pilaster / Postgres", "Answer"}}
-	row := func(name string, ours, duck, postgres time.Duration, verdict string) []string {
-		return []string{name, milliseconds(ours), milliseconds(duck), milliseconds(postgres), ratio(ours, duck), ratio(ours, postgres), verdict}
-	}
-	var allOurs, allDuck, allPostgres []time.Duration
-	for _, q := range r.queries {
-		duck, err := r.timeDuckDB(ctx, q)
-		if err != nil {
-			return fmt.Errorf("%s on DuckDB: %w", q.name, err)
-		}
-		ours, err := r.timePilaster(ctx, q)
-		if err != nil {
-			r.wrong = append(r.wrong, fmt.Errorf("%s %s: %w", q.name, state, err))
-			rows = append(rows, []string{q.name, "", milliseconds(duck), milliseconds(q.postgres), "", "", "WRONG"})
-			continue
-		}
-		rows = append(rows, row(q.name, ours, duck, q.postgres, "equal"))
-		allOurs, allDuck, allPostgres = append(allOurs, ours), append(allDuck, duck), append(allPostgres, q.postgres)
-	}
-	if len(allOurs) > 0 {
-		rows = append(rows, row("Geometric mean", geometricMean(allOurs), geometricMean(allDuck), geometricMean(allPostgres),
-			fmt.Sprintf("%d of %d", len(allOurs), len(r.queries))))
-	}
-	printTable(fmt.Sprintf("%s SF%g: %s", r.title, r.scale, state), rows...)
-	return nil
-}
-
-// timeDuckDB checks only the number of rows, as DuckDB's result types are not Postgres's.
-func (r *queryRun) timeDuckDB(ctx context.Context, q benchQuery) (time.Duration, error) {
-	return warmTime(r.Runs, func() error {
-		n, err := r.duck.countRows(ctx, cmp.Or(q.duckSQL, q.sql))
-		if err == nil && n != len(q.want.Rows) {
-			return fmt.Errorf("got %d rows, want %d", n, len(q.want.Rows))
-		}
-		return err
-	})
-}
-
-// timePilaster checks the answer of every run, once the clock has stopped.
-func (r *queryRun) timePilaster(ctx context.Context, q benchQuery) (time.Duration, error) {
-	var answers []*answer.Answer
-	elapsed, err := warmTime(r.Runs, func() error {
-		got, err := fetchRows(ctx, r.replica, q.sql)
-		answers = append(answers, got)
-		return err
-	})
-	for _, got := range answers {
-		if err == nil {
-			err = answer.Compare(q.sql, q.want, got)
+// churn gives a random tenth of each table's rows a new version. The values stay, so the answers do, and the peers stay quiet.
+func (r *queryRun) churn(ctx context.Context) error {
+	progress("updating a tenth of the rows")
+	for table, key := range r.keys {
+		if err := execute(ctx, r.postgres, fmt.Sprintf("UPDATE %s SET (%s) = ROW(%[2]s) WHERE random() < 0.1", table, key)); err != nil {
+			return err
 		}
 	}
-	return elapsed, err
-}
-
-// warmTime is the median time of some runs that follow an untimed one.
-func warmTime(runs int, work func() error) (time.Duration, error) {
-	times := make([]time.Duration, 1+runs)
-	for i := range times {
-		var err error
-		if times[i], err = timed(work); err != nil {
-			return 0, err
-		}
-	}
-	return percentile(times[1:], 0.5), nil
-}
-
-// fetchRows is answer.Fetch for a query that must succeed.
-func fetchRows(ctx context.Context, conn *pgx.Conn, sql string) (*answer.Answer, error) {
-	a, err := answer.Fetch(ctx, conn, sql)
-	if err == nil && a.Error != nil {
-		return nil, a.Error
-	}
-	return a, err
+	return errors.Join(execute(ctx, r.postgres, "VACUUM ANALYZE", "CHECKPOINT"), catchUp(ctx, r.replica))
 }

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// askPostgres gets the right answers for a state of the data. Postgres is slow enough that it gets only one timed
+// run, and none if the work directory has the answer from an earlier one.
+func (r *queryRun) askPostgres(ctx context.Context, l *lab, applied []string) error {
+	progress("querying Postgres")
+	dir := filepath.Join(l.dir, "answers")
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	for i := range r.queries {
+		q := &r.queries[i]
+		path := filepath.Join(dir, fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, r.generate(r.scale), applied, q.sql))))
+		q.want, q.postgres = nil, 0
+		if kept, err := os.ReadFile(path); err == nil && !r.TimePostgres && gob.NewDecoder(bytes.NewReader(kept)).Decode(&q.want) == nil {
+			continue
+		}
+		ask := func() (err error) {
+			q.want, err = fetchRows(ctx, r.postgres, q.sql)
+			return err
+		}
+		var err error
+		if q.postgres, err = timed(ask); err == nil && q.postgres < 2*time.Second { // else a cold start hardly counts
+			q.postgres, err = timed(ask)
+		}
+		if err != nil {
+			return fmt.Errorf("%s on Postgres: %w", q.name, err)
+		}
+		var encoded bytes.Buffer
+		if err := errors.Join(gob.NewEncoder(&encoded).Encode(q.want), os.WriteFile(path, encoded.Bytes(), 0o644)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
