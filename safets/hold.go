@@ -36,15 +36,16 @@ func (c *Clock) holdPending(last *pinnedVersion, next Version) map[catalog.Table
 	}
 	held, fresh := map[catalog.TableID]*hold{}, &hold{since: time.Now(), version: last}
 	needed, long := false, false
+	moved := sync.OnceValue(func() map[catalog.TableID]bool { return movedTables(last.Catalog, next.Catalog) })
 	for table := range next.Catalog.All() {
-		// A table that was not there is held too: its name, or its parent, meant other rows then.
+		// A table that could not be read before is held too: its name, or its parent, meant other rows then.
 		switch before := last.Catalog.Table(table.ID); {
 		case !table.Pending():
-		case before != nil && before.Pending():
+		case before != nil && before.Pending() && !moved()[table.ID]:
 			if h := last.held[table.ID]; h != nil {
 				held[table.ID] = h
 			}
-		case before == nil || before.Readable():
+		default:
 			held[table.ID], needed, long = fresh, true, long || table.State == catalog.Copying
 		}
 	}
@@ -57,6 +58,34 @@ func (c *Clock) holdPending(last *pinnedVersion, next Version) map[catalog.Table
 		c.holds = append(c.holds, fresh)
 	}
 	return held
+}
+
+// movedTables returns the tables whose rows a query reaches by a new name: their own, or an ancestor's.
+func movedTables(before, after *catalog.Catalog) map[catalog.TableID]bool {
+	moved := map[catalog.TableID]bool{}
+	var mark func(id catalog.TableID)
+	mark = func(id catalog.TableID) {
+		if table := after.Table(id); table != nil && !moved[id] {
+			moved[id] = true
+			for _, child := range table.Children {
+				mark(child)
+			}
+		}
+	}
+	for table := range after.All() {
+		switch was := before.Table(table.ID); {
+		case was == table:
+		case was == nil || was.Schema != table.Schema || was.Name != table.Name:
+			mark(table.ID)
+		default:
+			for _, child := range table.Children {
+				if !slices.Contains(was.Children, child) {
+					mark(child)
+				}
+			}
+		}
+	}
+	return moved
 }
 
 // ReleaseHolds lets go of the versions that no pending table leads to, or that are older than maxAge.
@@ -106,27 +135,42 @@ func (s *Snapshot) Before(table catalog.TableID, maxAge time.Duration) (*Snapsho
 // Withheld returns the pending table that has been so for longest, of those whose rows an
 // earlier snapshot, no older than maxAge, can read. It is nil if there is none.
 func (s *Snapshot) Withheld(maxAge time.Duration) (table *catalog.Table) {
-	oldest := time.Now()
+	var oldest time.Time
 	for id, h := range s.version.held {
-		h.mu.Lock()
-		if h.version != nil && time.Since(h.since) < maxAge && !h.since.After(oldest) && s.hadRows(h.version.Catalog, id) {
+		if (table == nil || h.since.Before(oldest)) && h.hadRows(s.Catalog(), id, maxAge) {
 			table, oldest = s.Catalog().Table(id), h.since
 		}
-		h.mu.Unlock()
 	}
 	return table
 }
 
-// hadRows reports whether an earlier catalog has the table, another of its name, or a parent of it.
-func (s *Snapshot) hadRows(earlier *catalog.Catalog, id catalog.TableID) bool {
-	table := s.Catalog().Table(id)
-	if earlier.Table(id) != nil || earlier.Lookup(table.Schema, table.Name) != nil {
-		return true
+// hadRows reports whether the held version, or one that it leads to, can read in place of a table of a later catalog.
+func (h *hold) hadRows(later *catalog.Catalog, id catalog.TableID, maxAge time.Duration) bool {
+	if h == nil || time.Since(h.since) >= maxAge {
+		return false
 	}
-	for parent := range s.Catalog().All() {
-		if slices.Contains(parent.Children, id) && earlier.Table(parent.ID) != nil {
-			return true
+	h.mu.Lock()
+	v := h.version
+	h.mu.Unlock()
+	if v == nil {
+		return false
+	}
+	return slices.ContainsFunc(lineage(later, id), func(table *catalog.Table) bool {
+		return slices.ContainsFunc([]*catalog.Table{v.Catalog.Table(table.ID), v.Catalog.Lookup(table.Schema, table.Name)}, func(was *catalog.Table) bool {
+			return was != nil && (was.Readable() || v.held[was.ID].hadRows(v.Catalog, was.ID, maxAge))
+		})
+	})
+}
+
+// lineage returns a table and its ancestors.
+func lineage(c *catalog.Catalog, id catalog.TableID) []*catalog.Table {
+	line := []*catalog.Table{c.Table(id)}
+	for i := 0; i < len(line); i++ {
+		for parent := range c.All() {
+			if slices.Contains(parent.Children, line[i].ID) && !slices.Contains(line, parent) {
+				line = append(line, parent)
+			}
 		}
 	}
-	return false
+	return line
 }

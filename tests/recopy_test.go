@@ -174,3 +174,38 @@ func TestDamagedTableHealsItself(t *testing.T) {
 		}
 	}
 }
+
+// The table that a migration puts in place was there before, and not readable.
+func TestSwappingInOrAttachingAPreparedTableIsNoOutage(t *testing.T) {
+	const (
+		fill = "; INSERT INTO spare VALUES (11, 1)"
+		swap = "ALTER TABLE sales RENAME TO old; ALTER TABLE spare RENAME TO sales"
+		join = "ALTER TABLE sales ATTACH PARTITION spare DEFAULT"
+	)
+	for name, steps := range map[string][2]string{
+		"swapped in with its key":  {"CREATE TABLE spare (LIKE sales)" + fill, "ALTER TABLE spare ADD PRIMARY KEY (id); " + swap},
+		"attached with its key":    {"CREATE TABLE spare (LIKE sales)" + fill, join},
+		"swapped in during a copy": {"CREATE TABLE spare (LIKE sales INCLUDING ALL)" + fill, swap},
+		"attached during a copy":   {"CREATE TABLE spare (LIKE sales INCLUDING ALL)" + fill, join},
+	} {
+		t.Run(name, func(t *testing.T) {
+			pair := harness.NewPair(t, `CREATE TABLE sales (id int PRIMARY KEY, amount int) PARTITION BY RANGE (id);
+				CREATE TABLE low PARTITION OF sales FOR VALUES FROM (0) TO (10); CREATE TABLE scratch (n int)`)
+			safe, blocker := listen(t, pair), pgtest.Connect(t, pair.SourceURL)
+			pgtest.Exec(t, blocker, "BEGIN; INSERT INTO scratch VALUES (1)")
+			pair.Write(t, steps[0])
+			pair.Compare(t, "TABLE low")
+			pair.Write(t, "INSERT INTO sales VALUES (1, 5)")
+			pair.Compare(t, "TABLE low")
+			pair.Compare(t, "TABLE low") // this look at the catalog vouches for the row
+			pair.Write(t, steps[1])
+			pair.Compare(t, "TABLE low")
+			safe.expect(t, "SELECT sum(amount) FROM sales", 5, "all tables are read as they were")
+			pgtest.Exec(t, safe.Conn, "BEGIN")
+			safe.expect(t, "SELECT sum(amount) FROM low", 5, "all tables are read as they were")
+			safe.expect(t, "SELECT sum(amount) FROM sales", 5, "")
+			pgtest.Exec(t, blocker, "COMMIT")
+			pair.Compare(t, "TABLE sales")
+		})
+	}
+}
