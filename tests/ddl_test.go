@@ -71,6 +71,12 @@ var migrations = []migration{
 	{"label renamed and back", true, []string{"ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'; " + touch + "; ALTER TYPE mood RENAME VALUE 'blue' TO 'sad'"}},
 	{"new label renamed", true, []string{"ALTER TYPE mood ADD VALUE 'x'", "UPDATE t SET ms = '{x}' WHERE id = 1; ALTER TYPE mood RENAME VALUE 'x' TO 'y'"}},
 	{"wider composite", true, []string{"ALTER TYPE pair ADD ATTRIBUTE c int"}},
+	{"composite changed under a new column", true, []string{"CREATE TYPE duo AS (a int, b int); ALTER TABLE t ADD d duo", "UPDATE t SET d = (1, 2)",
+		"ALTER TYPE duo DROP ATTRIBUTE b, ADD ATTRIBUTE c int"}},
+	{"composite widened under a new column", true, []string{"CREATE TYPE duo AS (a int, b int); ALTER TABLE t ADD d duo", "UPDATE t SET d = (1, 2)",
+		"ALTER TYPE duo ADD ATTRIBUTE c int"}},
+	{"label replaced under a new column", true, []string{"CREATE TYPE size AS ENUM ('big'); ALTER TABLE t ADD s size", "UPDATE t SET s = 'big'",
+		"ALTER TYPE size RENAME VALUE 'big' TO 'was big'; ALTER TYPE size ADD VALUE 'big'"}},
 	{"out of the publication for a while", true, []string{`DO $$ DECLARE name text := (SELECT pubname FROM pg_publication); BEGIN
 		EXECUTE format('ALTER PUBLICATION %I DROP TABLE t', name); DELETE FROM t WHERE id < 9; EXECUTE format('ALTER PUBLICATION %I ADD TABLE t', name); END $$`}},
 	{"key lost and found", true, []string{"ALTER TABLE t DROP CONSTRAINT t_pkey; INSERT INTO t (id, code) VALUES (1, 0); ALTER TABLE t REPLICA IDENTITY FULL", touch}},

@@ -13,7 +13,7 @@ WITH RECURSIVE relations AS (
     SELECT attrelid, json_agg(json_build_object(
         'ID', attnum, 'Name', attname, 'Type', atttypid::int8, 'Mod', atttypmod,
         'TypeName', format_type(atttypid, atttypmod), 'Collation', attcollation::int8,
-        'Generated', attgenerated, 'Writer', writer::text::int8, 'Missing', missing,
+        'Generated', attgenerated, 'Writer', writer::text::int8, 'Age', age(writer), 'Missing', missing,
         'Default', (SELECT oid::int8 FROM pg_attrdef WHERE adrelid = attrelid AND adnum = attnum),
         'NotNull', attnotnull AND (attrelid, attnum) NOT IN (
             SELECT conrelid, conkey[1] FROM pg_constraint WHERE contype = 'n' AND NOT convalidated AND conrelid <> 0)
@@ -87,6 +87,8 @@ SELECT json_build_object(
         ) ORDER BY attnum) FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped),
         'Labels', (SELECT json_agg(json_build_object('OID', e.oid::int8, 'Text', enumlabel, 'Writer', e.xmin::text::int8) ORDER BY enumsortorder)
             FROM pg_enum e WHERE enumtypid = t.oid),
+        'Ages', ARRAY(SELECT age(xmin) FROM pg_enum WHERE enumtypid = t.oid
+            UNION ALL SELECT age(xmin) FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0),
         'Parts', ARRAY(SELECT rngsubtype::int8 FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid))
             || ARRAY(SELECT atttypid::int8 FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 ORDER BY attnum)
     )) FROM used_types JOIN pg_type t USING (oid)),

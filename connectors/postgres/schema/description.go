@@ -123,6 +123,7 @@ type column struct {
 	NotNull   bool
 	Generated string  // attgenerated
 	Writer    uint32  // the transaction that last changed its definition
+	Age       int32   // of that transaction, in transactions
 	Default   uint32  // the OID of its default, or 0
 	Missing   *string // its value in older rows, unless that is NULL or the table has been rewritten
 }

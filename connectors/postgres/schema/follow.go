@@ -31,7 +31,7 @@ func (s *Schema) Follow(known *catalog.Table) capture.Change {
 		if len(known.Key) == 0 {
 			next.Key = nil // whole rows go on naming them
 		}
-		if reason := cmp.Or(r.lostChanges(before), r.keepColumns(known, before, &next), r.otherKey(known, before)); reason != "" {
+		if reason := cmp.Or(r.lostChanges(before), s.keepColumns(r, known, before, &next), r.otherKey(known, before)); reason != "" {
 			return capture.Change{Reason: reason}
 		}
 	}
@@ -82,14 +82,18 @@ func (r *Relation) otherKey(known *catalog.Table, before state) string {
 }
 
 // keepColumns gives next's columns their values in older rows, or says why those rows are no longer right.
-func (r *Relation) keepColumns(known *catalog.Table, before state, next *catalog.Table) string {
+func (s *Schema) keepColumns(r *Relation, known *catalog.Table, before state, next *catalog.Table) string {
 	rewritten := before.File != r.File
 	next.Columns = slices.Clone(next.Columns)
 	for i := range next.Columns {
 		is, to := &next.Columns[i], r.state.Columns[i]
 		old := ordinalOf(known, is.ID)
 		if old < 0 {
-			if is.Missing = r.missing(is); rewritten || is.ID <= before.Attributes || is.Missing == nil {
+			declared := r.Columns[slices.IndexFunc(r.Columns, func(c column) bool { return c.ID == is.ID })]
+			if s.mayBeRespelled(declared.Type, declared.Age) {
+				return fmt.Sprintf("column %q was added, and then its type %s changed", is.Name, is.Type)
+			}
+			if is.Missing = missing(is.Type, declared.Missing); rewritten || is.ID <= before.Attributes || is.Missing == nil {
 				return fmt.Sprintf("column %q was added, with values that only the source has", is.Name)
 			}
 			continue
@@ -114,13 +118,12 @@ func (r *Relation) keepColumns(known *catalog.Table, before state, next *catalog
 func isVarying(t types.Type) bool { return t.OID == types.TextOID || t.OID == types.VarcharOID }
 
 // missing returns the value that a column got in the rows that were there when it was added, or nil if that cannot be read.
-func (r *Relation) missing(added *catalog.Column) *types.Value {
-	text := r.Columns[slices.IndexFunc(r.Columns, func(c column) bool { return c.ID == added.ID })].Missing
+func missing(t types.Type, text *string) *types.Value {
 	if text == nil {
 		return new(types.Null)
 	}
-	v := vector.New(added.Type.Class())
-	if v.AppendText(added.Type, []byte(*text), types.DefaultFormat) != nil {
+	v := vector.New(t.Class())
+	if v.AppendText(t, []byte(*text), types.DefaultFormat) != nil {
 		return nil
 	}
 	return new(v.Value(0))

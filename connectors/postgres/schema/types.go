@@ -2,6 +2,7 @@ package schema
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"pilaster/internal/types"
@@ -21,6 +22,7 @@ type typeEntry struct {
 		OID, Writer uint32
 		Text        string
 	}
+	Ages  []int32     // of the last change to each label or field
 	Parts []types.OID // a range's bound, or a composite's fields, in which a dropped one is 0
 }
 
@@ -82,8 +84,29 @@ func (d *description) spelling(facts []string, oid types.OID) []string {
 	if entry.Category == "C" && entry.Base == 0 {
 		facts = append(facts, fmt.Sprint(oid, entry.Parts))
 	}
-	for _, part := range append([]types.OID{entry.Base, entry.Element}, entry.Parts...) {
+	for _, part := range entry.parts() {
 		facts = d.spelling(facts, part)
 	}
 	return facts
 }
+
+// mayBeRespelled reports whether the text of a type's values may have come to mean something else
+// since a transaction of the given age. For an enum it takes two changes to give one label another's
+// text, and the stream refuses a text that is no label's.
+func (d *description) mayBeRespelled(oid types.OID, age int32) bool {
+	entry := d.Types[oid]
+	if entry == nil {
+		return false
+	}
+	changes := 0
+	for _, changed := range entry.Ages {
+		if 0 <= changed && changed < age {
+			changes++
+		}
+	}
+	return changes > 1 || changes > 0 && entry.Labels == nil ||
+		slices.ContainsFunc(entry.parts(), func(part types.OID) bool { return d.mayBeRespelled(part, age) })
+}
+
+// parts returns the types that values of this one are made of, and zeros.
+func (t *typeEntry) parts() []types.OID { return append([]types.OID{t.Base, t.Element}, t.Parts...) }

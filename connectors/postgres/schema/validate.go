@@ -25,8 +25,8 @@ func (d *description) validate() error {
 		}
 		t := d.Types[oid]
 		sound[oid] = false
-		sound[oid] = oid != 0 && t != nil && t.Category != "" && checkPart(t.Base) && checkPart(t.Element) && checkColumns(t.Fields) &&
-			!slices.ContainsFunc(t.Parts, func(part types.OID) bool { return !checkPart(part) })
+		sound[oid] = oid != 0 && t != nil && t.Category != "" && checkColumns(t.Fields) &&
+			!slices.ContainsFunc(t.parts(), func(part types.OID) bool { return !checkPart(part) })
 		return sound[oid]
 	}
 	parents := map[catalog.TableID]catalog.TableID{}
