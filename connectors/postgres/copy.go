@@ -104,7 +104,7 @@ func (sn *snapshot) withTable(ctx context.Context, table *catalog.Table, step fu
 	case bad || hasCode(err, insufficientPrivilege):
 		refusal := &capture.Refusal{Reason: "the source cannot give its rows: " + report.Message}
 		if bad && !strings.HasPrefix(report.Code, internalErrors) { // a damaged page does not reach the stream
-			refusal.Remedy = "change or delete the row that has this value."
+			refusal.Remedy = "mend that, or delete the row that has the value."
 			sn.source.unsendable.Store(table.ID, refusal)
 		}
 		return refusal

@@ -11,17 +11,20 @@ import (
 )
 
 // A source can hold a value that it cannot send: text with no form in UTF-8, a row that prints
-// as more than 1 GB. In the stream, that fails at the same place for ever, and
+// as more than 1 GB, a type whose library is gone. In the stream, that fails at the same place for ever, and
 // the error names no table. So every table is copied again. A copy that meets such a value stops
 // its table, which then leaves the publication, so that it cannot hold up the others again.
 
 const internalErrors = "XX"
 
-// unsendable returns the source's report if err is a data exception, an exceeded limit or an
-// internal error.
+// lastingClasses are the SQLSTATE classes that come from a table and not from the moment: a missing
+// feature, a data exception, a failed routine, an exceeded limit, a missing file, an internal error.
+var lastingClasses = []string{"0A", "22", "2F", "38", "39", "P0", "54", "58", internalErrors}
+
+// unsendable returns the source's report if err is of one of those.
 func unsendable(err error) (*pgconn.PgError, bool) {
 	report, ok := errors.AsType[*pgconn.PgError](err)
-	return report, ok && slices.ContainsFunc([]string{"22", "54", internalErrors}, func(class string) bool { return strings.HasPrefix(report.Code, class) })
+	return report, ok && slices.ContainsFunc(lastingClasses, func(class string) bool { return strings.HasPrefix(report.Code, class) })
 }
 
 // impassable turns an error that the stream would meet again into capture.ErrLost.

@@ -29,3 +29,15 @@ func TestValueThatCannotBeSentStopsOnlyItsTable(t *testing.T) {
 	r.exec("UPDATE bad SET n = 0")
 	r.equal("t", "bad")
 }
+
+func TestTypeWhoseLibraryIsGoneStopsOnlyItsTable(t *testing.T) {
+	r := follow(t, oneTable+`CREATE TYPE odd;
+		CREATE FUNCTION odd_in(cstring) RETURNS odd LANGUAGE internal STRICT AS 'int4in';
+		CREATE FUNCTION odd_out(odd) RETURNS cstring LANGUAGE internal STRICT AS 'int4out';
+		CREATE TYPE odd (INPUT = odd_in, OUTPUT = odd_out, LIKE = int4);
+		CREATE TABLE bad (id int PRIMARY KEY, value odd); INSERT INTO bad VALUES (1, '1')`)
+	r.exec("UPDATE pg_proc SET prolang = 13, probin = '$libdir/gone' WHERE proname = 'odd_out'", "UPDATE bad SET id = 2", "UPDATE t SET n = 2")
+	r.awaitLog("taken out of the publication")
+	r.idle("bad", catalog.Stopped, "gone")
+	r.equal("t")
+}
