@@ -104,8 +104,9 @@ func (d *directory) find(ctx context.Context, server *postgres.Server) (postgres
 func (r *Replica) requireAll() error {
 	for _, attachment := range r.dir.roster.Postgres {
 		if !slices.ContainsFunc(r.members, func(m *member) bool { return m.attachment.Name == attachment.Name }) {
-			return fmt.Errorf("data directory %s was made from another source, %s (system %d, database OID %d): give that source, detach it, or choose another directory with --data",
-				r.dir.path, attachment.Origin, attachment.System, attachment.DatabaseOID)
+			return fmt.Errorf("data directory %s was made from another source, %s (system %d, database OID %d): "+
+				"give that source, choose another directory with --data, or remove it with pilaster detach SOURCE --slot %s",
+				r.dir.path, attachment.Origin, attachment.System, attachment.DatabaseOID, attachment.Name)
 		}
 	}
 	return nil
@@ -151,6 +152,10 @@ func Detach(ctx context.Context, path, url, name string) (string, error) {
 	attachment, known, err := dir.find(ctx, server)
 	if err != nil {
 		return "", err
+	}
+	// Where another database has taken the source's place, only the slot's name says that this is meant.
+	if i := slices.IndexFunc(dir.roster.Postgres, func(a postgres.Attachment) bool { return a.Name == name && server.Replaces(a) }); i >= 0 {
+		attachment, known = dir.roster.Postgres[i], true
 	}
 	if known = known && (name == "" || name == attachment.Name); !known {
 		if attachment, err = stray(ctx, server, path, name); err != nil {

@@ -5,9 +5,11 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"pilaster/internal/pgtest"
 	"pilaster/tests/harness"
@@ -119,4 +121,39 @@ func TestAdministratorsPublicationNeedsOnlyAReader(t *testing.T) {
 	if left := footprint(t, source); !strings.HasPrefix(left, "slots {},") || strings.Contains(left, "publications {}") {
 		t.Errorf("the source has %s", left)
 	}
+}
+
+// An upgrade by pg_dump or pg_upgrade gives the source another identity, and its tables other OIDs.
+func TestSourceThatWasRestoredFromADumpIsCopiedAgain(t *testing.T) {
+	pair := harness.NewPair(t, oneTable)
+	server, name, file := pgtest.Shared(t), launch.DatabaseOf(pair.SourceURL), filepath.Join(t.TempDir(), "dump")
+	harness.Check(t, exec.Command(server.Program("pg_dump"), "-Fc", "-f", file, pair.SourceURL).Run())
+	restore := func(flags ...string) {
+		harness.Check(t, pair.Process.Shutdown())
+		admin := pgtest.Connect(t, server.URL("postgres"))
+		for ctx := harness.Patience(t); ctx.Err() == nil; time.Sleep(10 * time.Millisecond) { // until the slot is free
+			if _, err := admin.Exec(ctx, "DROP DATABASE "+name+" (FORCE)"); err == nil {
+				break
+			}
+		}
+		pgtest.Exec(t, admin, "CREATE DATABASE "+name)
+		harness.Check(t, exec.Command(server.Program("pg_restore"), append(flags, "-d", pair.SourceURL, file)...).Run())
+		pair.Source = pgtest.Connect(t, pair.SourceURL)
+	}
+	pair.Write(t, "INSERT INTO t VALUES (2)")
+	pair.CompareTables(t)
+	slot := pgtest.Value[string](t, pair.Replica, "SELECT slot FROM pilaster.sources")
+	restore()
+	pair.Start(t)
+	pair.Write(t, "INSERT INTO t VALUES (3)")
+	pair.CompareTables(t)
+
+	// Without the publication nothing shows that it is the same, and the refusal gives a way out.
+	restore("--no-publications")
+	refusal(t, "--slot "+slot, pair.SourceURL, pair.Dir)
+	if status, output := harness.Command(t, "detach", pair.SourceURL, "--data", pair.Dir, "--slot", slot); status != 0 {
+		t.Fatal(output)
+	}
+	pair.Start(t)
+	pair.CompareTables(t)
 }

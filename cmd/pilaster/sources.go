@@ -72,7 +72,7 @@ func (c *checkCommand) Run(in *invocation) error {
 type detachCommand struct {
 	Source string `arg:"" help:"The source's URL."`
 	dataFlag
-	Slot string `placeholder:"NAME" env:"-" help:"Detach the replica with this slot, whose data directory is lost."`
+	Slot string `placeholder:"NAME" env:"-" help:"Detach the replica with this slot, whose data directory is lost or whose source was replaced."`
 }
 
 // Run detaches a replica that is not running.

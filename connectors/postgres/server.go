@@ -191,14 +191,19 @@ func (s *Server) NewAttachment() Attachment {
 	return Attachment{Origin: s.origin, Name: "pilaster" + randomSuffix(), Monetary: s.Settings["lc_monetary"]}
 }
 
-// Recognizes reports whether this is the database of an attachment. A restored backup shares
-// the identifiers of its original, so one at a new address must also have the publication.
+// Replaces reports whether the database has the address and the name that an attachment's had.
+func (s *Server) Replaces(a Attachment) bool {
+	return a.Address == s.origin.Address && a.Database == s.origin.Database
+}
+
+// Recognizes reports whether this is the database of an attachment. A copy of the files keeps the
+// identifiers, and an upgrade or a restored dump keeps the place. Either alone needs the publication too.
 func (s *Server) Recognizes(ctx context.Context, a Attachment) (bool, error) {
-	if a.System != s.origin.System || a.DatabaseOID != s.origin.DatabaseOID {
-		return false, nil
-	}
-	if a.Address == s.origin.Address {
+	switch identical := a.System == s.origin.System && a.DatabaseOID == s.origin.DatabaseOID; {
+	case identical && a.Address == s.origin.Address:
 		return true, nil
+	case !identical && !s.Replaces(a):
+		return false, nil
 	}
 	conn, err := s.connectPlainly(ctx)
 	if err != nil {
