@@ -27,6 +27,10 @@ const (
 
 // copyOnline copies tables while the others stream. It reports each one's outcome to the copier, unless it fails.
 func (f *Follower) copyOnline(ctx context.Context, ids []catalog.TableID) error {
+	ids, err := f.placeVacant(ctx, ids)
+	if err != nil || len(ids) == 0 {
+		return err
+	}
 	r, err := f.beginRound(ctx, ids, false)
 	if err != nil {
 		return err
@@ -35,7 +39,7 @@ func (f *Follower) copyOnline(ctx context.Context, ids []catalog.TableID) error 
 	if err := r.copyTables(ctx); err != nil {
 		return err
 	}
-	c := &chase{round: r, copies: r.listed(), changed: map[catalog.TableID]bool{}}
+	c := &chase{round: r, changed: map[catalog.TableID]bool{}}
 	c.position.Store(new(r.snapshot.Position()))
 	defer func() { c.reading.stop() }()
 	for lap, done := 1, false; !done; lap++ {
@@ -56,14 +60,12 @@ func (f *Follower) copyOnline(ctx context.Context, ids []catalog.TableID) error 
 			}
 		}
 	}
-	r.logEnd()
 	return nil
 }
 
 // chase brings copied tables from their snapshot to where the stream is.
 type chase struct {
 	*round
-	copies   []*tableCopy
 	position atomic.Pointer[Position] // the tables have all before it
 
 	feed    *Feed
@@ -80,8 +82,8 @@ func (c *chase) reaches(target Position) bool {
 	return c.follower.source.Reaches(c.at(), target) || len(c.intact()) == 0
 }
 
-func (c *chase) intact() (tables []*catalog.Table) {
-	for _, t := range c.copies {
+func (r *round) intact() (tables []*catalog.Table) {
+	for _, t := range r.copies {
 		if t.failure() == nil {
 			tables = append(tables, t.table)
 		}
@@ -139,18 +141,12 @@ func (c *chase) applyDue(ctx context.Context) error {
 // finish holds up the stream, and puts the tables in place if they can be brought as far in a moment.
 func (c *chase) finish(ctx context.Context) (done bool, err error) {
 	f := c.follower
-	f.reviewing.Lock()
-	defer f.reviewing.Unlock()
-	f.writing.Lock()
-	defer f.writing.Unlock()
-	target := f.position()
+	feed, release := f.holdStream()
+	defer release()
+	target, deadline := f.position(), time.After(maxPause)
 	if target == nil {
 		return false, nil
 	}
-	// The connector stands still too, so that it can take up the tables where it is.
-	feed, deadline := f.feed, time.After(maxPause)
-	feed.mu.Lock()
-	defer feed.mu.Unlock()
 	for _, target := range []Position{target, feed.fed} {
 		if target == nil {
 			continue
@@ -166,24 +162,44 @@ func (c *chase) finish(ctx context.Context) (done bool, err error) {
 			return false, err
 		}
 	}
-	for _, t := range c.copies {
+	return true, c.place(ctx, feed, c.at(), c.at())
+}
+
+// holdStream stops reviews and the stream. The connector stands still too, so that it can take up tables where it is.
+func (f *Follower) holdStream() (feed *Feed, release func()) {
+	f.reviewing.Lock()
+	f.writing.Lock()
+	feed = f.feed
+	feed.mu.Lock()
+	return feed, func() {
+		feed.mu.Unlock()
+		f.writing.Unlock()
+		f.reviewing.Unlock()
+	}
+}
+
+// place hands the round's tables to a stream that is held. They have the changes before copied, and can be read from ahead on.
+func (r *round) place(ctx context.Context, feed *Feed, copied, ahead Position) error {
+	f := r.follower
+	for _, t := range r.copies {
 		table := *t.table
-		table.Copied, table.Ahead = slices.Clone(c.at()), slices.Clone(c.at())
+		table.Copied, table.Ahead = slices.Clone(copied), slices.Clone(ahead)
 		f.mu.Lock()
 		t.table = &table
 		f.mu.Unlock()
 	}
-	if err := c.settle(ctx, c.copies, catalog.Edit{}, nil); err != nil {
-		return false, Fatal(err)
+	if err := r.settle(ctx, r.copies, catalog.Edit{}, nil); err != nil {
+		return Fatal(err)
 	}
 	var placed catalog.Edit
-	for _, table := range c.intact() {
+	for _, table := range r.intact() {
 		if table = f.sink.Catalog().Table(table.ID); table != nil {
 			placed.Put = append(placed.Put, table)
 		}
 	}
 	feed.catalog.Store(feed.Catalog().Apply(placed))
-	return true, nil
+	r.logEnd()
+	return nil
 }
 
 // judge gives up the tables whose changes may have been sent under another definition than the snapshot's.

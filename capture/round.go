@@ -28,9 +28,7 @@ func (f *Follower) beginRound(ctx context.Context, ids []catalog.TableID, restar
 	}
 	for _, id := range ids {
 		if table := r.snapshot.Schema().Catalog().Table(id); table != nil && table.State != catalog.Excluded {
-			streaming := *table
-			streaming.State = catalog.Streaming
-			r.tables = append(r.tables, &streaming)
+			r.tables = append(r.tables, streaming(table))
 		}
 	}
 	if r.load, err = f.sink.BeginLoad(r.tables); err != nil {
@@ -41,6 +39,12 @@ func (f *Follower) beginRound(ctx context.Context, ids []catalog.TableID, restar
 	defer f.mu.Unlock()
 	f.rounds = append(f.rounds, r)
 	return r, nil
+}
+
+func streaming(table *catalog.Table) *catalog.Table {
+	after := *table
+	after.State = catalog.Streaming
+	return &after
 }
 
 func (r *round) close(used bool) {

@@ -19,9 +19,13 @@ type Source interface {
 	// Describe returns the source's metadata as it is now, which is known itself if that is
 	// still right. Calls come one at a time.
 	Describe(ctx context.Context, known *catalog.Metadata) (*catalog.Metadata, error)
-	// Snapshot adds the tables to the stream and fixes a moment at which to copy them. With
-	// restart, it first discards the old stream, and the new one begins at that moment.
+	// Publish adds the tables to the stream that is running.
+	Publish(ctx context.Context, tables []catalog.TableID) error
+	// Snapshot fixes a moment at which to copy published tables. With restart, it first discards
+	// the old stream, and a new one of these tables begins at that moment.
 	Snapshot(ctx context.Context, tables []catalog.TableID, restart bool) (Snapshot, error)
+	// Vacant returns those of the published tables that hold no rows. It waits for nothing on the source.
+	Vacant(ctx context.Context, tables []catalog.TableID) (Vacancy, error)
 	// Verify returns ErrLost unless the source can send every change after from.
 	Verify(ctx context.Context, from Position) error
 	// Stream feeds the changes after from, until it fails. It leaves out those that a table's copy had.
@@ -69,6 +73,12 @@ type Snapshot interface {
 	// Close releases the snapshot. If it restarted the stream and was not used, Close
 	// discards that stream, so that the source keeps no log for it.
 	Close(used bool)
+}
+
+// Vacancy is some tables that were empty at a moment between two positions.
+type Vacancy struct {
+	Tables        []*catalog.Table // as a copy would begin them
+	After, Before Position
 }
 
 // Part is a share of a table's rows.

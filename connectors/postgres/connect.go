@@ -90,7 +90,7 @@ func (s *Server) confirmOrigin(ctx context.Context, conn *pgconn.PgConn) error {
 	}
 	row := results[0].Rows[0]
 	if string(row[0]) != strconv.FormatInt(s.origin.System, 10) || string(row[1]) != fmt.Sprint(s.origin.DatabaseOID) {
-		return errors.New("it is no longer the database that was copied")
+		return errors.New("it is no longer the database that was copied: if it was upgraded or restored from a dump, restart Pilaster")
 	}
 	// A long query should end with its client. Some platforms lack the setting, and do without.
 	if err := conn.Exec(ctx, "SET client_connection_check_interval = '1s'").Close(); conn.IsClosed() {
@@ -142,9 +142,20 @@ func hangUp(conn *pgconn.PgConn) {
 
 // whileInUse repeats a step on a slot, which stays in use for a moment after its client has gone.
 func whileInUse(ctx context.Context, step func() error) error {
-	for delay := time.Millisecond; ; delay *= 2 {
-		err := step()
-		if !hasCode(err, objectInUse) || delay > 2*time.Second {
+	const patience = 4 * time.Second
+	began := time.Now()
+	return poll(ctx, patience/8, func() (bool, error) {
+		if err := step(); !hasCode(err, objectInUse) || time.Since(began) > patience {
+			return true, err
+		}
+		return false, nil
+	})
+}
+
+// poll repeats a step until it is done or fails, with pauses that grow to the longest.
+func poll(ctx context.Context, longest time.Duration, step func() (done bool, err error)) error {
+	for delay := 100 * time.Microsecond; ; delay = min(2*delay, longest) {
+		if done, err := step(); done || err != nil {
 			return err
 		}
 		select {

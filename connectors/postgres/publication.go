@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,11 +15,26 @@ import (
 // publishAtOnce bounds the locks that one statement takes.
 const publishAtOnce = 32
 
+// withoutWaiting makes the statement that is sent with it fail if it meets a lock.
+const withoutWaiting = "SET LOCAL lock_timeout = '5ms'; "
+
 // ownTrouble lists the failures that concern one table: it is locked, gone, or not ours.
 var ownTrouble = []string{lockNotAvailable, deadlockDetected, undefinedTable, undefinedSchema, insufficientPrivilege}
 
 func (s *Source) lostPublication() error {
 	return lost("publication %s was dropped", s.reading.Publication)
+}
+
+// Publish adds tables to the running stream.
+func (s *Source) Publish(ctx context.Context, tables []catalog.TableID) error {
+	// If the stream is lost, that must be found before its publication is made anew.
+	if now, err := s.standing(ctx); err != nil || !now.published {
+		return cmp.Or(err, s.lostPublication())
+	}
+	for _, id := range tables {
+		s.unsendable.Delete(id) // it may have been mended
+	}
+	return s.publish(ctx, tables)
 }
 
 // publish makes the publication, and adds those of the tables that are safe to add. A table
@@ -48,14 +64,13 @@ func (s *Source) publish(ctx context.Context, tables []catalog.TableID) error {
 		missing = append(missing, r)
 	}
 	for group := range slices.Chunk(missing, publishAtOnce) {
-		err := s.alterPublication(ctx, "ADD", group...)
-		for i := 0; err != nil && len(group) > 1 && i < len(group); i++ {
-			if err := s.alterPublication(ctx, "ADD", group[i]); err != nil && !hasCode(err, ownTrouble...) {
+		if len(group) > 1 && s.alterPublication(ctx, "ADD", group...) == nil {
+			continue
+		}
+		for _, r := range group {
+			if err := s.alterPublication(ctx, "ADD", r); err != nil && !hasCode(err, ownTrouble...) {
 				return err
 			}
-		}
-		if err != nil && len(group) == 1 && !hasCode(err, ownTrouble...) {
-			return err
 		}
 	}
 	// A table may have lost its key since it was judged.
@@ -87,7 +102,11 @@ func (s *Source) alterPublication(ctx context.Context, verb string, relations ..
 	for i, r := range relations {
 		names[i] = "ONLY " + r.SQL()
 	}
-	_, err := s.control.Exec(ctx, fmt.Sprintf("ALTER PUBLICATION %s %s TABLE %s", s.name, verb, strings.Join(names, ", ")))
+	sql := fmt.Sprintf("ALTER PUBLICATION %s %s TABLE %s", s.name, verb, strings.Join(names, ", "))
+	if len(relations) > 1 { // to wait for one while holding another can make a migration fail with a deadlock
+		sql = withoutWaiting + sql
+	}
+	_, err := s.control.Exec(ctx, sql)
 	return err
 }
 

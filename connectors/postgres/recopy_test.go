@@ -1,8 +1,10 @@
 package postgres
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"pilaster/internal/catalog"
 	"pilaster/internal/pgtest"
@@ -105,7 +107,7 @@ func TestCopyNamesTheTransactionThatItWaitsFor(t *testing.T) {
 	r := follow(t, oneTable+"CREATE TABLE other (n int)")
 	open := pgtest.Connect(t, r.url)
 	pgtest.Exec(t, open, "BEGIN; INSERT INTO other VALUES (1)")
-	r.exec("CREATE TABLE fresh (id int PRIMARY KEY)", "UPDATE t SET n = 2")
+	r.exec("CREATE TABLE fresh (id int PRIMARY KEY); INSERT INTO fresh VALUES (0)", "UPDATE t SET n = 2")
 	r.awaitLog("pids=[" + pgtest.Value[string](t, open, "SELECT pg_backend_pid()::text"))
 	r.exec("INSERT INTO fresh VALUES (1)", "ALTER TABLE fresh ADD n int") // neither waits
 	pgtest.Exec(t, open, "COMMIT")
@@ -126,4 +128,79 @@ func TestTablesComeAndAreCopiedAgainUnderLoad(t *testing.T) {
 	if n := r.copies(); n != 6 {
 		t.Errorf("there were %d copies, want 6", n)
 	}
+}
+
+// Partition managers make empty tables ahead of time, while a bulk job may be running.
+func TestEmptyTableNeedsNoSlotAndWaitsForNoTransaction(t *testing.T) {
+	r := follow(t, "CREATE TABLE parted (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE other (n int)")
+	job := pgtest.Connect(t, r.url)
+	pgtest.Exec(t, job, "BEGIN; INSERT INTO other VALUES (1)")
+	r.exec("CREATE TABLE leaf PARTITION OF parted DEFAULT")
+	r.await()
+	r.exec("INSERT INTO parted VALUES (1)")
+	pgtest.Exec(t, job, "INSERT INTO parted VALUES (2)")
+	r.equal("leaf")
+	pgtest.Exec(t, job, "COMMIT")
+	r.equal("leaf")
+}
+
+func TestFirstRowsOfANewTableRaceItsPublication(t *testing.T) {
+	r := follow(t, oneTable)
+	for i := range 20 {
+		name := fmt.Sprint("t", i)
+		r.exec("CREATE TABLE " + name + " (id serial PRIMARY KEY)")
+		must(t, r.follower.Await(patience(t)))
+		time.Sleep(time.Duration(i) * 2 * time.Millisecond)
+		for range 10 {
+			r.exec("INSERT INTO " + name + " DEFAULT VALUES")
+		}
+		r.equal(name)
+	}
+}
+
+// Before the releases of May 2025, such a transaction has the running stream leave the table out for good.
+func TestTableIsPublishedWhileATransactionWritesToIt(t *testing.T) {
+	r := newRig(t, oneTable+"CREATE TABLE busy (id int PRIMARY KEY); CREATE PUBLICATION given FOR TABLE t")
+	r.open().Close()
+	r.attachment.Publication, r.unmended = "given", true
+	r.start()
+	r.await()
+	const sender = "SELECT active_pid FROM pg_replication_slots WHERE slot_name = $1"
+	before, writer := pgtest.Value[int](t, r.conn, sender, r.attachment.Name), pgtest.Connect(t, r.url)
+	pgtest.Exec(t, writer, "BEGIN; INSERT INTO busy VALUES (1)")
+	r.exec("ALTER PUBLICATION given ADD TABLE busy")
+	pgtest.Exec(t, writer, "COMMIT")
+	r.equal("busy")
+	r.exec("INSERT INTO busy VALUES (2)")
+	if r.equal("busy"); pgtest.Value[int](t, r.conn, sender, r.attachment.Name) == before {
+		t.Error("the stream did not reconnect")
+	}
+}
+
+// The migration comes to want one table while the replica has long been waiting for the other.
+func TestPublishingNeverDeadlocksAMigration(t *testing.T) {
+	r := follow(t, oneTable)
+	r.pause()
+	r.exec("CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE b (id int PRIMARY KEY)")
+	migration := pgtest.Connect(t, r.url)
+	pgtest.Exec(t, migration, "BEGIN; SET LOCAL deadlock_timeout = '50ms'; ALTER TABLE b ADD n int")
+	r.start()
+	r.eventually("the replica waits for the table", func() bool {
+		return r.is(`EXISTS (SELECT FROM pg_locks WHERE relation = 'b'::regclass AND mode = 'ShareUpdateExclusiveLock'
+			AND waitstart < clock_timestamp() - interval '1.1s')`)
+	})
+	pgtest.Exec(t, migration, "ALTER TABLE a ADD n int; COMMIT")
+	r.equal("a", "b")
+}
+
+// Every session of the database would queue behind a VACUUM FULL that waited for the copy.
+func TestCopyKeepsNoLockOnTheCatalog(t *testing.T) {
+	r := newRig(t, oneTable)
+	gate := r.gate(true)
+	open := gate.shut()
+	r.start()
+	r.eventually("the copy is under way", gate.isReached)
+	r.exec("SET lock_timeout = '30s'", "VACUUM FULL pg_inherits")
+	open()
+	r.equal("t")
 }

@@ -33,6 +33,7 @@ type rig struct {
 	options       Options
 	bulk          bulkLimits
 	watchInterval time.Duration
+	unmended      bool // the server is taken for a release from before May 2025
 	sink          *capturetest.Sink
 	log           logBuffer
 
@@ -140,7 +141,7 @@ func (r *rig) open() *Source {
 	}
 	source, err := server.Open(r.attachment, r.options)
 	must(r.t, err)
-	source.bulk = r.bulk
+	source.bulk, source.unmended = r.bulk, source.unmended || r.unmended
 	if r.watchInterval != 0 {
 		source.watchdog.interval = r.watchInterval
 		source.watchdog.ticker.Reset(r.watchInterval)

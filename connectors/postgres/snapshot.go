@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -35,27 +34,12 @@ type snapshot struct {
 	name    string
 }
 
-// Snapshot publishes the tables, and then makes a slot: the replica's own if restart is set, and
-// otherwise a temporary one. The other order would leave a slot older than its publication.
+// Snapshot makes a slot: the replica's own if restart is set, and otherwise a temporary one.
 func (s *Source) Snapshot(ctx context.Context, tables []catalog.TableID, restart bool) (capture.Snapshot, error) {
-	if err := s.vet(ctx); err != nil {
-		return nil, err
-	}
 	if restart {
-		if err := s.dropSlot(ctx); err != nil {
+		if err := s.startOver(ctx, tables); err != nil {
 			return nil, err
 		}
-	} else {
-		// If the stream is lost, that must be found before its publication is made anew.
-		if now, err := s.standing(ctx); err != nil || !now.published {
-			return nil, cmp.Or(err, s.lostPublication())
-		}
-		for _, id := range tables {
-			s.unsendable.Delete(id) // it may have been mended
-		}
-	}
-	if err := s.publish(ctx, tables); err != nil {
-		return nil, err
 	}
 	pool, err := s.newPool(copyConnections)
 	if err != nil {
@@ -67,6 +51,17 @@ func (s *Source) Snapshot(ctx context.Context, tables []catalog.TableID, restart
 		return nil, s.server.explain(err)
 	}
 	return taken, nil
+}
+
+// startOver drops the slot and publishes the tables, as a new slot must not be older than its publication.
+func (s *Source) startOver(ctx context.Context, tables []catalog.TableID) error {
+	if err := s.vet(ctx); err != nil {
+		return err
+	}
+	if err := s.dropSlot(ctx); err != nil {
+		return err
+	}
+	return s.publish(ctx, tables)
 }
 
 func (sn *snapshot) take(ctx context.Context) (err error) {
@@ -92,7 +87,10 @@ func (sn *snapshot) take(ctx context.Context) (err error) {
 	if sn.restart {
 		defer hangUp(sn.owner)
 	}
-	return sn.keep(ctx)
+	if err := sn.keep(ctx); err != nil || sn.restart {
+		return err
+	}
+	return s.refreshStream(ctx, sn.point.LSN)
 }
 
 // keep exports a slot's snapshot again, which frees the replication connection for other use.
@@ -103,7 +101,13 @@ func (sn *snapshot) keep(ctx context.Context) (err error) {
 	if err := sn.keeper.QueryRow(ctx, "SELECT pg_export_snapshot()").Scan(&sn.name); err != nil {
 		return err
 	}
-	sn.schema, err = schema.Read(ctx, sn.keeper, sn.source.reading)
+	// The locks on the catalogs are given back: all sessions would queue behind a VACUUM FULL that waited for them.
+	if _, err := sn.keeper.Exec(ctx, "SAVEPOINT unlocked"); err != nil {
+		return err
+	}
+	if sn.schema, err = schema.Read(ctx, sn.keeper, sn.source.reading); err == nil {
+		_, err = sn.keeper.Exec(ctx, "ROLLBACK TO unlocked")
+	}
 	return err
 }
 

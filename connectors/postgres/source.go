@@ -50,6 +50,7 @@ type Source struct {
 	watchdog *watchdog
 	reading  schema.Options
 	bulk     bulkLimits
+	unmended bool // its stream may miss that a table was published
 	vetted   bool // a recalled server has passed the preflight
 
 	// unsendable maps the tables that hold a value which the source cannot send to their *capture.Refusal.
@@ -80,7 +81,7 @@ func (s *Server) Open(a Attachment, options Options) (*Source, error) {
 	}
 	source := &Source{
 		server: s, name: a.Name, options: options, log: cmp.Or(options.Logger, slog.Default()), config: s.pin(a),
-		bulk: defaultBulkLimits,
+		bulk: defaultBulkLimits, unmended: isUnmended(s.Version),
 		reading: schema.Options{
 			Publication: a.publication(), Borrowed: a.Publication != "", Selection: options.Tables, SendsGenerated: s.Version >= 18_00_00,
 			Database: catalog.Database{Name: s.origin.Database, Settings: s.Settings},
@@ -168,19 +169,13 @@ func (s *Source) covering(delivered []capture.TransactionID) *schema.Schema {
 // awaitVisible returns a pg_snapshot that sees the transactions. The stream can deliver a
 // commit before other sessions see it: briefly, or until a synchronous standby has answered.
 func (s *Source) awaitVisible(ctx context.Context, transactions []capture.TransactionID) (snapshot string, err error) {
-	for delay := 100 * time.Microsecond; ; delay = min(2*delay, 100*time.Millisecond) {
+	err = poll(ctx, 100*time.Millisecond, func() (bool, error) {
 		if err := s.control.QueryRow(ctx, "SELECT pg_current_snapshot()::text").Scan(&snapshot); err != nil {
-			return "", err
+			return false, err
 		}
-		if visible, err := seesAll(snapshot, transactions); visible || err != nil {
-			return snapshot, err
-		}
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-			return "", context.Cause(ctx)
-		}
-	}
+		return seesAll(snapshot, transactions)
+	})
+	return snapshot, err
 }
 
 // seesAll reads xmin:xmax:running. The stream gives only the low 32 bits of a transaction's number.
