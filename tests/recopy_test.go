@@ -182,6 +182,7 @@ func TestSwappingInOrAttachingAPreparedTableIsNoOutage(t *testing.T) {
 		swap = "ALTER TABLE sales RENAME TO old; ALTER TABLE spare RENAME TO sales"
 		join = "ALTER TABLE sales ATTACH PARTITION spare DEFAULT"
 	)
+	pair := harness.NewPair(t, "CREATE TABLE scratch (n int)")
 	for name, steps := range map[string][2]string{
 		"swapped in with its key":  {"CREATE TABLE spare (LIKE sales)" + fill, "ALTER TABLE spare ADD PRIMARY KEY (id); " + swap},
 		"attached with its key":    {"CREATE TABLE spare (LIKE sales)" + fill, join},
@@ -189,8 +190,9 @@ func TestSwappingInOrAttachingAPreparedTableIsNoOutage(t *testing.T) {
 		"attached during a copy":   {"CREATE TABLE spare (LIKE sales INCLUDING ALL)" + fill, join},
 	} {
 		t.Run(name, func(t *testing.T) {
-			pair := harness.NewPair(t, `CREATE TABLE sales (id int PRIMARY KEY, amount int) PARTITION BY RANGE (id);
-				CREATE TABLE low PARTITION OF sales FOR VALUES FROM (0) TO (10); CREATE TABLE scratch (n int)`)
+			pair.Write(t, `DROP TABLE IF EXISTS sales, old; CREATE TABLE sales (id int PRIMARY KEY, amount int) PARTITION BY RANGE (id);
+				CREATE TABLE low PARTITION OF sales FOR VALUES FROM (0) TO (10)`)
+			pair.Compare(t, "TABLE sales")
 			safe, blocker := listen(t, pair), pgtest.Connect(t, pair.SourceURL)
 			pgtest.Exec(t, blocker, "BEGIN; INSERT INTO scratch VALUES (1)")
 			pair.Write(t, steps[0])
