@@ -31,7 +31,7 @@ func (f *Follower) placeVacant(ctx context.Context, ids []catalog.TableID) (rest
 	defer cancel()
 	vacancy, err := f.source.Vacant(looking, ids)
 	if err != nil || len(vacancy.Tables) == 0 {
-		return ids, err
+		return ids, nil // a snapshot has more time, and meets any real failure too
 	}
 	rest = slices.Clone(ids)
 	for _, table := range vacancy.Tables {
