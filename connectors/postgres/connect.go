@@ -59,6 +59,7 @@ var pinned = map[string]string{
 	"work_mem": "32MB", // before version 16, probing a collation in less takes a temporary file
 
 	"jit": "off", "max_parallel_workers_per_gather": "0", "synchronize_seqscans": "off",
+	"enable_tidscan": "on", // otherwise each range of pages would read the whole table
 }
 
 // pin returns the configuration of every connection that the source is followed through.

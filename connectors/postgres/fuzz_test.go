@@ -47,3 +47,18 @@ func FuzzSnapshotText(f *testing.F) {
 		}
 	})
 }
+
+// FuzzHistory holds that a timeline's history and the log's tail are read without a panic, and
+// that the tail is never accepted before its last transaction has come.
+func FuzzHistory(f *testing.F) {
+	f.Add([]byte("1\t0/3000158\tno recovery target specified\n"))
+	f.Add([]byte("k\x00\x00\x00\x00\x00\x00\x01\x00"))
+	f.Add([]byte("w" + strings.Repeat("\x00", 24) + "B" + strings.Repeat("\x01", 20)))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		forkOf(string(body), 1)
+		check := tailCheck{at: decode.Position{LSN: 100}, awaitsLast: true}
+		if done, err := check.see(body); done && err == nil {
+			t.Errorf("%q was accepted", body)
+		}
+	})
+}
