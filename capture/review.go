@@ -170,7 +170,7 @@ func (f *Follower) logEdit(edit catalog.Edit) {
 		switch before := known.Table(table.ID); {
 		case table.Unlisted:
 		case isStreaming(before) && isStreaming(table) && before.Revision < table.Revision:
-			f.log.Info("table has changed its columns, and goes on", "table", table.QualifiedName())
+			f.log.Info("table has changed its definition, and goes on", "table", table.QualifiedName())
 		case table.Reason == "" || f.told[table.ID] == table.Reason:
 		case table.State == catalog.Copying:
 			f.log.Info("table will be copied again", "table", table.QualifiedName(), "reason", table.Reason)

@@ -49,6 +49,7 @@ var migrations = []migration{
 	{"upkeep", false, []string{"CREATE INDEX ON t (n)", "CREATE UNIQUE INDEX CONCURRENTLY ON t (label)", "VACUUM t", "ANALYZE t", touch,
 		"GRANT SELECT ON t TO PUBLIC", "REINDEX TABLE CONCURRENTLY t", "VACUUM FULL t", touch}},
 	{"constraints", false, []string{"ALTER TABLE t ALTER code DROP NOT NULL, DROP CONSTRAINT t_code_key, ALTER n SET NOT NULL", "UPDATE t SET code = NULL WHERE id < 5"}},
+	{"rebuilt key", false, []string{touch, "CREATE UNIQUE INDEX i ON t (id); ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY USING INDEX i", touch}},
 	{"full identity", false, []string{"ALTER TABLE t REPLICA IDENTITY FULL", touch}},
 	{"swapped tables", false, []string{"ALTER TABLE t RENAME TO x; ALTER TABLE bag RENAME TO t; ALTER TABLE x RENAME TO bag", "DELETE FROM t WHERE a = 1"}},
 	{"other schema", false, []string{"CREATE SCHEMA @_2; ALTER TABLE t SET SCHEMA @_2", "DELETE FROM @_2.t WHERE id = 1", "ALTER SCHEMA @_2 RENAME TO @_3"}},
@@ -80,6 +81,8 @@ var migrations = []migration{
 	{"out of the publication for a while", true, []string{`DO $$ DECLARE name text := (SELECT pubname FROM pg_publication); BEGIN
 		EXECUTE format('ALTER PUBLICATION %I DROP TABLE t', name); DELETE FROM t WHERE id < 9; EXECUTE format('ALTER PUBLICATION %I ADD TABLE t', name); END $$`}},
 	{"key lost and found", true, []string{"ALTER TABLE t DROP CONSTRAINT t_pkey; INSERT INTO t (id, code) VALUES (1, 0); ALTER TABLE t REPLICA IDENTITY FULL", touch}},
+	{"duplicates while the key was gone", true, []string{`ALTER TABLE t REPLICA IDENTITY FULL, DROP CONSTRAINT t_pkey;
+		INSERT INTO t (id, code) VALUES (1, -1), (2, -2); DELETE FROM t WHERE code IN (1, -2); ALTER TABLE t ADD PRIMARY KEY (id), REPLICA IDENTITY DEFAULT`}},
 	{"new tables", true, []string{"CREATE SCHEMA @_2; CREATE TABLE @_2.fresh (id int PRIMARY KEY); INSERT INTO @_2.fresh VALUES (1)", "INSERT INTO @_2.fresh VALUES (2)"}},
 	{"table made anew", true, []string{"CREATE TABLE x (LIKE t INCLUDING ALL); INSERT INTO x SELECT * FROM t WHERE id < 9; DROP TABLE t; ALTER TABLE x RENAME TO t", touch}},
 	{"new partition", true, []string{"CREATE TABLE high PARTITION OF whole DEFAULT", "UPDATE whole SET id = id + 100 WHERE id % 2 = 0"}},

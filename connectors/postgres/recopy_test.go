@@ -44,7 +44,7 @@ func TestOtherTablesStreamWhileOneIsCopiedAgain(t *testing.T) {
 			r.awaitWrites()
 			stop()
 			r.equal("total", "entries")
-			if name == "plain" && pgtest.Value[int](t, r.conn, sender, r.attachment.Name) != before {
+			if name == "plain" && !r.source.unmended && pgtest.Value[int](t, r.conn, sender, r.attachment.Name) != before {
 				t.Error("the stream reconnected")
 			}
 			r.eventually("the copy's slot is gone", func() bool { return !r.isReadingInBulk() })

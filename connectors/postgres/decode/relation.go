@@ -16,6 +16,8 @@ type Target struct {
 	Declared []types.Type
 	// Candidates, if set, are the columns that it may have had before the position that it is Ahead at.
 	Candidates []Candidate
+	// Rekeyed says that its key may not have been unique for a while before that position.
+	Rekeyed bool
 }
 
 // relation is a target, and what the stream last said of it.
@@ -105,6 +107,16 @@ func (r *relation) fit(description []described, commit pglogrepl.LSN) (mismatch 
 		if !r.identity[i] {
 			return "its replica identity was changed"
 		}
+	}
+	// Without its key, a table can be updated only under another identity.
+	naming := 0
+	for _, d := range r.described {
+		if d.identity {
+			naming++
+		}
+	}
+	if r.Rekeyed && commit < LSN(r.Table.Ahead) && naming > len(r.naming) {
+		return "its primary key was replaced, and it may have had duplicates meanwhile"
 	}
 	return ""
 }

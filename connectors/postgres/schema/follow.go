@@ -31,18 +31,20 @@ func (s *Schema) Follow(known *catalog.Table) capture.Change {
 		if len(known.Key) == 0 {
 			next.Key = nil // whole rows go on naming them
 		}
-		if reason := cmp.Or(r.lostChanges(before), s.keepColumns(r, known, before, &next), r.otherKey(known, before)); reason != "" {
+		if reason := cmp.Or(r.lostChanges(before), s.keepColumns(r, known, before, &next), r.otherKey(known)); reason != "" {
 			return capture.Change{Reason: reason}
 		}
 	}
 
-	reshaped := before.Attributes != after.Attributes || len(known.Columns) != len(next.Columns)
+	// The stream must read its changes anew if the columns are others, or if the key was gone for a while.
+	revised := before.Attributes != after.Attributes || len(known.Columns) != len(next.Columns) ||
+		len(known.Key) > 0 && before.KeyIndex != after.KeyIndex
 	// A column that was written may have been different in between, though it is the same now.
-	written := reshaped || !slices.EqualFunc(before.Columns, after.Columns, func(a, b columnState) bool { return a.Writer == b.Writer })
+	written := revised || !slices.EqualFunc(before.Columns, after.Columns, func(a, b columnState) bool { return a.Writer == b.Writer })
 	if known.Ahead != nil {
 		after.Base = before.Base
 	}
-	if reshaped || written && after.Base != nil {
+	if revised || written && after.Base != nil {
 		next.Revision++
 	}
 	if written && after.Base == nil {
@@ -69,14 +71,11 @@ func (r *Relation) lostChanges(before state) string {
 	return ""
 }
 
-func (r *Relation) otherKey(known *catalog.Table, before state) string {
+func (r *Relation) otherKey(known *catalog.Table) string {
 	now := r.table
 	sameKey := slices.EqualFunc(known.Key, now.Key, func(a, b int) bool { return known.Columns[a].ID == now.Columns[b].ID })
-	switch {
-	case len(known.Key) > 0 && !sameKey, len(known.Key) == 0 && r.Identity != fullIdentity:
+	if len(known.Key) > 0 && !sameKey || len(known.Key) == 0 && r.Identity != fullIdentity {
 		return "its replica identity was changed"
-	case len(known.Key) > 0 && r.Identity == fullIdentity && before.KeyIndex != r.state.KeyIndex:
-		return "its primary key was replaced" // and the stream does not show when there was none
 	}
 	return ""
 }

@@ -30,10 +30,11 @@ type state struct {
 type base struct {
 	Attributes catalog.ColumnID
 	Columns    map[catalog.ColumnID]columnState
+	KeyIndex   uint32
 }
 
 func (s state) base(table *catalog.Table) *base {
-	b := &base{s.Attributes, map[catalog.ColumnID]columnState{}}
+	b := &base{s.Attributes, map[catalog.ColumnID]columnState{}, s.KeyIndex}
 	for i, c := range s.Columns {
 		b.Columns[table.Columns[i].ID] = columnState{Type: c.Type, Writer: c.Writer}
 	}
@@ -68,6 +69,7 @@ func Target(table *catalog.Table) (target decode.Target, ok bool) {
 	if !ok || s.Base == nil || table.Ahead == nil {
 		return target, ok
 	}
+	target.Rekeyed = len(table.Key) > 0 && s.Base.KeyIndex != s.KeyIndex
 	for id := catalog.ColumnID(1); id <= s.Attributes; id++ {
 		c := decode.Candidate{Ordinal: ordinalOf(table, id), Added: id > s.Base.Attributes}
 		was, based := s.Base.Columns[id]
