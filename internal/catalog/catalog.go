@@ -68,8 +68,8 @@ type Table struct {
 	Children []TableID
 	// Virtual marks a partitioned table, which has no rows of its own.
 	Virtual bool
-	// Omitted names the generated columns that the source does not send. They are not in
-	// Columns, so a query that names one, or asks for *, must fail.
+	// Omitted names the columns that the source does not send. They are not in Columns,
+	// so a query that names one, or asks for *, must compute it or fail.
 	Omitted []string `json:",omitempty"`
 	// Unlisted marks a relation that is Excluded by its kind or by the user's choice. Only a
 	// query on it mentions it.

@@ -73,7 +73,7 @@ const (
 )
 
 // binder holds the state of one statement. Like Postgres's analyzer, it leaves its deep
-// recursion by a non-local exit: fail panics, and Select recovers.
+// recursion by a non-local exit: fail panics, and attempt recovers.
 type binder struct {
 	env     *Env
 	stmt    parse.Statement
@@ -113,6 +113,12 @@ type failure struct{ err *sqlerr.Error }
 
 // Select binds a SELECT, VALUES or TABLE statement.
 func Select(stmt parse.Statement, env *Env) (bound *Statement, err error) {
+	err = attempt(func() { bound = bindSelect(stmt, env) })
+	return bound, err
+}
+
+// attempt returns the error with which bind fails, if it does.
+func attempt(bind func()) (err error) {
 	defer func() {
 		switch exit := recover().(type) {
 		case nil:
@@ -122,6 +128,11 @@ func Select(stmt parse.Statement, env *Env) (bound *Statement, err error) {
 			panic(exit)
 		}
 	}()
+	bind()
+	return nil
+}
+
+func bindSelect(stmt parse.Statement, env *Env) *Statement {
 	b := &binder{
 		env: env, stmt: stmt, columns: make([]columnInfo, 1, 64), ids: identity.New(),
 		refAt: map[*plan.Ref]int32{}, outerRefs: map[plan.Node][]*plan.Ref{}, standIns: map[*pg.Node]operand{},
@@ -133,13 +144,13 @@ func Select(stmt parse.Statement, env *Env) (bound *Statement, err error) {
 	result := b.subquery(stmt.Node)
 	b.checkParams()
 
-	bound = &Statement{ParamTypes: b.params, ReadsSession: b.readsSession}
+	bound := &Statement{ParamTypes: b.params, ReadsSession: b.readsSession}
 	bound.Query = &plan.Query{Root: result.node, Result: result.columns(), NextColumn: plan.ColumnID(len(b.columns))}
 	for _, field := range result.fields {
 		bound.Names = append(bound.Names, field.name)
 		bound.Origins = append(bound.Origins, field.origin)
 	}
-	return bound, nil
+	return bound
 }
 
 // nowhere is the location of an error that points at nothing.

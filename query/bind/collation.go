@@ -10,7 +10,6 @@ import (
 	"google.golang.org/protobuf/reflect/protorange"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/bind/resolve"
@@ -187,8 +186,7 @@ func (b *binder) declaredCollations(e plan.Expr, found map[string]bool) {
 	if r, ok := e.(*plan.Ref); ok {
 		origin := b.columns[r.Column.ID].origin
 		if table := b.env.Catalog.Table(origin.Table); table != nil {
-			at := slices.IndexFunc(table.Columns, func(c catalog.Column) bool { return c.ID == origin.Column })
-			if name, ok := b.scope().CollationOf(table.ID, table.Columns[at].Name); ok {
+			if name, ok := b.scope().CollationOf(table.ID, origin.Column); ok {
 				found[name] = true
 				return
 			}

@@ -25,12 +25,9 @@ func (b *binder) columnsFor(columns []catalog.Column) []plan.Column {
 
 // readTable scans r's table and, unless the query says ONLY, its descendants.
 func (b *binder) readTable(r *relation, n *pg.RangeVar) plan.Node {
-	table := r.table
-	if r.omitted = table.Omitted; len(n.Alias.GetColnames()) > 0 {
-		b.needAllColumns(r, n.Location)
-	}
+	table, members := r.table, b.family(r.table, n.Inh, n.Location)
 	union := &plan.Union{}
-	for _, member := range b.family(table, n.Inh, n.Location) {
+	for _, member := range members {
 		scan := b.scan(member, table, n.Location)
 		scan.Alias = cmp.Or(n.Alias.GetAliasname(), member.Name)
 		input, columns := plan.Node(scan), scan.Columns
@@ -62,6 +59,10 @@ func (b *binder) readTable(r *relation, n *pg.RangeVar) plan.Node {
 	}
 	for i, column := range table.Columns {
 		r.fields[i].origin = Origin{Table: table.ID, Column: column.ID}
+	}
+	node = b.withGenerated(b.withOIDs(node, r.fields), r, members)
+	if r.omitted = r.table.Omitted; len(n.Alias.GetColnames()) > 0 {
+		b.needAllColumns(r, n.Location)
 	}
 	return node
 }

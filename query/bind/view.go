@@ -89,7 +89,7 @@ func (b *binder) readRelation(r *relation, n *pg.RangeVar) plan.Node {
 	if b.expanding != nil && !b.scope().Agrees(table) {
 		b.refuseChanged(table.QualifiedName())
 	}
-	return b.withOIDs(node, r.fields)
+	return node
 }
 
 // describedRelation binds a view or a system relation.

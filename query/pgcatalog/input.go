@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"fmt"
 	"slices"
 
 	"pilaster/internal/catalog"
@@ -87,8 +88,8 @@ func (s *Scope) isConstrained(t row) bool {
 }
 
 // CollationOf returns the name of the collation that a table's column is declared with.
-func (s *Scope) CollationOf(table catalog.TableID, column string) (name string, ok bool) {
-	c := s.object("pg_collation", s.table("pg_attribute").find("attrelid", oidText(types.OID(table)), "attname", column).text("attcollation"))
+func (s *Scope) CollationOf(table catalog.TableID, column catalog.ColumnID) (name string, ok bool) {
+	c := s.object("pg_collation", s.table("pg_attribute").find("attrelid", oidText(types.OID(table)), "attnum", fmt.Sprint(column)).text("attcollation"))
 	return s.printed(collationKind, c), c.found()
 }
 

@@ -79,10 +79,7 @@ func (s *System) Relation(schema, name string) (*Relation, error) {
 		return nil, nil
 	}
 	for _, a := range s.attributes(oid) {
-		r.Columns = append(r.Columns, catalog.Column{ID: catalog.ColumnID(a.int("attnum")), Name: a.text("attname"), Type: s.attributeType(a)})
-		if c := &r.Columns[len(r.Columns)-1]; oidText(c.Type.OID) != a.text("atttypid") {
-			c.Domain = oidOf(a.text("atttypid"))
-		}
+		r.Columns = append(r.Columns, s.column(a))
 	}
 	if r.IsSystem {
 		return r, s.defineSystem(r, schema, name)
@@ -93,6 +90,14 @@ func (s *System) Relation(schema, name string) (*Relation, error) {
 		return nil, notYetRead("view", schema+"."+name)
 	}
 	return r, nil
+}
+
+func (s *System) column(attribute row) catalog.Column {
+	c := catalog.Column{ID: catalog.ColumnID(attribute.int("attnum")), Name: attribute.text("attname"), Type: s.attributeType(attribute)}
+	if oidText(c.Type.OID) != attribute.text("atttypid") {
+		c.Domain = oidOf(attribute.text("atttypid"))
+	}
+	return c
 }
 
 func notYetRead(kind, name string) error {
