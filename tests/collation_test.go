@@ -52,6 +52,7 @@ func TestCollations(t *testing.T) {
 		pair.Compare(t, "select count(*), min(id)"+from+"where s between '1' and 'z' or s = 'AA' group by s order by 2")
 		pair.Compare(t, "select count(*), count(distinct s)"+from+"join (select "+column+" as s from words) v using (s) where s <> 'A'")
 		pair.Compare(t, "select id"+from+"where s = 'aA' and s::text collate \"C\" <> 'aA' order by id")
+		pair.Compare(t, "select id, (select length(s) + ascii(s) from words v where v.id < 3 order by v.id limit 1)"+from+"order by id")
 	}
 	pair.Compare(t, "select id from words where swedish = 'ä'")
 	replica := pgtest.Connect(t, pair.Process.URL)

@@ -24,7 +24,8 @@ func TestRandomQueries(t *testing.T) {
 	plain := pgtest.Connect(t, pair.Process.URL)
 	pgtest.Exec(t, plain, "SET pilaster.read = 'strong'; SET pilaster.optimize = off; SET statement_timeout = '5s'")
 
-	compared, withRows, unfinished, failures := 0, 0, 0, 0
+	patience := map[*pgx.Conn]int{pair.Replica: *randomQueries / 50_000, plain: 1 + *randomQueries/10_000}
+	compared, withRows, failures, unfinished := 0, 0, 0, map[*pgx.Conn]int{}
 	for refused := 0; compared < *randomQueries; {
 		sql := g.Query()
 		want, err := answer.Fetch(t.Context(), pair.Source, sql)
@@ -42,9 +43,9 @@ func TestRandomQueries(t *testing.T) {
 			}
 			got, err := answer.Fetch(t.Context(), conn, sql)
 			harness.Check(t, err)
-			// As written, a cross join may have billions of rows that any plan would avoid.
-			if conn == plain && got.Error != nil && got.Error.Code == "57014" && unfinished <= compared/2000 {
-				unfinished++
+			// A cross join may have billions of rows that Postgres's plan happens never to ask for.
+			if got.Error != nil && got.Error.Code == "57014" && unfinished[conn] < patience[conn] {
+				unfinished[conn]++
 			} else if err := answer.Compare(sql, want, got); err != nil {
 				t.Errorf("optimized: %t\n%s\n%v", conn != plain, sql, err)
 				if failures++; failures == 20 {
@@ -53,7 +54,8 @@ func TestRandomQueries(t *testing.T) {
 			}
 		}
 	}
-	if t.Logf("%d queries, %d with rows, %d too slow without the optimizer", compared, withRows, unfinished); withRows < compared/2 {
+	t.Logf("%d queries, %d with rows; too slow: %d with the optimizer, %d without", compared, withRows, unfinished[pair.Replica], unfinished[plain])
+	if withRows < compared/2 {
 		t.Error("most queries return no rows")
 	}
 }

@@ -76,6 +76,7 @@ func Query(q *plan.Query, env *Env) (_ *Plan, err error) {
 		root = reorder.AsWritten(c, root)
 	} else {
 		root = reorder.Plan(c, estimator, regroup.Plan(c, tree.Rewrite(root, cheapFirst)), q.Result)
+		root = regroup.BeforeJoins(c, estimator, root)
 	}
 	root = tree.Rewrite(stopEarly(c, estimator, root), func(n plan.Node) plan.Node {
 		return nearestOnly(c, estimator, hashRowTest(estimator, limitRanks(computeAfterLimit(c, n, plan.CanFail))))

@@ -131,6 +131,9 @@ func (e *Estimator) Domain(expr plan.Expr) Domain {
 		}
 		result = Domain{max(result.Distinct, domain.Distinct), max(result.Rows, domain.Rows)}
 	})
+	if values := coarseValues(expr); values > 0 {
+		result.Distinct = min(result.Distinct, values)
+	}
 	return result
 }
 

@@ -3,6 +3,7 @@ package tree
 import (
 	"pilaster/internal/types"
 	"pilaster/query/function"
+	"pilaster/query/function/collation"
 	"pilaster/query/plan"
 )
 
@@ -69,8 +70,10 @@ func Hashable(a, b types.Type) bool {
 func EqualMeansSame(t types.Type) bool {
 	switch t.OID {
 	case types.TextOID, types.VarcharOID, types.NameOID, types.ByteaOID, types.UUIDOID:
-		return true
-	case types.NumericOID, types.BpcharOID:
+		return collation.IsDeterministic(t.Collation)
+	case types.BpcharOID:
+		return t.Mod >= 0 && collation.IsDeterministic(t.Collation)
+	case types.NumericOID:
 		return t.Mod >= 0
 	default:
 		return t.Class() == types.IntClass
