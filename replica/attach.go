@@ -69,7 +69,7 @@ func (r *Replica) connect(ctx context.Context, options Options, patient bool) er
 		m := &member{attachment: attachment, lastPatterns: lastPatterns, away: away, log: options.logger().With("database", origin.Database)}
 		m.source, err = server.Open(attachment, postgres.Options{
 			Tables: options.Tables, AllowUnboundedWAL: options.AllowUnboundedWAL,
-			ReadAhead: options.DeltaBytes / int64(len(options.Sources)), Logger: m.log,
+			ReadAhead: options.DeltaBytes / int64(len(options.Sources)), SpoolDir: r.dir.spoolPath(attachment), Logger: m.log,
 		})
 		if err != nil {
 			return err

@@ -140,3 +140,7 @@ func (d *directory) writeRoster() error {
 	}
 	return vfs.SyncDir(vfs.Disk, d.path)
 }
+
+func (d *directory) spoolPath(a postgres.Attachment) string {
+	return filepath.Join(d.storePath(a), "spool")
+}

@@ -17,6 +17,7 @@ import (
 	"pilaster/capture"
 	"pilaster/columnstore"
 	"pilaster/connectors/postgres"
+	"pilaster/internal/vfs"
 	"pilaster/query"
 	"pilaster/replica/verify"
 )
@@ -111,6 +112,9 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 		storage.Cache = columnstore.NewCache(options.CacheBytes)
 	}
 	for i, m := range r.members {
+		if err := vfs.Disk.RemoveAll(r.dir.spoolPath(m.attachment)); err != nil {
+			return err
+		}
 		storage.Dir, storage.Logger = r.dir.storePath(m.attachment), m.log
 		store, err := apply.Open(storage)
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"math/rand/v2"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"sync"
 	"syscall"
@@ -127,4 +128,25 @@ func killStreaming(t *testing.T, replica *launch.Replica, move bool, pause func(
 	}
 	pause()
 	harness.Check(t, replica.Kill())
+}
+
+func TestKillWhileATransactionIsSpooled(t *testing.T) {
+	source := pgtest.Shared(t).NewDatabase(t)
+	writer := pgtest.Connect(t, source)
+	pgtest.Exec(t, writer, "CREATE TABLE t (id int PRIMARY KEY)")
+	pair := harness.Replicate(t, source+"?logical_decoding_work_mem=64kB", t.TempDir())
+	spools := func() []string {
+		files, _ := filepath.Glob(filepath.Join(pair.Dir, "*", "spool", "*", "*"))
+		return files
+	}
+	pgtest.Exec(t, writer, "BEGIN; INSERT INTO t SELECT generate_series(1, 5000)")
+	pair.Write(t, "INSERT INTO t VALUES (0)")
+	pair.CompareTables(t)
+	harness.Check(t, pair.Process.Kill())
+	left := spools()
+	if pair.Start(t); len(left) != 1 || slices.Contains(spools(), left[0]) {
+		t.Errorf("the kill left spools %q, and after the start there are %q", left, spools())
+	}
+	pgtest.Exec(t, writer, "INSERT INTO t SELECT generate_series(5001, 10000); COMMIT")
+	pair.CompareTables(t)
 }

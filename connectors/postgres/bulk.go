@@ -49,12 +49,13 @@ func (st *stream) farBehind() bool {
 }
 
 // worthLeaving reports whether the backlog repays giving up a live connection. Every new one reads the
-// log again from where the slot restarts, which after a large transaction is far back.
+// log again from where the slot restarts, which after a large transaction is far back. One that is
+// being spooled would be spilled by the source in every fetch.
 func (st *stream) worthLeaving() bool {
 	const rereadSpeedup = 4 // over streaming, at least, after the several passes of a bulk read
 	at := uint64(st.decoder.LSN())
 	reread := at - min(at, st.restart.Load())
-	return st.farBehind() && reread <= st.bulk.maxReread && reread/rereadSpeedup < st.flushed.Load()-at
+	return st.farBehind() && !st.isSpooling() && reread <= st.bulk.maxReread && reread/rereadSpeedup < st.flushed.Load()-at
 }
 
 // bulkRead is one connection's run of fetches.

@@ -39,7 +39,10 @@ func (st *stream) readLive(ctx context.Context) error {
 		return err
 	}
 	defer hangUp(conn)
-	return st.replicate(ctx, conn, replication{
+	if !st.unspooled {
+		defer st.openSpool()()
+	}
+	err = st.replicate(ctx, conn, replication{
 		slot: st.name, from: st.decoder.LSN(), durable: st.feed.Durable,
 		started: func(ctx context.Context) error {
 			st.sender.Store(&watched(conn).backend)
@@ -47,13 +50,31 @@ func (st *stream) readLive(ctx context.Context) error {
 		},
 		read: st.follow,
 	})
+	if st.unspooled = errors.Is(err, errUnspoolable); st.unspooled {
+		st.log.Warn("the source keeps open transactions until the stream next connects", "cause", err)
+		return nil
+	}
+	return err
 }
 
 func (st *stream) follow(ctx context.Context, reader *wire.Reader) error {
 	if err := st.begin(ctx); err != nil {
 		return err
 	}
-	return st.pump(ctx, reader, st.handleLive)
+	for {
+		if err := st.pump(ctx, reader, st.handleLive); err != nil {
+			return err
+		}
+		if st.spoolFailure != nil {
+			return fmt.Errorf("%w: %w", errUnspoolable, st.spoolFailure)
+		}
+		if st.committed == nil {
+			return nil
+		}
+		if err := st.replay(ctx); err != nil {
+			return err
+		}
+	}
 }
 
 // replication is one use of the replication protocol.
@@ -90,8 +111,8 @@ func (st *stream) replicate(ctx context.Context, conn *pgconn.PgConn, r replicat
 }
 
 func (st *stream) startReplication(socket net.Conn, reader *wire.Reader, r replication) error {
-	err := wire.SendQuery(socket, fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names %s, binary '%t')",
-		r.slot, r.from, st.publicationOption(), st.binary))
+	err := wire.SendQuery(socket, fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %s (proto_version '2', publication_names %s, binary '%t', streaming '%t')",
+		r.slot, r.from, st.publicationOption(), st.binary, st.spool != nil))
 	refusal := errors.New("the source did not begin a stream")
 	for err == nil {
 		switch m, ok := reader.Next(); {
@@ -108,16 +129,26 @@ func (st *stream) startReplication(socket net.Conn, reader *wire.Reader, r repli
 	return err
 }
 
-func (st *stream) handleLive(b *capture.Builder, m wire.Message) (leave bool, err error) {
+func (st *stream) handleLive(b *capture.Builder, m wire.Message) (pause bool, err error) {
 	switch {
 	case m.Kind == wire.ErrorResponse:
-		return false, st.impassable(st.failure(m))
+		err := st.failure(m)
+		if _, lasting := unsendable(err); lasting && st.isSpooling() { // the change may yet be rolled back
+			st.spoolFailure = err
+			return true, nil
+		}
+		return false, st.impassable(err)
 	case m.Kind == wire.CopyDone || m.Kind == wire.CommandComplete:
 		return false, errors.New("the source ended the stream, as it does when it shuts down")
 	case m.Kind != wire.CopyData:
 		return false, nil
 	case len(m.Body) > xlogHeaderBytes && m.Body[0] == pglogrepl.XLogDataByteID:
-		if err := st.decoder.Decode(b, m.Body[xlogHeaderBytes:]); err != nil || st.decoder.InTransaction() {
+		message := m.Body[xlogHeaderBytes:]
+		if st.spool != nil && st.spool.Takes(message) {
+			st.committed, st.spoolFailure = st.spool.Add(message)
+			return st.committed != nil || st.spoolFailure != nil, nil
+		}
+		if err := st.decoder.Decode(b, message); err != nil || st.decoder.InTransaction() {
 			return false, err
 		}
 		// Distance alone is no reason to leave: the log between may hold nothing for this replica.

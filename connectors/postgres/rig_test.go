@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -90,6 +91,7 @@ func newRig(t *testing.T, setup string) *rig { return rigOn(t, pgtest.Shared(t),
 func rigOn(t *testing.T, server *pgtest.Server, setup string) *rig {
 	r := &rig{t: t, url: server.NewDatabase(t), sink: capturetest.NewSink(), bulk: defaultBulkLimits, stop: func() {}}
 	r.options.Logger = slog.New(slog.NewTextHandler(&r.log, nil))
+	r.options.SpoolDir = filepath.Join(t.TempDir(), "spool")
 	r.conn = pgtest.Connect(t, r.url)
 	r.exec(setup)
 	t.Cleanup(func() {

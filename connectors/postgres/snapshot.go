@@ -137,6 +137,7 @@ func (sn *snapshot) Stream(ctx context.Context, feed *capture.Feed) error {
 		return err
 	}
 	st.bulkFrom = math.MaxUint64
+	defer st.openSpool()()
 	return st.replicate(ctx, sn.owner, replication{slot: sn.slot, from: sn.point.LSN, durable: feed.Durable, read: st.follow})
 }
 

@@ -36,7 +36,9 @@ type Options struct {
 	AllowUnboundedWAL bool
 	// ReadAhead bounds the bytes of a backlog that wait in memory. Zero is a default.
 	ReadAhead int64
-	Logger    *slog.Logger
+	// SpoolDir is where open transactions wait. What a crash leaves there is of no use.
+	SpoolDir string
+	Logger   *slog.Logger
 }
 
 // Source is a database that is being followed. It implements capture.Source.

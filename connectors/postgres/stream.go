@@ -12,6 +12,7 @@ import (
 	"pilaster/capture"
 	"pilaster/connectors/postgres/decode"
 	"pilaster/connectors/postgres/schema"
+	"pilaster/connectors/postgres/spool"
 	"pilaster/connectors/postgres/wire"
 	"pilaster/internal/catalog"
 )
@@ -26,6 +27,11 @@ type stream struct {
 	binary bool
 	// bulkFrom keeps the stream live until it is past whatever made a bulk read give up.
 	bulkFrom uint64
+
+	spool        *spool.Spool     // of the live connection, unless that takes transactions only at their commit
+	committed    *spool.Committed // is to be replayed before the next message
+	spoolFailure error
+	unspooled    bool // the next live connection does without a spool
 }
 
 // Stream feeds the changes after from, until it fails.

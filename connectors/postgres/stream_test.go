@@ -109,11 +109,13 @@ func TestOnlyWhatIsDurableIsAcknowledged(t *testing.T) {
 }
 
 func TestRestartWithinATransactionGoesOnFromThere(t *testing.T) {
-	for name, behind := range map[string]uint64{"live": 1 << 40, "bulk": 0} {
+	for name, behind := range map[string]uint64{"live": 1 << 40, "spooled": 1 << 40, "bulk": 0} {
 		t.Run(name, func(t *testing.T) {
 			r := follow(t, ledger)
-			r.pause()
-			r.exec(entry, "INSERT INTO entries SELECT i FROM generate_series(1, 70000) i; UPDATE total SET n = n + 70000", entry)
+			if r.pause(); name == "spooled" {
+				r.url += "?" + littleMemory
+			}
+			r.exec(entry, "BEGIN; SAVEPOINT a;"+entries(1000)+"ROLLBACK TO a;"+entries(70000)+count(70000)+"COMMIT", entry)
 			r.bulk.behind = behind
 			midway := false
 			r.sink.Gate = func(context.Context, bool) {
@@ -190,7 +192,7 @@ func TestSlotAdvancesWhileOnlyOtherTablesAreWritten(t *testing.T) {
 
 func TestSourceIsAnsweredWhileTheSinkIsHeldUp(t *testing.T) {
 	r := newRig(t, ledger)
-	r.url += "?wal_sender_timeout=1500"
+	r.url += "?wal_sender_timeout=1500&" + littleMemory
 	r.bulk.behind = 1 << 40
 	gate := r.gate(false)
 	r.start()

@@ -24,6 +24,11 @@ func Create(fsys FS, path string) (File, error) {
 	return fsys.Create(path, vfs.WriteCategoryUnspecified)
 }
 
+// Edit opens a file for reading and writing, and makes it if there is none.
+func Edit(fsys FS, path string) (File, error) {
+	return fsys.OpenReadWrite(path, vfs.WriteCategoryUnspecified)
+}
+
 // SyncDir makes durable the creations, renames and removals done in dir.
 func SyncDir(fsys FS, dir string) error {
 	f, err := fsys.OpenDir(dir)

@@ -65,9 +65,10 @@ func (r *run) awaitRead(ctx context.Context, random *rand.Rand) {
 // TestChaos writes and migrates while either side is killed and connections are cut. Every read
 // that gets an answer must get a right one, and in the end the replica must equal the source.
 func TestChaos(t *testing.T) {
-	server := pgtest.Start(t, "deadlock_timeout=200ms", "logical_decoding_work_mem=256kB")
+	server := pgtest.Start(t, "deadlock_timeout=200ms")
 	r := &run{T: t, server: server, source: server.NewDatabase(t), dir: t.TempDir(), counts: map[string]int{}}
 	pgtest.Exec(t, pgtest.Connect(t, r.source), Schema)
+	r.drawDecodingMemory(rand.New(rand.NewPCG(*seed, 0)))
 	r.relay = harness.NewRelay(t, r.source)
 	r.start()
 	harness.Check(t, r.replica.AwaitReady(harness.Patience(t)))
@@ -125,8 +126,17 @@ func (r *run) start() {
 	r.replicaURL.Store(new(r.replica.URL))
 }
 
+// drawDecodingMemory decides how many transactions the replica's next connection gets while they are open.
+func (r *run) drawDecodingMemory(random *rand.Rand) {
+	conn := pgtest.Connect(r, r.source)
+	defer conn.Close(r.Context())
+	size := []string{"64kB", "256kB", "64MB"}[random.IntN(3)]
+	pgtest.Exec(r, conn, "ALTER DATABASE "+conn.Config().Database+" SET logical_decoding_work_mem = '"+size+"'")
+}
+
 // strike causes one fault.
 func (r *run) strike(ctx context.Context, random *rand.Rand) {
+	r.drawDecodingMemory(random)
 	switch n := random.IntN(20); {
 	case n < 7:
 		r.count("fault: replica killed")

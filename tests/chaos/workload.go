@@ -38,6 +38,8 @@ var writes = []string{
 	"UPDATE {t} SET id = {other} WHERE id = {id} AND NOT EXISTS (SELECT FROM {t} WHERE id = {other})",
 	"CALL on_extra('{t}', {n}, 'UPDATE %I SET %I = ''{n}'' WHERE id BETWEEN {id} AND {id} + 30')",
 	"SAVEPOINT s; DELETE FROM {t} WHERE id BETWEEN {id} AND {id} + 50; ROLLBACK TO s",
+	"INSERT INTO journal (amount) VALUES ({n}); SAVEPOINT s; INSERT INTO journal (amount) SELECT 1 FROM generate_series(1, 600); " +
+		"ROLLBACK TO s; INSERT INTO journal (amount) VALUES (-{n})",
 	"WITH old AS (DELETE FROM journal WHERE id IN (SELECT id FROM journal LIMIT 20 FOR UPDATE SKIP LOCKED) RETURNING amount) " +
 		"INSERT INTO journal (amount) SELECT coalesce(sum(amount), 0) FROM old",
 }

@@ -16,7 +16,7 @@ import (
 // epochMicros is the start of 2000, from which Postgres counts.
 const epochMicros = 946_684_800_000_000
 
-// Stream decodes version 1 of the pgoutput protocol. It passes over whatever lies before its
+// Stream decodes pgoutput's messages, a whole transaction at a time. It passes over whatever lies before its
 // position, so the source may start early, and one Stream may serve several connections in turn.
 type Stream struct {
 	relations map[uint32]*relation
