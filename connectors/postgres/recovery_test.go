@@ -183,7 +183,8 @@ func TestConnectionsThatDieSilentlyAreReplaced(t *testing.T) {
 	for name, copying := range map[string]bool{"live": false, "bulk": false, "copy": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t, "CREATE TABLE t (id int PRIMARY KEY, pad text)")
+			// On a shared server, another's DROP DATABASE would wait for a cut-off backend, and a new slot for that.
+			r := rigOn(t, pgtest.Start(t), "CREATE TABLE t (id int PRIMARY KEY, pad text)")
 			r.watchInterval = 2 * statusInterval
 			relay, gate := r.relay(), r.gate(copying)
 			r.start()
