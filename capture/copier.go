@@ -30,6 +30,9 @@ type copier struct {
 	mu      sync.Mutex
 	records map[catalog.TableID]*copyRecord
 	running int
+	// While no round may begin, the tables that are due are looked at for empty ones, which need none.
+	looking  bool
+	nextLook time.Time
 }
 
 type copyRecord struct {
@@ -80,8 +83,8 @@ func (c *copier) forgive(id catalog.TableID) {
 	}
 }
 
-// claim takes the tables that are due for a new round, if one may begin, and says how soon others may be.
-func (c *copier) claim(known *catalog.Catalog, round int) (ids []catalog.TableID, next time.Duration) {
+// claim takes the tables that are due, for a new round or, if none may begin, for a look. It says how soon others may be.
+func (c *copier) claim(known *catalog.Catalog, round int) (ids []catalog.TableID, look bool, next time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for id, r := range c.records {
@@ -90,8 +93,12 @@ func (c *copier) claim(known *catalog.Catalog, round int) (ids []catalog.TableID
 			delete(c.records, id)
 		}
 	}
-	if next = pollInterval; c.running == maxRounds {
-		return nil, next
+	next, look = pollInterval, c.running == maxRounds
+	if wait := time.Until(c.nextLook); look && (c.looking || wait > 0) {
+		if wait > 0 {
+			next = min(next, wait)
+		}
+		return nil, look, next
 	}
 	for table := range known.All() {
 		r := c.records[table.ID]
@@ -110,10 +117,27 @@ func (c *copier) claim(known *catalog.Catalog, round int) (ids []catalog.TableID
 			ids, r.round, r.served, r.asked = append(ids, table.ID), round, r.asked, nil
 		}
 	}
-	if len(ids) > 0 {
+	switch {
+	case len(ids) == 0:
+	case look:
+		c.looking = true
+	default:
 		c.running++
 	}
-	return ids, next
+	return ids, look, next
+}
+
+// endLook gives back the tables that a look did not put in place.
+func (c *copier) endLook(round int, took time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, r := range c.records {
+		if r.round == round {
+			r.round, r.asked, r.served = 0, append(r.asked, r.served...), nil
+			c.nextLook = time.Now().Add(max(pollInterval, maxRest*took))
+		}
+	}
+	c.looking = false
 }
 
 // finish records the outcome of a table's copy. A lasting failure is one that no retry mends.
@@ -151,7 +175,12 @@ func (f *Follower) keepCopying(ctx context.Context) error {
 		if f.Status().Phase == Following {
 			f.noteSettled()
 			var ids []catalog.TableID
-			if ids, next = f.copier.claim(f.sink.Catalog(), round); len(ids) > 0 {
+			var look bool
+			switch ids, look, next = f.copier.claim(f.sink.Catalog(), round); {
+			case len(ids) == 0:
+			case look:
+				rounds.Go(func() error { return f.runLook(ctx, round, ids) })
+			default:
 				rounds.Go(func() error { return f.runRound(ctx, round, ids) })
 			}
 		}
@@ -162,6 +191,17 @@ func (f *Follower) keepCopying(ctx context.Context) error {
 		}
 	}
 	return rounds.Wait()
+}
+
+// runLook puts those of the claimed tables in place that are empty. A failure is left for their round to meet, unless it is Fatal.
+func (f *Follower) runLook(ctx context.Context, round int, ids []catalog.TableID) error {
+	began := time.Now()
+	_, err := f.placeVacant(ctx, ids)
+	f.copier.endLook(round, time.Since(began))
+	if signal(f.copier.wake); isFatal(err) && ctx.Err() == nil {
+		return err
+	}
+	return nil
 }
 
 // runRound copies tables that it has claimed, and returns only an error that is Fatal.

@@ -144,6 +144,25 @@ func TestEmptyTableNeedsNoSlotAndWaitsForNoTransaction(t *testing.T) {
 	r.equal("leaf")
 }
 
+func TestEmptyTableDoesNotWaitForCopiesThatWait(t *testing.T) {
+	r := follow(t, "CREATE TABLE other (n int)")
+	job := pgtest.Connect(t, r.url)
+	pgtest.Exec(t, job, "BEGIN; INSERT INTO other VALUES (1)")
+	for i := 1; i <= 3; i++ {
+		r.exec(fmt.Sprintf("CREATE TABLE t%d (id int PRIMARY KEY); INSERT INTO t%[1]d VALUES (1)", i))
+		must(t, r.follower.Await(patience(t)))
+		r.eventually("the copies wait", func() bool {
+			return r.is(fmt.Sprintf("count(*) = %d FROM pg_replication_slots WHERE database = current_database() AND temporary", min(i, 2)))
+		})
+	}
+	r.exec("CREATE TABLE empty (id int PRIMARY KEY)")
+	must(t, r.follower.Await(patience(t)))
+	must(t, r.follower.AwaitTable(patience(t), r.table("empty").ID))
+	r.exec("INSERT INTO empty VALUES (1)")
+	pgtest.Exec(t, job, "COMMIT")
+	r.equal("t1", "t2", "t3", "empty")
+}
+
 func TestFirstRowsOfANewTableRaceItsPublication(t *testing.T) {
 	r := follow(t, oneTable)
 	for i := range 20 {
