@@ -46,6 +46,9 @@ var migrations = []migration{
 		"UPDATE t SET label = repeat('x', 20), price = 1e9 WHERE id = 1", "ALTER TABLE t ALTER label TYPE text", touch}},
 	{"collation", false, []string{`ALTER TABLE t ALTER label TYPE varchar(10) COLLATE "C"`, touch}},
 	{"enum label", false, []string{"ALTER TYPE mood ADD VALUE 'low' BEFORE 'sad'", "UPDATE t SET m = 'low', ms = '{low}', p = (1, 'low') WHERE id = 1"}},
+	{"two enum labels", false, []string{touch, "ALTER TYPE mood ADD VALUE 'low'; ALTER TYPE mood ADD VALUE 'high'", touch}},
+	{"columns of new types", false, []string{`CREATE TYPE size AS ENUM ('big', 'small'); CREATE TYPE duo AS (a int, b int);
+		ALTER TABLE t ADD s size DEFAULT 'big', ADD d duo; UPDATE t SET d = (1, 2)`, "ALTER TABLE t ALTER s SET NOT NULL", touch}},
 	{"upkeep", false, []string{"CREATE INDEX ON t (n)", "CREATE UNIQUE INDEX CONCURRENTLY ON t (label)", "VACUUM t", "ANALYZE t", touch,
 		"GRANT SELECT ON t TO PUBLIC", "REINDEX TABLE CONCURRENTLY t", "VACUUM FULL t", touch}},
 	{"constraints", false, []string{"ALTER TABLE t ALTER code DROP NOT NULL, DROP CONSTRAINT t_code_key, ALTER n SET NOT NULL", "UPDATE t SET code = NULL WHERE id < 5"}},
@@ -78,6 +81,14 @@ var migrations = []migration{
 		"ALTER TYPE duo ADD ATTRIBUTE c int"}},
 	{"label replaced under a new column", true, []string{"CREATE TYPE size AS ENUM ('big'); ALTER TABLE t ADD s size", "UPDATE t SET s = 'big'",
 		"ALTER TYPE size RENAME VALUE 'big' TO 'was big'; ALTER TYPE size ADD VALUE 'big'"}},
+	{"composite changed under a column that is altered again", true, []string{"CREATE TYPE duo AS (a int, b int); ALTER TABLE t ADD d duo",
+		"UPDATE t SET d = (1, 2)", "ALTER TYPE duo DROP ATTRIBUTE b, ADD ATTRIBUTE c int", "ALTER TABLE t ALTER d SET NOT NULL"}},
+	{"label replaced under a column that is altered again", true, []string{"CREATE TYPE size AS ENUM ('big'); ALTER TABLE t ADD s size",
+		"UPDATE t SET s = 'big'", "ALTER TYPE size RENAME VALUE 'big' TO 'was big'; ALTER TYPE size ADD VALUE 'big'", "ALTER TABLE t RENAME s TO z"}},
+	{"composite made, used and changed at once", true, []string{`CREATE TYPE duo AS (a int, b int); ALTER TABLE t ADD d duo[];
+		UPDATE t SET d = ARRAY[(1, 2)::duo]; ALTER TYPE duo DROP ATTRIBUTE b, ADD ATTRIBUTE c int`}},
+	{"new label replaced", true, []string{`ALTER TYPE mood ADD VALUE 'a"x'`, `UPDATE t SET ms = ARRAY['a"x'::mood] WHERE id = 1`,
+		`ALTER TYPE mood RENAME VALUE 'a"x' TO 'y'; ALTER TYPE mood ADD VALUE 'a"x'`}},
 	{"out of the publication for a while", true, []string{`DO $$ DECLARE name text := (SELECT pubname FROM pg_publication); BEGIN
 		EXECUTE format('ALTER PUBLICATION %I DROP TABLE t', name); DELETE FROM t WHERE id < 9; EXECUTE format('ALTER PUBLICATION %I ADD TABLE t', name); END $$`}},
 	{"key lost and found", true, []string{"ALTER TABLE t DROP CONSTRAINT t_pkey; INSERT INTO t (id, code) VALUES (1, 0); ALTER TABLE t REPLICA IDENTITY FULL", touch}},

@@ -171,6 +171,29 @@ func TestDDLAfterATransactionsLastRowIsSeenWithIt(t *testing.T) {
 	r.equal("t", "steps")
 }
 
+// The stream has nothing of these migrations, and the row after them looks like the one before.
+func TestChangedTypeIsSeenBeforeTheNextRow(t *testing.T) {
+	for _, c := range []struct{ made, value, migration string }{
+		{"ENUM ('a')", "a", "ALTER TYPE kind RENAME VALUE 'a' TO 'b'; ALTER TYPE kind ADD VALUE 'a'"},
+		{"(a int, b int)", "(1,2)", "ALTER TYPE kind DROP ATTRIBUTE b, ADD ATTRIBUTE c int"},
+	} {
+		r := newRig(t, "CREATE TYPE kind AS "+c.made+"; CREATE TABLE t (id int PRIMARY KEY, k kind)")
+		r.sink.Observe = func(rows func(string) [][]string) {
+			if got := rows("public.t"); len(got) == 2 && got[0][1] == got[1][1] {
+				t.Errorf("readers saw %q", got)
+			}
+		}
+		r.start()
+		r.await()
+		r.exec("INSERT INTO t VALUES (1, '" + c.value + "')")
+		r.await()
+		r.exec(c.migration, "INSERT INTO t VALUES (2, '"+c.value+"')")
+		r.awaitLog("will be copied again")
+		r.equal("t")
+		r.stop()
+	}
+}
+
 func TestPlainTransactionsNeverWaitForTheCatalog(t *testing.T) {
 	r := follow(t, ledger)
 	r.exec(entry)

@@ -85,7 +85,7 @@ func (s *Server) Open(a Attachment, options Options) (*Source, error) {
 		server: s, name: a.Name, options: options, log: cmp.Or(options.Logger, slog.Default()), config: s.pin(a),
 		bulk: defaultBulkLimits, unmended: isUnmended(s.Version),
 		reading: schema.Options{
-			Publication: a.publication(), Borrowed: a.Publication != "", Selection: options.Tables, SendsGenerated: s.Version >= 18_00_00,
+			Publication: a.publication(), Slot: a.Name, Borrowed: a.Publication != "", Selection: options.Tables, SendsGenerated: s.Version >= 18_00_00,
 			Database: catalog.Database{Name: s.origin.Database, Settings: s.Settings},
 		},
 	}
@@ -125,6 +125,9 @@ func (s *Source) Inspect(ctx context.Context, delivered []capture.TransactionID)
 func (s *Source) inspect(ctx context.Context, delivered []capture.TransactionID) (*schema.Schema, error) {
 	if covering := s.covering(delivered); covering != nil {
 		return covering, nil
+	}
+	if last, err := s.unlessRespelled(ctx, delivered); last != nil || err != nil {
+		return last, s.server.explain(err)
 	}
 	visibility, err := s.awaitVisible(ctx, delivered)
 	if err != nil {
@@ -166,6 +169,24 @@ func (s *Source) covering(delivered []capture.TransactionID) *schema.Schema {
 		return nil
 	}
 	return s.inspected.schema
+}
+
+// unlessRespelled returns the last schema if only its types are in doubt, and they have not changed. Any
+// change that the transactions depend on was visible to them, so there is nothing to wait for.
+func (s *Source) unlessRespelled(ctx context.Context, delivered []capture.TransactionID) (*schema.Schema, error) {
+	if len(delivered) == 0 || slices.ContainsFunc(delivered, func(id capture.TransactionID) bool { return id&decode.TypesOnly == 0 }) {
+		return nil, nil
+	}
+	s.inspecting.Lock()
+	last := s.inspected.schema
+	s.inspecting.Unlock()
+	if last == nil {
+		return nil, nil
+	}
+	if same, err := last.SpellsAsBefore(ctx, s.control); err != nil || !same {
+		return nil, err
+	}
+	return last, nil
 }
 
 // awaitVisible returns a pg_snapshot that sees the transactions. The stream can deliver a

@@ -62,14 +62,12 @@ func (s *Stream) change(b *capture.Builder, c *cursor, op capture.Op) bool {
 		oldRow, newRow = r.arrange(&s.arranged[0], oldRow), r.arrange(&s.arranged[1], newRow)
 	}
 	reason := r.store(b.Add(r.Table, op, size), op, oldRow, newRow)
-	if r.labels != nil && newRow != nil {
-		switch r.sightLabels(newRow) {
-		case unknownLabel:
-			reason = "the source sent an enum label that has since been renamed"
-			fallthrough
-		case firstMet:
-			b.Doubt(s.xid)
-		}
+	switch {
+	case r.labels != nil && newRow != nil && !r.knowsLabels(newRow):
+		reason = "the source sent an enum label that has since been renamed"
+		b.Doubt(s.xid)
+	case r.Unsure != nil && s.commit < LSN(r.Table.Ahead) && (r.isUnsure(oldRow) || r.isUnsure(newRow)):
+		reason = "the type of a column was changed in several steps, and the stream does not show what a value meant"
 	}
 	if reason != "" {
 		s.stop(b, r, reason)

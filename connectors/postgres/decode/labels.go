@@ -1,39 +1,32 @@
 package decode
 
 import (
+	"bytes"
 	"slices"
+	"strings"
 
 	"pilaster/internal/types"
 )
 
-// labels watches the enum labels in the values of a type. Adding or renaming a label does not make
-// the source describe a table again, so only the values show it.
+// labels checks the enum labels in the values of a type. A label can come and go between two looks
+// at the catalog, and then only the values show it.
 type labels struct {
 	t     types.Type
-	met   map[string]bool // for an enum, whether each of its labels has come in the stream
+	known map[string]bool // for an enum
 	parts []*labels       // for an array, of its element; for a row, of each field, or nil
 
 	array  types.Array
 	record types.Record
 }
 
-// sighting is the most surprising of the labels in a value.
-type sighting uint8
-
-const (
-	metBefore sighting = iota
-	firstMet
-	unknownLabel
-)
-
 // labelsOf returns nil for a type that holds no enum.
 func labelsOf(t types.Type) *labels {
 	l := &labels{t: t}
 	switch {
 	case t.IsEnum():
-		l.met = map[string]bool{}
+		l.known = map[string]bool{}
 		for _, label := range t.Opaque.Labels {
-			l.met[label] = false
+			l.known[label] = true
 		}
 		return l
 	case t.IsArray():
@@ -49,40 +42,53 @@ func labelsOf(t types.Type) *labels {
 	return l
 }
 
-func (l *labels) sight(text []byte) (worst sighting) {
+func (l *labels) knows(text []byte) bool {
 	switch {
 	case l == nil || text == nil:
-	case l.met != nil:
-		if met, known := l.met[string(text)]; !known {
-			return unknownLabel
-		} else if !met {
-			l.met[string(text)] = true
-			return firstMet
-		}
+		return true
+	case l.known != nil:
+		return l.known[string(text)]
 	case l.t.IsArray():
-		if l.array.Read(l.t, text) != nil {
-			return unknownLabel
-		}
-		for _, item := range l.array.Items {
-			worst = max(worst, l.parts[0].sight(item))
-		}
-	default:
-		if l.record.Read(l.t, text) != nil {
-			return unknownLabel
-		}
-		for i, item := range l.record.Items {
-			worst = max(worst, l.parts[i].sight(item))
+		return l.array.Read(l.t, text) == nil && !slices.ContainsFunc(l.array.Items, func(item []byte) bool { return !l.parts[0].knows(item) })
+	case l.record.Read(l.t, text) != nil:
+		return false
+	}
+	for i, item := range l.record.Items {
+		if !l.parts[i].knows(item) {
+			return false
 		}
 	}
-	return worst
+	return true
 }
 
-// sightLabels looks at the labels in a new row.
-func (r *relation) sightLabels(row []cell) (worst sighting) {
+// knowsLabels looks at the labels in a new row.
+func (r *relation) knowsLabels(row []cell) bool {
 	for i, l := range r.labels {
-		if l != nil && row[i].hasValue() {
-			worst = max(worst, l.sight(row[i].data))
+		if row[i].hasValue() && !l.knows(row[i].data) {
+			return false
 		}
 	}
-	return worst
+	return true
+}
+
+// Unsure is a column whose values cannot be trusted if they hold one of some texts.
+type Unsure struct {
+	Column int
+	Texts  []string
+}
+
+func (r *relation) isUnsure(row []cell) bool {
+	return row != nil && slices.ContainsFunc(r.Unsure, func(u Unsure) bool {
+		value := row[u.Column]
+		return value.hasValue() && slices.ContainsFunc(u.Texts, func(text string) bool {
+			if r.Table.Columns[u.Column].Type.IsEnum() {
+				return string(value.data) == text
+			}
+			// Within another value a label may be escaped, from its first special character on.
+			if special := strings.IndexAny(text, `"\`); special >= 0 {
+				text = text[:special]
+			}
+			return bytes.Contains(value.data, []byte(text))
+		})
+	})
 }

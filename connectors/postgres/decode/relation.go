@@ -18,6 +18,10 @@ type Target struct {
 	Candidates []Candidate
 	// Rekeyed says that its key may not have been unique for a while before that position.
 	Rekeyed bool
+	// Unsure has the columns whose text may have meant something else before that position.
+	Unsure []Unsure
+	// Spelled says that it holds an enum or a composite type, which can change without a word in the stream.
+	Spelled bool
 }
 
 // relation is a target, and what the stream last said of it.

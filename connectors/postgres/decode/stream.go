@@ -16,6 +16,9 @@ import (
 // epochMicros is the start of 2000, from which Postgres counts.
 const epochMicros = 946_684_800_000_000
 
+// TypesOnly marks a transaction that is doubted only because it wrote to a table that is Spelled.
+const TypesOnly capture.TransactionID = 1 << 32
+
 // Stream decodes pgoutput's messages, a whole transaction at a time. It passes over whatever lies before its
 // position, so the source may start early, and one Stream may serve several connections in turn.
 type Stream struct {
@@ -30,6 +33,7 @@ type Stream struct {
 	commit    pglogrepl.LSN
 	seen      uint64 // changes so far
 	skip      uint64 // how many of its changes lie before the position
+	spelled   bool   // it has changed a table that is Spelled
 	effective bool   // some of its changes are, or may have been, in a batch
 
 	oldRow, newRow []cell
@@ -123,7 +127,7 @@ func (s *Stream) begin(c *cursor) bool {
 	if !c.done() || s.commit == 0 {
 		return false
 	}
-	s.seen, s.skip, s.effective = 0, 0, false
+	s.seen, s.skip, s.spelled, s.effective = 0, 0, false, false
 	switch {
 	case s.commit < s.position.LSN:
 		s.skip = math.MaxUint64
@@ -196,6 +200,10 @@ func (s *Stream) admit(b *capture.Builder, id uint32) *relation {
 			s.stop(b, r, mismatch)
 			return nil
 		}
+	}
+	if r.Spelled && !s.spelled {
+		s.spelled = true
+		b.Doubt(s.xid | TypesOnly)
 	}
 	s.effective = true
 	return r

@@ -1,4 +1,4 @@
--- The database's relations, as one JSON value. $1 is the publication's name. Nothing here takes a
+-- The database's relations, as one JSON value. $1 is the publication's name, and $2 the slot's. Nothing here takes a
 -- lock on a table. Columns that only some versions have are read through to_jsonb.
 WITH RECURSIVE relations AS (
     SELECT c.*, n.nspname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -13,7 +13,7 @@ WITH RECURSIVE relations AS (
     SELECT attrelid, json_agg(json_build_object(
         'ID', attnum, 'Name', attname, 'Type', atttypid::int8, 'Mod', atttypmod,
         'TypeName', format_type(atttypid, atttypmod), 'Collation', attcollation::int8,
-        'Generated', attgenerated, 'Writer', writer::text::int8, 'Age', age(writer), 'Missing', missing,
+        'Generated', attgenerated, 'Writer', writer::text::int8, 'Missing', missing,
         'Default', (SELECT oid::int8 FROM pg_attrdef WHERE adrelid = attrelid AND adnum = attnum),
         'NotNull', attnotnull AND (attrelid, attnum) NOT IN (
             SELECT conrelid, conkey[1] FROM pg_constraint WHERE contype = 'n' AND NOT convalidated AND conrelid <> 0)
@@ -27,6 +27,16 @@ WITH RECURSIVE relations AS (
         UNION ALL SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid)
         UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0
     ) AS parts (part) WHERE part <> 0
+), type_parts AS (
+    -- A label or field is recent if it was written after its type was made, and perhaps after a row that the slot has yet to send.
+    SELECT t.oid AS owner, label, sum(p.xmin::text::int8) AS stamp, bool_or((p.xmin <> t.xmin OR NOT p.cmin = t.cmin)
+        AND age(p.xmin) <= coalesce((SELECT age(catalog_xmin) FROM pg_replication_slots WHERE slot_name = $2), age(p.xmin))) AS recent
+    FROM used_types JOIN pg_type t USING (oid), LATERAL (
+        SELECT oid::int8, xmin, cmin FROM pg_enum WHERE enumtypid = t.oid
+        UNION ALL SELECT 0, xmin, cmin FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0
+    ) AS p (label, xmin, cmin) GROUP BY 1, 2
+), type_changes AS (
+    SELECT owner, sum(stamp) AS stamp, array_agg(label) FILTER (WHERE recent) AS recent FROM type_parts GROUP BY owner
 ), publication AS (
     SELECT oid, xmin AS writer, to_jsonb(p) AS fields FROM pg_publication p WHERE pubname = $1
 )
@@ -87,11 +97,10 @@ SELECT json_build_object(
         ) ORDER BY attnum) FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped),
         'Labels', (SELECT json_agg(json_build_object('OID', e.oid::int8, 'Text', enumlabel, 'Writer', e.xmin::text::int8) ORDER BY enumsortorder)
             FROM pg_enum e WHERE enumtypid = t.oid),
-        'Ages', ARRAY(SELECT age(xmin) FROM pg_enum WHERE enumtypid = t.oid
-            UNION ALL SELECT age(xmin) FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0),
+        'Relation', t.typrelid::int8, 'Stamp', changes.stamp, 'Recent', changes.recent,
         'Parts', ARRAY(SELECT rngsubtype::int8 FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid))
             || ARRAY(SELECT atttypid::int8 FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 ORDER BY attnum)
-    )) FROM used_types JOIN pg_type t USING (oid)),
+    )) FROM used_types JOIN pg_type t USING (oid) LEFT JOIN type_changes changes ON changes.owner = t.oid),
     'Collations', (SELECT json_object_agg(oid, json_build_object(
         'Provider', coalesce(f->>'collprovider', f->>'datlocprovider', 'c'),
         'Locale', coalesce(f->>'colllocale', f->>'colliculocale', f->>'collcollate', f->>'datlocale', f->>'daticulocale', f->>'datcollate'),

@@ -35,6 +35,7 @@ func Digest(ctx context.Context, q Querier) (digest string, err error) {
 // Options say how a catalog is to be judged.
 type Options struct {
 	Publication string
+	Slot        string
 	Borrowed    bool // the publication is the administrator's
 	Selection   Selection
 	// Database is completed with the collation.
@@ -48,7 +49,7 @@ type Options struct {
 // Read returns the schema that q sees.
 func Read(ctx context.Context, q Querier, options Options) (*Schema, error) {
 	var d description
-	if err := cmp.Or(q.QueryRow(ctx, describeSQL, options.Publication).Scan(&d), d.validate()); err != nil {
+	if err := cmp.Or(q.QueryRow(ctx, describeSQL, options.Publication, options.Slot).Scan(&d), d.validate()); err != nil {
 		return nil, fmt.Errorf("read the source's catalog: %w", err)
 	}
 	var err error
@@ -123,7 +124,6 @@ type column struct {
 	NotNull   bool
 	Generated string  // attgenerated
 	Writer    uint32  // the transaction that last changed its definition
-	Age       int32   // of that transaction, in transactions
 	Default   uint32  // the OID of its default, or 0
 	Missing   *string // its value in older rows, unless that is NULL or the table has been rewritten
 }

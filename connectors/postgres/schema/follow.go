@@ -31,13 +31,13 @@ func (s *Schema) Follow(known *catalog.Table) capture.Change {
 		if len(known.Key) == 0 {
 			next.Key = nil // whole rows go on naming them
 		}
-		if reason := cmp.Or(r.lostChanges(before), s.keepColumns(r, known, before, &next), r.otherKey(known)); reason != "" {
+		if reason := cmp.Or(r.lostChanges(before), r.keepColumns(known, before, &next), r.otherKey(known)); reason != "" {
 			return capture.Change{Reason: reason}
 		}
 	}
 
-	// The stream must read its changes anew if the columns are others, or if the key was gone for a while.
-	revised := before.Attributes != after.Attributes || len(known.Columns) != len(next.Columns) ||
+	// The stream must read its changes anew if the columns or their types are others, or if the key was gone for a while.
+	revised := s.followTypes(known, before, &next, &after) || before.Attributes != after.Attributes || len(known.Columns) != len(next.Columns) ||
 		len(known.Key) > 0 && before.KeyIndex != after.KeyIndex
 	// A column that was written may have been different in between, though it is the same now.
 	written := revised || !slices.EqualFunc(before.Columns, after.Columns, func(a, b columnState) bool { return a.Writer == b.Writer })
@@ -55,6 +55,27 @@ func (s *Schema) Follow(known *catalog.Table) capture.Change {
 		return capture.Change{Table: known}
 	}
 	return capture.Change{Table: &next, Altered: altered}
+}
+
+// followTypes notes in after what is unsure of each column's type, and reports whether the stream has more to refuse.
+func (s *Schema) followTypes(known *catalog.Table, before state, next *catalog.Table, after *state) (more bool) {
+	facts := map[string]bool{}
+	for _, c := range before.Columns {
+		for _, fact := range c.Spelling {
+			facts[fact] = true
+		}
+	}
+	after.Columns = slices.Clone(after.Columns)
+	for i := range after.Columns {
+		c := &after.Columns[i]
+		if old := ordinalOf(known, next.Columns[i].ID); old >= 0 && known.Ahead != nil {
+			c.Unsure = before.Columns[old].Unsure
+		}
+		refused := c.Unsure.texts()
+		s.noteUnseen(&c.Unsure, c.Type, facts)
+		more = more || !slices.Equal(refused, c.Unsure.texts())
+	}
+	return more
 }
 
 func (r *Relation) lostChanges(before state) string {
@@ -81,7 +102,7 @@ func (r *Relation) otherKey(known *catalog.Table) string {
 }
 
 // keepColumns gives next's columns their values in older rows, or says why those rows are no longer right.
-func (s *Schema) keepColumns(r *Relation, known *catalog.Table, before state, next *catalog.Table) string {
+func (r *Relation) keepColumns(known *catalog.Table, before state, next *catalog.Table) string {
 	rewritten := before.File != r.File
 	next.Columns = slices.Clone(next.Columns)
 	for i := range next.Columns {
@@ -89,9 +110,6 @@ func (s *Schema) keepColumns(r *Relation, known *catalog.Table, before state, ne
 		old := ordinalOf(known, is.ID)
 		if old < 0 {
 			declared := r.Columns[slices.IndexFunc(r.Columns, func(c column) bool { return c.ID == is.ID })]
-			if s.mayBeRespelled(declared.Type, declared.Age) {
-				return fmt.Sprintf("column %q was added, and then its type %s changed", is.Name, is.Type)
-			}
 			if is.Missing = missing(is.Type, declared.Missing); rewritten || is.ID <= before.Attributes || is.Missing == nil {
 				return fmt.Sprintf("column %q was added, with values that only the source has", is.Name)
 			}

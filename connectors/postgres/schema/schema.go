@@ -12,10 +12,11 @@ type Schema struct {
 	options   Options
 	relations map[catalog.TableID]*Relation
 	catalog   *catalog.Catalog
+	spelled   spelled
 }
 
 func newSchema(d *description, options Options) *Schema {
-	s := &Schema{description: d, options: options, relations: map[catalog.TableID]*Relation{}}
+	s := &Schema{description: d, options: options, relations: map[catalog.TableID]*Relation{}, spelled: d.spelledTypes()}
 	for _, r := range d.Relations {
 		s.relations[r.OID] = r
 	}

@@ -47,6 +47,25 @@ type columnState struct {
 	Writer   uint32
 	Default  uint32   `json:",omitempty"`
 	Spelling []string `json:",omitempty"`
+	Unsure   unsure   `json:",omitzero"`
+}
+
+// unsure is what was first seen of a column's type while the table was Ahead, and may have been otherwise before.
+type unsure struct {
+	Labels []string `json:",omitempty"`
+	Fields bool     `json:",omitempty"`
+}
+
+// texts returns what a value that is sent meanwhile must not hold. It takes two changes to give one
+// label another's text, and the stream refuses a text that is no label's.
+func (u unsure) texts() []string {
+	switch {
+	case u.Fields:
+		return []string{""}
+	case len(u.Labels) > 1:
+		return u.Labels
+	}
+	return nil
 }
 
 func (s state) encode() []byte {
@@ -63,8 +82,12 @@ func stateOf(table *catalog.Table) (s state, ok bool) {
 func Target(table *catalog.Table) (target decode.Target, ok bool) {
 	s, ok := stateOf(table)
 	target.Table = table
-	for _, c := range s.Columns {
+	for i, c := range s.Columns {
 		target.Declared = append(target.Declared, types.Type{OID: c.Type, Mod: c.Mod})
+		target.Spelled = target.Spelled || len(c.Spelling) > 0
+		if texts := c.Unsure.texts(); texts != nil && table.Ahead != nil {
+			target.Unsure = append(target.Unsure, decode.Unsure{Column: i, Texts: texts})
+		}
 	}
 	if !ok || s.Base == nil || table.Ahead == nil {
 		return target, ok

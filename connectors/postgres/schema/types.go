@@ -18,13 +18,19 @@ type typeEntry struct {
 	Base     types.OID // of a domain
 	BaseMod  int32
 	BaseName string
-	Labels   []struct {
-		OID, Writer uint32
-		Text        string
-	}
-	Ages  []int32     // of the last change to each label or field
-	Parts []types.OID // a range's bound, or a composite's fields, in which a dropped one is 0
+	Labels   []label
+	Relation uint32      // of a composite
+	Stamp    int64       // changes with any label or field
+	Recent   []uint32    // the labels that may have changed since a row that is yet to be sent, or 0 for the fields
+	Parts    []types.OID // a range's bound, or a composite's fields, in which a dropped one is 0
 }
+
+type label struct {
+	OID, Writer uint32
+	Text        string
+}
+
+func (l label) fact() string { return fmt.Sprintf("%d.%d=%s", l.OID, l.Writer, l.Text) }
 
 func (d *description) columnType(c column) types.Type {
 	t := d.resolve(c.Type, c.Mod, c.TypeName)
@@ -79,10 +85,10 @@ func (d *description) spelling(facts []string, oid types.OID) []string {
 		return facts
 	}
 	for _, label := range entry.Labels {
-		facts = append(facts, fmt.Sprintf("%d.%d=%s", label.OID, label.Writer, label.Text))
+		facts = append(facts, label.fact())
 	}
 	if entry.Category == "C" && entry.Base == 0 {
-		facts = append(facts, fmt.Sprint(oid, entry.Parts))
+		facts = append(facts, entry.fact(oid))
 	}
 	for _, part := range entry.parts() {
 		facts = d.spelling(facts, part)
@@ -90,23 +96,24 @@ func (d *description) spelling(facts []string, oid types.OID) []string {
 	return facts
 }
 
-// mayBeRespelled reports whether the text of a type's values may have come to mean something else
-// since a transaction of the given age. For an enum it takes two changes to give one label another's
-// text, and the stream refuses a text that is no label's.
-func (d *description) mayBeRespelled(oid types.OID, age int32) bool {
+// noteUnseen adds to what is unsure of a column the recent changes to its type, less the known facts.
+func (d *description) noteUnseen(u *unsure, oid types.OID, known map[string]bool) {
 	entry := d.Types[oid]
 	if entry == nil {
-		return false
+		return
 	}
-	changes := 0
-	for _, changed := range entry.Ages {
-		if 0 <= changed && changed < age {
-			changes++
+	for _, l := range entry.Labels {
+		if slices.Contains(entry.Recent, l.OID) && !known[l.fact()] && !slices.Contains(u.Labels, l.Text) {
+			u.Labels = append(slices.Clip(u.Labels), l.Text)
 		}
 	}
-	return changes > 1 || changes > 0 && entry.Labels == nil ||
-		slices.ContainsFunc(entry.parts(), func(part types.OID) bool { return d.mayBeRespelled(part, age) })
+	u.Fields = u.Fields || entry.Relation != 0 && len(entry.Recent) > 0 && !known[entry.fact(oid)]
+	for _, part := range entry.parts() {
+		d.noteUnseen(u, part, known)
+	}
 }
+
+func (t *typeEntry) fact(oid types.OID) string { return fmt.Sprint(oid, t.Parts) }
 
 // parts returns the types that values of this one are made of, and zeros.
 func (t *typeEntry) parts() []types.OID { return append([]types.OID{t.Base, t.Element}, t.Parts...) }
