@@ -122,6 +122,9 @@ func (a *audit) Scan(ctx context.Context, table *catalog.Table, rest float64, qu
 		if err != nil {
 			return err
 		}
+		if !sn.schema.Relation(table.ID).Paged() {
+			pages = 0
+		}
 		select {
 		case <-time.After(time.Duration(rest * float64(time.Since(began)))):
 		case <-ctx.Done():
@@ -133,7 +136,12 @@ func (a *audit) Scan(ctx context.Context, table *catalog.Table, rest float64, qu
 
 func (a *audit) Close() { a.snapshot.Close(true) }
 
-// pageRange returns a table and a condition, which give the published rows in some of its pages.
+// pageRange returns a table and a condition, which give the published rows in some of its pages,
+// or in all if it is not Paged.
 func (sn *snapshot) pageRange(table *catalog.Table, filter string, from, to int64) string {
-	return fmt.Sprintf("ONLY %s WHERE ctid >= '(%d,0)' AND ctid < '(%d,0)' AND (%s)", sn.schema.Relation(table.ID).SQL(), from, to, filter)
+	r := sn.schema.Relation(table.ID)
+	if !r.Paged() {
+		return fmt.Sprintf("ONLY %s WHERE (%s)", r.SQL(), filter)
+	}
+	return fmt.Sprintf("ONLY %s WHERE ctid >= '(%d,0)' AND ctid < '(%d,0)' AND (%s)", r.SQL(), from, to, filter)
 }

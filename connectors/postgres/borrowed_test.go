@@ -52,6 +52,27 @@ func TestBorrowedPublicationGivesTheSameRowsToCopyAndStream(t *testing.T) {
 	}
 }
 
+func TestGrantsOnThePublishedColumnsSuffice(t *testing.T) {
+	r := rigOn(t, atLeast(t, 15), `
+		CREATE TABLE t (id int PRIMARY KEY, secret text, pad char(1000)) WITH (fillfactor = 10); CREATE TABLE lacking (LIKE t INCLUDING ALL);
+		INSERT INTO t SELECT i, 'x', '' FROM generate_series(1, 2100) i; INSERT INTO lacking VALUES (1, 'x', '');
+		CREATE PUBLICATION given FOR TABLE t (id, pad), lacking (id, pad)`) // a page each, which would come in parts
+	role := r.asRole("REPLICATION")
+	r.exec("GRANT SELECT (id, pad) ON t TO "+role, "GRANT SELECT (id) ON lacking TO "+role)
+	r.open().Close()
+	r.attachment.Publication = "given"
+	r.start()
+	r.idle("lacking", catalog.Excluded, "may not read it")
+	r.exec("DELETE FROM t WHERE id > 2000", strings.TrimPrefix(r.table("lacking").Remedy, "On the source: "))
+	r.await()
+	if n, m := len(r.sink.Rows("public.t")), len(r.sink.Rows("public.lacking")); n != 2000 || m != 1 {
+		t.Errorf("the tables have %d and %d rows", n, m)
+	}
+	if r.is("has_column_privilege('" + role + "', 'lacking', 'secret', 'SELECT')") {
+		t.Error("the remedy gave away a column that is not published")
+	}
+}
+
 // Each of these takes a table out of the publication, writes to it, and puts it back.
 func TestGapInABorrowedPublicationIsNoticed(t *testing.T) {
 	const write = "UPDATE t SET n = n + 1"

@@ -48,6 +48,9 @@ func (sn *snapshot) Split(ctx context.Context, table *catalog.Table, workers int
 		return nil, err
 	}
 	count := max(1, min(int64(workers), pages/minPartPages), (pages+maxPartPages-1)/maxPartPages)
+	if !sn.schema.Relation(table.ID).Paged() {
+		count = 1
+	}
 	parts := make([]capture.Part, count)
 	for i := range count {
 		from, to := pages*i/count, pages*(i+1)/count
@@ -116,7 +119,8 @@ func (sn *snapshot) withTable(ctx context.Context, table *catalog.Table, step fu
 // rewritten table looks empty from there. The functions used see the present catalog.
 func (sn *snapshot) lock(ctx context.Context, conn *pgxpool.Conn, table *catalog.Table) error {
 	r := sn.schema.Relation(table.ID)
-	if _, err := conn.Exec(ctx, "LOCK TABLE ONLY "+r.SQL()+" IN ACCESS SHARE MODE"); err != nil {
+	// LOCK TABLE would need a grant on the whole table.
+	if _, err := conn.Exec(ctx, "SELECT FROM ONLY "+r.SQL()+" LIMIT 0"); err != nil {
 		return err
 	}
 	var ids []int32

@@ -194,6 +194,18 @@ func TestChangedTypeIsSeenBeforeTheNextRow(t *testing.T) {
 	}
 }
 
+func TestStoredNamesOfRelationsFollowThem(t *testing.T) {
+	r := follow(t, `CREATE SCHEMA s; CREATE SEQUENCE s.a; CREATE VIEW s.b AS SELECT;
+		CREATE TABLE t (id int PRIMARY KEY, one regclass, many regclass[]); INSERT INTO t VALUES (1, 's.a', '{s.b}')`)
+	r.exec("CREATE SEQUENCE s.c", "INSERT INTO t VALUES (2, 's.c')")
+	r.equal("t")
+	r.copiedOnce()
+	for _, ddl := range []string{"ALTER SEQUENCE s.c RENAME TO d", "ALTER SCHEMA s RENAME TO z", "DROP VIEW z.b"} {
+		r.exec(ddl)
+		r.equal("t")
+	}
+}
+
 func TestPlainTransactionsNeverWaitForTheCatalog(t *testing.T) {
 	r := follow(t, ledger)
 	r.exec(entry)

@@ -62,6 +62,8 @@ SELECT json_build_object(
         'Owner', (SELECT quote_ident(rolname) FROM pg_roles WHERE oid = r.relowner AND NOT rolsuper),
         'Owned', pg_has_role(r.relowner, 'USAGE'),
         'Reachable', has_schema_privilege(r.relnamespace, 'USAGE'), 'Readable', has_table_privilege(r.oid, 'SELECT'),
+        'Granted', CASE WHEN NOT has_table_privilege(r.oid, 'SELECT') THEN ARRAY(
+            SELECT attnum FROM pg_attribute WHERE attrelid = r.oid AND has_column_privilege(r.oid, attnum, 'SELECT')) END,
         'RowSecurity', r.relrowsecurity AND row_security_active(r.oid),
         'Membership', m.oid::int8,
         'Filtered', coalesce(to_jsonb(m)->>'prqual', to_jsonb(m)->>'prattrs') IS NOT NULL,

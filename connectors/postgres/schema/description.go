@@ -7,6 +7,7 @@ import (
 	"context"
 	_ "embed" // for the queries
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -93,8 +94,9 @@ type Relation struct {
 	Columns                  []column
 	Indexes                  []index // those that keep plain columns unique after every row change
 
-	Owner                                   string // quoted, or empty for a superuser
-	Owned, Reachable, Readable, RowSecurity bool   // for the replica's role
+	Owner                                   string  // quoted, or empty for a superuser
+	Owned, Reachable, Readable, RowSecurity bool    // for the replica's role
+	Granted                                 []int16 // the columns that it may read, if the whole is not Readable
 
 	Membership uint32 // the OID of its entry in the publication, or 0
 	Filtered   bool   // that entry leaves out rows or columns that are wanted
@@ -110,6 +112,12 @@ type Relation struct {
 
 // SQL returns the relation's name for use in a statement.
 func (r *Relation) SQL() string { return r.QuotedSchema + "." + r.QuotedName }
+
+// Paged reports whether the role may read the relation by ranges of pages.
+func (r *Relation) Paged() bool {
+	const ctid = -1
+	return r.Readable || slices.Contains(r.Granted, ctid)
+}
 
 // Published reports whether all of the relation's changes are in the publication.
 func (r *Relation) Published() bool { return r.Membership != 0 && !r.Filtered }

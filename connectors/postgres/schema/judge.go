@@ -3,6 +3,9 @@ package schema
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
 
 	"pilaster/internal/catalog"
 )
@@ -91,6 +94,25 @@ func (r *Relation) alter(action string) string {
 	return fmt.Sprintf("ALTER TABLE %s %s;", r.SQL(), action)
 }
 
+// readColumns reports whether the role may read the columns that a copy does. If a publication
+// lists some, it also returns those for a GRANT, which should not give away the others.
+func (s *Schema) readColumns(r *Relation) (list string, granted bool) {
+	if r.Readable {
+		return "", true
+	}
+	names, granted := []string{"ctid"}, len(r.Granted) > 0
+	for _, c := range r.Columns {
+		if s.sends(r, c) || slices.Contains(r.FilterColumns, c.ID) {
+			names = append(names, pgx.Identifier{c.Name}.Sanitize())
+			granted = granted && slices.Contains(r.Granted, int16(c.ID))
+		}
+	}
+	if s.options.Borrowed && r.SentColumns != nil {
+		list = " (" + strings.Join(names, ", ") + ")"
+	}
+	return list, granted
+}
+
 // accessObstacle names all that the role lacks for a table, so that one round of SQL mends it.
 func (s *Schema) accessObstacle(r *Relation) (found *obstacle) {
 	lacks := func(lacking bool, reason, remedy string, args ...any) {
@@ -102,7 +124,8 @@ func (s *Schema) accessObstacle(r *Relation) (found *obstacle) {
 		}
 	}
 	lacks(!r.Reachable, "may not use its schema", "GRANT USAGE ON SCHEMA %s TO %s;", r.QuotedSchema, s.Role)
-	lacks(!r.Readable, "may not read it", "GRANT SELECT ON %s TO %s;", r.SQL(), s.Role)
+	columns, granted := s.readColumns(r)
+	lacks(!granted, "may not read it", "GRANT SELECT%s ON %s TO %s;", columns, r.SQL(), s.Role)
 	lacks(r.RowSecurity, "would copy only the rows that its row security policies show", "ALTER ROLE %s BYPASSRLS;", s.Role)
 	if s.options.Borrowed {
 		return found

@@ -8,6 +8,8 @@ import (
 	"pilaster/internal/types"
 )
 
+const regclassOID = 2205
+
 type typeEntry struct {
 	Name     string
 	Category string
@@ -89,6 +91,11 @@ func (d *description) spelling(facts []string, oid types.OID) []string {
 	}
 	if entry.Category == "C" && entry.Base == 0 {
 		facts = append(facts, entry.fact(oid))
+	}
+	if oid == regclassOID {
+		for _, r := range d.Relations {
+			facts = append(facts, fmt.Sprintf("%d=%s", r.OID, r.SQL()))
+		}
 	}
 	for _, part := range entry.parts() {
 		facts = d.spelling(facts, part)
