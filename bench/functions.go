@@ -152,16 +152,26 @@ func timePeer(ours, limit time.Duration, ask func() error) (theirs, share string
 }
 
 func (r *functionRun) askPostgres(ctx context.Context, sql string, ours *answer.Answer, limit time.Duration) error {
-	if err := execute(ctx, r.postgres, fmt.Sprint("SET statement_timeout = ", limit.Milliseconds())); err != nil {
+	set := fmt.Sprint("SET statement_timeout = ", limit.Milliseconds())
+	err := execute(ctx, r.postgres, set)
+	if wasCanceled(err) { // by the timeout of the last query, which came just as that ended
+		err = execute(ctx, r.postgres, set)
+	}
+	if err != nil {
 		return err
 	}
 	want, err := fetchRows(ctx, r.postgres, sql)
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == string(sqlerr.QueryCanceled) {
+	if wasCanceled(err) {
 		return errStopped
 	} else if err != nil {
 		return err
 	}
 	return answer.Compare(sql, want, ours)
+}
+
+func wasCanceled(err error) bool {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && failure.Code == string(sqlerr.QueryCanceled)
 }
 
 // askDuckDB checks only the number of rows, as DuckDB's result types are not Postgres's.

@@ -78,20 +78,44 @@ func (z Zone) Offset(instant int64) int64 {
 	return z.lookUp(unixSeconds(instant))
 }
 
-func (z Zone) lookUp(seconds int64) int64 {
+// Stretch returns the instants, from up to to, that have the offset of the given one and the same
+// multiple of step for their local time.
+func (z Zone) Stretch(instant, step int64) (from, to int64) {
+	_, excess := FloorDiv(instant+z.Offset(instant), step)
+	if from, to = instant-excess, instant-excess+step; z.Location == time.UTC {
+		return from, to
+	}
+	period := z.periodAt(unixSeconds(instant))
+	if period.start > unixSeconds(from) {
+		from = (period.start - EpochUnixSeconds) * MicrosPerSecond
+	}
+	if period.end <= unixSeconds(to) {
+		to = (period.end - EpochUnixSeconds) * MicrosPerSecond
+	}
+	return from, to
+}
+
+func (z Zone) lookUp(seconds int64) int64 { return z.periodAt(seconds).offset }
+
+func (z Zone) periodAt(seconds int64) *zonePeriod {
 	if z.periods == nil {
 		if z.periods = sharedCache(z.Location); z.periods == nil {
-			_, offset := time.Unix(seconds, 0).In(z.Location).Zone()
-			return int64(offset) * MicrosPerSecond
+			return readPeriod(z.Location, seconds)
 		}
 	}
 	slot := &z.periods[seconds>>zoneSlotShift&(zoneCacheSlots-1)]
 	for i := range slot {
 		if period := slot[i].Load(); period != nil && seconds >= period.start && seconds < period.end {
-			return period.offset
+			return period
 		}
 	}
-	at := time.Unix(seconds, 0).In(z.Location)
+	period := readPeriod(z.Location, seconds)
+	slot[1].Store(slot[0].Swap(period))
+	return period
+}
+
+func readPeriod(location *time.Location, seconds int64) *zonePeriod {
+	at := time.Unix(seconds, 0).In(location)
 	_, offset := at.Zone()
 	period := &zonePeriod{math.MinInt64, math.MaxInt64, int64(offset) * MicrosPerSecond}
 	start, end := at.ZoneBounds()
@@ -101,8 +125,7 @@ func (z Zone) lookUp(seconds int64) int64 {
 	if !end.IsZero() {
 		period.end = end.Unix()
 	}
-	slot[1].Store(slot[0].Swap(period))
-	return period.offset
+	return period
 }
 
 // Abbreviation returns the zone's short name at an instant.

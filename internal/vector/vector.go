@@ -144,6 +144,20 @@ func SpanBounds(word int64) (offset, length int) {
 	return int(uint64(word) >> spanLengthBits), int(word & (1<<spanLengthBits - 1))
 }
 
+// Packed reports whether the spans of v, which has some, follow one another with little between
+// them. Work on Heap[start:end] as a whole then serves all rows.
+func (v *Vector) Packed() (start, end int, ok bool) {
+	const mostWaste = 16
+	start, _ = SpanBounds(v.Words[0])
+	used, overlap := 0, 0
+	for _, span := range v.Words {
+		offset, length := SpanBounds(span)
+		overlap |= offset - end
+		end, used = offset+length, used+length
+	}
+	return start, end, overlap >= 0 && end-start <= mostWaste*used
+}
+
 // Bytes returns row i of a Spans or Codes vector, which the caller must not modify.
 func (v *Vector) Bytes(i int) []byte {
 	word := v.Words[i]

@@ -11,7 +11,8 @@ import (
 
 // aggregator groups one worker's rows.
 type aggregator struct {
-	groups   *grouping.Groups
+	// The second set takes rows that come late in a scan by key, as updated ones do, so that the first needs no table.
+	sets     []*grouping.Groups
 	common   *eval.Program // the keys, the carried values, and the inputs of unfiltered calls
 	filtered []filteredCall
 	rows     []int32
@@ -76,14 +77,18 @@ func (r *run) aggregateInMemory(n *plan.Aggregate, req request, held *reservatio
 		if err := a.add(spec, batch); err != nil {
 			return err
 		}
-		return held.track(&a.reserved, a.groups.Size())
+		var size int64
+		for _, set := range a.sets {
+			size += set.Size()
+		}
+		return held.track(&a.reserved, size)
 	}))
 	if err != nil {
 		return err
 	}
 	var partial []*grouping.Groups
 	for _, a := range workers.used() {
-		partial = append(partial, a.groups)
+		partial = append(partial, a.sets...)
 	}
 	return r.emitGroups(partial, columnList(plan.Defined(n)).positions(req.columns), held, out)
 }
@@ -105,11 +110,11 @@ func withoutUnread(n *plan.Aggregate, read columnList) *plan.Aggregate {
 }
 
 func (r *run) newAggregator(spec *grouping.Spec, common []plan.Expr, input columnList) (*aggregator, error) {
-	a := &aggregator{filtered: make([]filteredCall, len(spec.Calls))}
-	var err error
-	if a.groups, err = grouping.New(spec); err != nil {
+	set, err := grouping.New(spec)
+	if err != nil {
 		return nil, err
 	}
+	a := &aggregator{sets: []*grouping.Groups{set}, filtered: make([]filteredCall, len(spec.Calls))}
 	for i, call := range spec.Calls {
 		if call.Filter == nil {
 			continue
@@ -131,17 +136,21 @@ func (a *aggregator) add(spec *grouping.Spec, batch *vector.Batch) error {
 		return err
 	}
 	width := len(spec.Keys) + len(spec.Carried)
-	groups, err := a.groups.Assign(values[:width], batch.Rows)
+	set, err := a.setFor(spec, values)
+	if err != nil {
+		return err
+	}
+	groups, err := set.Assign(values[:width], batch.Rows)
 	if err != nil {
 		return err
 	}
 	values = values[width:]
 	for i, call := range spec.Calls {
 		if call.Filter != nil {
-			err = a.addFiltered(i, groups, batch)
+			err = a.addFiltered(set, i, groups, batch)
 		} else {
 			width = len(call.Args) + len(call.OrderBy)
-			err = a.groups.Update(i, groups, values[:width])
+			err = set.Update(i, groups, values[:width])
 			values = values[width:]
 		}
 		if err != nil {
@@ -151,7 +160,18 @@ func (a *aggregator) add(spec *grouping.Spec, batch *vector.Batch) error {
 	return nil
 }
 
-func (a *aggregator) addFiltered(call int, groups []int32, batch *vector.Batch) error {
+func (a *aggregator) setFor(spec *grouping.Spec, keys []*vector.Vector) (_ *grouping.Groups, err error) {
+	if !a.sets[0].WouldFall(keys) || slices.ContainsFunc(spec.Calls, func(call plan.AggregateCall) bool { return call.Fn.OrderSensitive }) {
+		return a.sets[0], nil
+	}
+	if len(a.sets) == 1 {
+		a.sets = append(a.sets, nil)
+		a.sets[1], err = grouping.New(spec)
+	}
+	return a.sets[1], err
+}
+
+func (a *aggregator) addFiltered(set *grouping.Groups, call int, groups []int32, batch *vector.Batch) error {
 	passed, err := a.filtered[call].filter.Select(batch)
 	if len(passed) == 0 {
 		return err
@@ -161,7 +181,7 @@ func (a *aggregator) addFiltered(call int, groups []int32, batch *vector.Batch) 
 		return err
 	}
 	a.rows = eval.Pick(append(a.rows[:0], groups...), passed)
-	return a.groups.Update(call, a.rows, inputs)
+	return set.Update(call, a.rows, inputs)
 }
 
 // emitGroups merges the workers' groups, and gives out the columns at the given positions.

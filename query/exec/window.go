@@ -202,13 +202,9 @@ func (w *windowing) call(c *windowCall, rows function.WindowRows, columns []*vec
 	if c.Fn.Window != nil {
 		return c.Fn.Window(call, &rows, out)
 	}
-	accumulator, err := c.Fn.Aggregate(call)
-	if err != nil {
-		return err
-	}
 	var reserved int64
 	aggregation := frame.Aggregation{
-		Accumulator: accumulator, Carry: c.carry, Update: c.updater(accumulator, columns),
+		New: func() (function.Accumulator, error) { return c.Fn.Aggregate(call) }, Carry: c.carry, Update: c.updater(columns),
 		Check: func(size int64) error {
 			return w.run.track(held, &reserved, max(size-int64(callBytesPerRow*rows.Len()), 0))
 		},
@@ -217,14 +213,14 @@ func (w *windowing) call(c *windowCall, rows function.WindowRows, columns []*vec
 }
 
 // updater returns a function that adds the call's arguments in some rows to their groups.
-func (c *windowCall) updater(accumulator function.Accumulator, columns []*vector.Vector) func(groups []int32, from, to int) error {
+func (c *windowCall) updater(columns []*vector.Vector) func(accumulator function.Accumulator, groups []int32, from, to int) error {
 	var (
 		feeder      grouping.Feeder
 		views, kept vector.Scratch
 		filter      vector.Vector
 		passed      []int32
 	)
-	return func(groups []int32, from, to int) error {
+	return func(accumulator function.Accumulator, groups []int32, from, to int) error {
 		args := views.View(pick(columns, c.args), from, to).Columns
 		if c.Filter != nil {
 			filter.View(columns[c.filter], from, to)

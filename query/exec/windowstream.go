@@ -151,10 +151,10 @@ func (c *windowCall) addToCarry(columns []*vector.Vector, rows int) error {
 	if c.carry == nil {
 		return nil
 	}
-	update, only := c.updater(c.carry, columns), make([]int32, vector.BatchRows)
+	update, only := c.updater(columns), make([]int32, vector.BatchRows)
 	for from := 0; from < rows; from += vector.BatchRows {
 		to := min(from+vector.BatchRows, rows)
-		if err := update(only[:to-from], from, to); err != nil {
+		if err := update(c.carry, only[:to-from], from, to); err != nil {
 			return err
 		}
 	}

@@ -272,24 +272,32 @@ type WordFunc func(int64) (int64, error)
 // other arguments. If those are constant, as they mostly are, it prepares once a batch.
 func Mapping(n int, prepare func(*Row) (WordFunc, error)) Kernel {
 	return func(call *Call, args []*vector.Vector, out *vector.Vector) error {
-		run := call.Rows
-		for i, arg := range args {
-			if i != n && !arg.Const {
-				run = 1
-			}
-		}
-		r, in, words := &call.row, args[n].Words, out.Alloc(types.IntClass, call.Rows)
-		for *r = (Row{Call: call, args: args}); r.i < call.Rows; r.i += run {
+		return MapRuns(call, args, n, out, func(r *Row, dst, in []int64) error {
 			f, err := prepare(r)
-			for i, end := r.i, r.i+run; i < end && err == nil; i++ {
-				words[i], err = f(in[i])
+			for i := 0; i < len(in) && err == nil; i++ {
+				dst[i], err = f(in[i])
 			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
+			return err
+		})
 	}
+}
+
+// MapRuns has apply compute words from those of argument n: all at once if the other arguments
+// are constant, and otherwise one by one.
+func MapRuns(call *Call, args []*vector.Vector, n int, out *vector.Vector, apply func(r *Row, dst, in []int64) error) error {
+	run := call.Rows
+	for i, arg := range args {
+		if i != n && !arg.Const {
+			run = 1
+		}
+	}
+	r, in, words := &call.row, args[n].Words, out.Alloc(types.IntClass, call.Rows)
+	for *r = (Row{Call: call, args: args}); r.i < call.Rows; r.i += run {
+		if err := apply(r, words[r.i:r.i+run], in[r.i:r.i+run]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // maxValueBytes is the size of Postgres's largest value, and also bounds a batch of results.

@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"math"
 	"slices"
 
 	"pilaster/internal/vector"
@@ -13,72 +14,114 @@ import (
 // Every value that it needs is a group of one accumulator: each run of rows that frames take
 // or leave whole, and the merges of those. Frames only move forward, so each is a suffix of
 // the runs before some pivot and a prefix of those after, and costs a few merges however
-// long it is.
+// long it is. Each stretch of rows gets a new accumulator, so that its groups stay in the cache.
 type Aggregation struct {
-	Accumulator function.Accumulator
+	New func() (function.Accumulator, error)
 	// Carry, if set, has one group: the rows that precede those at hand, and that every frame has.
 	Carry function.Accumulator
 	// Update adds rows from..to-1 to the given groups.
-	Update func(groups []int32, from, to int) error
+	Update func(accumulator function.Accumulator, groups []int32, from, to int) error
 	// Check is told of the bytes held, and may stop the work.
 	Check func(size int64) error
 
-	groups   int32
-	from, to []int32 // merges not yet made
-	err      error
+	accumulator function.Accumulator
+	distinct    *vector.Vector // the results until now, less repeats
+	groups      int32
+	from, to    []int32 // merges not yet made
+	err         error
 }
 
-const noGroup = -1
+const (
+	noGroup     = -1
+	stretchRows = 8 * vector.BatchRows
+)
 
 // Run sets out to the result for each row.
 func (a *Aggregation) Run(f *Frame, rows *function.WindowRows, out *vector.Vector) error {
+	a.distinct = vector.New(out.Class)
+	var results []int32
 	if f.IsWhole() {
-		return a.results(a.addRuns(rows.Partitions), out)
+		results = a.begin(rows.Partitions)
+		a.finish(results)
+	} else {
+		results = make([]int32, rows.Len())
+		a.slide(f, rows, results)
 	}
-	parts, err := rows.Frames()
-	if err != nil {
-		return err
+	if a.err == nil {
+		out.Gather(a.distinct, results)
 	}
+	return a.err
+}
+
+func (a *Aggregation) slide(f *Frame, rows *function.WindowRows, results []int32) {
+	var parts []function.FramePart
+	parts, a.err = rows.Frames()
 	runs := rows.Peers
 	if f.Unit == plan.RowsFrame || f.Exclude != plan.ExcludeNothing {
 		runs = vector.Sequence(rows.Len() + 1)
 	}
-	runOf := append(a.addRuns(runs), a.groups)
-	results, sliders := make([]int32, rows.Len()), make([]slider, len(parts))
-	pieces, last := make([]int32, 0, 2*len(parts)), []int32{noGroup}
-	for row := range results {
-		pieces = pieces[:0]
-		for i, part := range parts {
-			if part.From[row] < part.To[row] {
-				grows := i == 0 && f.Start.Kind == plan.UnboundedPreceding
-				pieces = sliders[i].cover(a, pieces, runOf[part.From[row]], runOf[part.To[row]], grows)
+	for start := 0; start < len(results) && a.err == nil; {
+		end, from, to := stretch(parts, start, len(results))
+		first, _ := slices.BinarySearch(runs, from)
+		beyond, _ := slices.BinarySearch(runs, to)
+		runOf := a.begin(runs[first : beyond+1])
+		runOf = append(runOf, a.groups)
+		sliders, pieces, last := make([]slider, len(parts)), make([]int32, 0, 2*len(parts)), []int32{noGroup}
+		for row := start; row < end; row++ {
+			pieces = pieces[:0]
+			for i, part := range parts {
+				if part.From[row] < part.To[row] {
+					grows := i == 0 && f.Start.Kind == plan.UnboundedPreceding
+					pieces = sliders[i].cover(a, pieces, runOf[part.From[row]-from], runOf[part.To[row]-from], grows)
+				}
+			}
+			if slices.Equal(pieces, last) {
+				results[row] = results[row-1]
+			} else {
+				results[row], last = a.merged(pieces...), append(last[:0], pieces...)
 			}
 		}
-		if slices.Equal(pieces, last) {
-			results[row] = results[row-1]
-		} else {
-			results[row], last = a.merged(pieces...), append(last[:0], pieces...)
-		}
+		a.finish(results[start:end])
+		start = end
 	}
-	return a.results(results, out)
 }
 
-// addRuns makes a group of each run, and returns the group of each row.
-func (a *Aggregation) addRuns(runs []int32) []int32 {
-	groups := make([]int32, runs[len(runs)-1], runs[len(runs)-1]+1)
+// stretch returns where the stretch from start ends, and the rows from..to-1 that its frames take. It is
+// long enough that those are not many more than its own.
+func stretch(parts []function.FramePart, start, rows int) (end int, from, to int32) {
+	from, end = math.MaxInt32, start
+	for end < rows && (end == start || int(to)-int(from) > (end-start)*5/4) {
+		for next := min(end+stretchRows, rows); end < next; end++ {
+			for _, part := range parts {
+				if part.From[end] < part.To[end] {
+					from, to = min(from, part.From[end]), max(to, part.To[end])
+				}
+			}
+		}
+	}
+	return end, min(from, to), to
+}
+
+// begin makes a new accumulator with a group for each run, and returns the group of each of their rows.
+func (a *Aggregation) begin(runs []int32) []int32 {
+	start := runs[0]
+	groups := make([]int32, runs[len(runs)-1]-start, runs[len(runs)-1]-start+1)
 	for i, to := range runs[1:] {
 		for row := runs[i]; row < to; row++ {
-			groups[row] = int32(i)
+			groups[row-start] = int32(i)
 		}
 	}
 	a.groups = int32(len(runs) - 1)
-	if a.Accumulator.Resize(int(a.groups)); a.Carry != nil {
-		a.err = a.Accumulator.Merge(a.Carry, []int32{0}, []int32{0})
+	if a.accumulator, a.err = a.New(); a.err != nil {
+		return groups
+	}
+	if a.accumulator.Resize(int(a.groups)); a.Carry != nil && a.groups > 0 {
+		a.err = a.accumulator.Merge(a.Carry, []int32{0}, []int32{0})
 	}
 	for from := 0; from < len(groups) && a.err == nil; from += vector.BatchRows {
 		to := min(from+vector.BatchRows, len(groups))
-		if a.err = a.Update(groups[from:to], from, to); a.err == nil {
-			a.err = a.Check(a.Accumulator.Size())
+		if a.err = a.Update(a.accumulator, groups[from:to], int(start)+from, int(start)+to); a.err == nil {
+			a.err = a.Check(a.accumulator.Size() + a.distinct.Size())
 		}
 	}
 	return groups
@@ -100,17 +143,17 @@ func (a *Aggregation) merged(groups ...int32) int32 {
 
 func (a *Aggregation) flush() {
 	if a.err == nil {
-		a.Accumulator.Resize(int(a.groups))
-		a.err = a.Accumulator.Merge(a.Accumulator, a.from, a.to)
+		a.accumulator.Resize(int(a.groups))
+		a.err = a.accumulator.Merge(a.accumulator, a.from, a.to)
 	}
 	if a.err == nil {
-		a.err = a.Check(a.Accumulator.Size())
+		a.err = a.Check(a.accumulator.Size() + a.distinct.Size())
 	}
 	a.from, a.to = a.from[:0], a.to[:0]
 }
 
-// results sets out to the results of the listed groups.
-func (a *Aggregation) results(groups []int32, out *vector.Vector) error {
+// finish adds the results of the listed groups to distinct, and replaces each by its place there.
+func (a *Aggregation) finish(groups []int32) {
 	// Copying them to the end first keeps Result from the groups that are only steps.
 	first, last, copied := a.groups, int32(noGroup), int32(noGroup)
 	for row, group := range groups {
@@ -119,17 +162,15 @@ func (a *Aggregation) results(groups []int32, out *vector.Vector) error {
 			a.from, a.to = append(a.from, group), append(a.to, copied)
 			a.groups++
 		}
-		groups[row] = copied - first
+		groups[row] = copied - first + int32(a.distinct.Len())
 	}
-	if a.flush(); a.err != nil {
-		return a.err
+	results := vector.New(a.distinct.Class)
+	if a.flush(); a.err == nil {
+		a.err = a.accumulator.Result(int(first), int(a.groups), results)
 	}
-	distinct := vector.New(out.Class)
-	err := a.Accumulator.Result(int(first), int(a.groups), distinct)
-	if err == nil {
-		out.Gather(distinct, groups)
+	if a.err == nil {
+		a.distinct.Append(results)
 	}
-	return err
 }
 
 // slider follows one part of the frames.

@@ -100,6 +100,9 @@ func (g *Groups) Size() int64 {
 	return size
 }
 
+// WouldFall reports whether the keys would end a long run of ascending ones.
+func (g *Groups) WouldFall(keys []*vector.Vector) bool { return g.table.WouldFall(keys) }
+
 var onlyGroup [vector.BatchRows]int32
 
 // Assign returns the group of each row of keys and carried values, valid until the next call.

@@ -17,14 +17,15 @@ func scramble(key int64) uint64 {
 	return (hi ^ lo) * golden
 }
 
-// findAtHome gives each row the group in its first position, if that has its key, or else
+// findAtHome gives each row the group in its first two positions, if one has its key, or else
 // -1, and lists the rows with -1. Its loops do not branch, so their cache misses overlap.
 func (t *Table) findAtHome(keys []int64, coded []*vector.Vector, groups []int32, missed *[]int32) []int32 {
 	entries, size := t.entries, t.size&63
 	shift, last := (64-size)&63, uint64(len(entries)-1)
 	groups = groups[:len(keys)]
 	for i, key := range keys {
-		group := (entries[scramble(key)>>shift] ^ uint64(key)<<size) - 1
+		at, tag := scramble(key)>>shift, uint64(key)<<size
+		group := min((entries[at]^tag)-1, (entries[(at+1)&last]^tag)-1)
 		groups[i] = int32(group) | int32(-int64(boolBit(group >= last)))
 	}
 	if t.mode == general && t.groups > 0 {

@@ -109,6 +109,10 @@ func (t *Table) Assign(keys []*vector.Vector, rows int) (groups, fresh []int32, 
 	if err != nil || rows == 0 {
 		return nil, nil, err
 	}
+	all := w.groups
+	if t.mode > direct && allAlike(coded) { // as time buckets are
+		rows, w.groups = 1, all[:1]
+	}
 	t.fresh = vector.Resize(t.fresh, rows)
 	added, done := 0, false
 	switch t.mode {
@@ -134,7 +138,36 @@ func (t *Table) Assign(keys []*vector.Vector, rows int) (groups, fresh []int32, 
 			key.AppendRows(coded[i], fresh)
 		}
 	}
-	return w.groups, fresh, nil
+	if rows == 1 {
+		for i := range all {
+			all[i] = all[0]
+		}
+	}
+	return all, fresh, nil
+}
+
+func allAlike(coded []*vector.Vector) bool {
+	for _, key := range coded {
+		if key.Nulls != nil || key.Words[0] != key.Words[key.Len()-1] {
+			return false
+		}
+		if lo, hi := kernel.MinMax(key.Words); lo != hi {
+			return false
+		}
+	}
+	return true
+}
+
+// orderedGroups is the fewest for which keeping the ascending mode repays a second table.
+const orderedGroups = 2 * vector.BatchRows
+
+// WouldFall reports whether keys lie below those of a large table whose own have only ascended.
+func (t *Table) WouldFall(keys []*vector.Vector) bool {
+	if t.mode != ascending || t.groups < orderedGroups {
+		return false
+	}
+	least, _ := kernel.MinMax(keys[0].Words)
+	return least < t.keys[0].Words[t.groups-1]
 }
 
 // Seal ends Assign, and readies the table for Finders.
@@ -173,6 +206,12 @@ func (t *Table) assignAscending(key *vector.Vector, groups []int32) (added int, 
 func (t *Table) assignCounting(key *vector.Vector, groups []int32) (added int, ok bool) {
 	if key.Nulls != nil {
 		return 0, false
+	}
+	if key.Bounded && key.Min >= 0 && key.Max < int64(t.groups) {
+		for i, word := range key.Words[:len(groups)] {
+			groups[i] = int32(word)
+		}
+		return 0, true
 	}
 	fresh, next := t.fresh, uint64(t.groups)
 	for i, word := range key.Words[:len(groups)] {

@@ -89,11 +89,14 @@ func (l locale) dotsCapitalI() bool { return l.language() == "tr" || l.language(
 
 // IsASCII reports whether text has only ASCII characters.
 func IsASCII(text []byte) bool {
-	var all byte
-	for _, c := range text {
-		all |= c
+	var all uint64
+	for ; len(text) >= 16; text = text[16:] {
+		all |= binary.LittleEndian.Uint64(text) | binary.LittleEndian.Uint64(text[8:])
 	}
-	return all < utf8.RuneSelf
+	for _, c := range text {
+		all |= uint64(c)
+	}
+	return all&0x8080808080808080 == 0
 }
 
 // Letters classifies single characters as a collation does.

@@ -21,7 +21,8 @@ type Comparer struct {
 // letter is what the first level knows of a character.
 type letter struct {
 	weight uint32 // 0 if it has none
-	plain  bool   // it has at most that one, and is no later part of a group
+	single bool   // it has at most that one
+	apart  bool   // it is no later part of a group
 }
 
 // icuLetters and glibcLetters cover ASCII, and the Latin, Greek and Cyrillic letters.
@@ -32,9 +33,9 @@ var icuLetters = sync.OnceValue(func() []letter {
 		if e.count == 0 {
 			return letter{}
 		}
-		l := letter{t.elements[e.start].letter, !e.follows}
+		l := letter{t.elements[e.start].letter, true, !e.follows}
 		for _, w := range t.elements[e.start:][1:e.count] {
-			l.plain = l.plain && w.letter == 0
+			l.single = l.single && w.letter == 0
 		}
 		return l
 	})
@@ -49,12 +50,12 @@ var glibcLetters = sync.OnceValue(func() []letter {
 	}
 	return tabulateLetters(func(c rune) letter {
 		switch e := t.others[string(c)]; {
-		case e == nil || follows[c] || len(e.weights[0]) > 2:
+		case e == nil || len(e.weights[0]) > 2:
 			return letter{}
 		case e.weights[0] == "":
-			return letter{plain: true}
+			return letter{0, true, !follows[c]}
 		default:
-			return letter{uint32(binary.BigEndian.Uint16([]byte(e.weights[0]))), true}
+			return letter{uint32(binary.BigEndian.Uint16([]byte(e.weights[0]))), true, !follows[c]}
 		}
 	})
 })
@@ -102,11 +103,11 @@ func (c *Comparer) at(text []byte) (letter, int) {
 func (c *Comparer) firstLetter(text []byte) (uint32, []byte) {
 	for len(text) > 0 {
 		first, size := c.at(text)
-		if text = text[size:]; len(text) > 0 && first.plain {
-			next, _ := c.at(text)
-			first.plain = next.plain
+		if len(text) > size && text[0]|text[size] >= utf8.RuneSelf { // no group has two ASCII characters in a row
+			next, _ := c.at(text[size:])
+			first.single = first.single && next.apart
 		}
-		if !first.plain {
+		if text = text[size:]; !first.single {
 			return 0, nil
 		} else if first.weight != 0 {
 			return first.weight, text
@@ -115,10 +116,14 @@ func (c *Comparer) firstLetter(text []byte) (uint32, []byte) {
 	return 1, nil // the end, which is below every letter
 }
 
-// sharedStart returns a length up to which two texts are the same, and that parts no group, as none has two ASCII characters in a row.
+// sharedStart returns a length up to which two texts are the same, and that parts no group.
 func sharedStart(a, b []byte) (n int) {
-	for end := min(len(a), len(b)); n+8 <= end && binary.LittleEndian.Uint64(a[n:]) == binary.LittleEndian.Uint64(b[n:]); {
+	end := min(len(a), len(b))
+	for n+8 <= end && binary.LittleEndian.Uint64(a[n:]) == binary.LittleEndian.Uint64(b[n:]) {
 		n += 8
+	}
+	for n < end && a[n] == b[n] {
+		n++
 	}
 	for n--; n > 0 && a[n]|a[n-1] >= utf8.RuneSelf; {
 		n--

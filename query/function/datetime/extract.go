@@ -241,6 +241,8 @@ func extractWords(call *function.Call, args []*vector.Vector, out *vector.Vector
 		}
 	case unit == types.Epoch && t != types.DateOID:
 		kernel.MulAdd(fields, in.Words, 1, wordField(unit, t, 0, zone))
+	case t != types.DateOID && t != types.TimeOID && unit > types.Second:
+		_ = mapTimes(fields, in.Words[:len(fields)], zone, unit, func(word int64) (int64, error) { return wordField(unit, t, word, zone), nil })
 	default:
 		for i, word := range in.Words[:len(fields)] {
 			fields[i] = wordField(unit, t, word, zone)

@@ -5,12 +5,13 @@ import (
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/internal/vector"
 	"pilaster/query/function"
 )
 
 func init() {
-	function.Define("date_trunc (text timestamp) timestamp", function.Mapping(1, truncating))
-	function.Define("date_trunc (text timestamptz text?) timestamptz", function.Mapping(1, truncating))
+	function.Define("date_trunc (text timestamp) timestamp", truncateAll)
+	function.Define("date_trunc (text timestamptz text?) timestamptz", truncateAll)
 	function.Define("date_trunc (text interval) interval", function.Intervals(func(r *function.Row) (types.IntervalValue, error) {
 		unit, err := function.StateOf[function.Memo[types.Unit]](r.Call).Get(r.Bytes(0), func(string) (types.Unit, error) { return truncationUnit(r) })
 		if err != nil || r.Interval(1).IsInfinite() {
@@ -33,17 +34,23 @@ func truncationUnit(r *function.Row) (types.Unit, error) {
 	}
 }
 
-func truncating(r *function.Row) (_ function.WordFunc, err error) {
-	zone := r.ZoneOf(r.Result)
-	if r.Has(2) {
-		if zone, err = SteadyZone(r.Call, r.Bytes(2)); err != nil {
-			return nil, err
+func truncateAll(call *function.Call, args []*vector.Vector, out *vector.Vector) error {
+	return function.MapRuns(call, args, 1, out, func(r *function.Row, dst, times []int64) (err error) {
+		zone := r.ZoneOf(r.Result)
+		if r.Has(2) {
+			if zone, err = SteadyZone(r.Call, r.Bytes(2)); err != nil {
+				return err
+			}
 		}
-	}
-	unit, err := truncationUnit(r)
-	if err != nil {
-		return nil, err
-	}
+		unit, err := truncationUnit(r)
+		if err != nil {
+			return err
+		}
+		return mapTimes(dst, times, zone, unit, truncating(zone, unit))
+	})
+}
+
+func truncating(zone types.Zone, unit types.Unit) function.WordFunc {
 	step := min(unit, types.Day).Micros()
 	return func(timestamp int64) (int64, error) {
 		if types.IsInfinite(timestamp) {
@@ -57,7 +64,7 @@ func truncating(r *function.Row) (_ function.WordFunc, err error) {
 		}
 		date, _ := types.FloorDiv(local, types.MicrosPerDay)
 		return types.CheckTimestamp(zone.Instant(truncateDate(date, unit) * types.MicrosPerDay))
-	}, nil
+	}
 }
 
 func truncateDate(date int64, unit types.Unit) int64 {

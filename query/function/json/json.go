@@ -129,6 +129,8 @@ type state struct {
 	listed  []byte // the text[] that steps were made from
 	steps   []document.Step
 	scratch []byte
+
+	key, keyText []byte // the last that was quoted
 }
 
 func stateOf(call *function.Call) *state { return function.StateOf[state](call) }
@@ -161,8 +163,10 @@ func (s *state) path(array []byte) ([]document.Step, error) {
 
 // quoted returns text as a key.
 func (s *state) quoted(text []byte) []byte {
-	s.scratch = document.AppendQuoted(s.scratch[:0], text)
-	return s.scratch
+	if s.key == nil || string(text) != string(s.keyText) {
+		s.key, s.keyText = document.AppendQuoted(s.key[:0], text), append(s.keyText[:0], text...)
+	}
+	return s.key
 }
 
 func invalid(format string, args ...any) error {

@@ -163,7 +163,7 @@ func (l *like) matches(text []byte) bool {
 func (l *like) matchAll(truths []int64, v *vector.Vector, flip int64) {
 	kernel.Fill(truths, flip)
 	if len(l.needles) > 0 && l.head == nil {
-		if end, packed := packedEnd(v.Words); packed {
+		if _, end, packed := v.Packed(); packed {
 			for row := l.nextCandidate(v, 0, end); row < len(truths); row = l.nextCandidate(v, row+1, end) {
 				truths[row] ^= function.Truth(l.matches(v.Bytes(row)))
 			}
@@ -204,20 +204,6 @@ func (l *like) nextCandidate(v *vector.Vector, row, end int) int {
 		}
 	}
 	return row
-}
-
-// packedEnd reports whether spans follow one another with little between them, and where
-// the last one ends.
-func packedEnd(spans []int64) (end int, packed bool) {
-	const mostWaste = 16
-	first, _ := vector.SpanBounds(spans[0])
-	used, overlap := 0, 0
-	for _, span := range spans {
-		start, length := vector.SpanBounds(span)
-		overlap |= start - end
-		end, used = start+length, used+length
-	}
-	return end, overlap >= 0 && end-first <= mostWaste*used
 }
 
 // liking is one of the LIKE operators.
@@ -278,6 +264,14 @@ func (s *likeState) lowerAll(call *function.Call, text *vector.Vector) (_ *vecto
 		}
 	}
 	s.lowered.Reset(types.BytesClass)
+	if start, end, packed := text.Packed(); packed && collation.IsASCII(text.Heap[start:end]) {
+		// Each character stays in its place, unless the collation has a long one for I.
+		if heap := s.lower(s.lowered.Heap, text.Heap[start:end]); len(heap) == end-start {
+			kernel.MulAdd(s.lowered.Alloc(types.BytesClass, text.Len()), text.Words, 1, -vector.Span(start, 0))
+			s.lowered.Heap = heap
+			return &s.lowered, nil
+		}
+	}
 	for i := range text.Words {
 		s.lowered.AppendHeapTail(s.lower(s.lowered.Heap, text.Bytes(i)))
 	}

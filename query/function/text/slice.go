@@ -12,6 +12,7 @@ import (
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
+	"pilaster/query/function/collation"
 )
 
 func init() {
@@ -37,13 +38,7 @@ func init() {
 	}
 	function.Define("split_part (text text int4) text", function.Slices(splitPart))
 
-	function.DefineEach("text bpchar", "length char_length character_length (T) int4", function.Words(func(r *function.Row) (int64, error) {
-		s := r.Bytes(0)
-		if r.Args[0].OID == types.BpcharOID {
-			s = bytes.TrimRight(s, " ")
-		}
-		return int64(countChars(s)), nil
-	}), function.IsTotal)
+	function.DefineEach("text bpchar", "length char_length character_length (T) int4", charLengths, function.IsTotal)
 	function.DefineEach("text bpchar bytea", "octet_length (T) int4", byteLengths(1), function.IsTotal)
 	function.DefineEach("bytea bit", "length (T) int4", byteLengths(1), function.IsTotal)
 	function.Define("bit_length (bit) int4", byteLengths(1), function.IsTotal)
@@ -137,6 +132,22 @@ func byteLengths(factor int64) function.Kernel {
 		}
 		return call.CheckIntegers(out)
 	}
+}
+
+func charLengths(call *function.Call, args []*vector.Vector, out *vector.Vector) error {
+	padded := call.Args[0].OID == types.BpcharOID
+	if start, end, packed := args[0].Packed(); packed && !padded && collation.IsASCII(args[0].Heap[start:end]) {
+		return byteLengths(1)(call, args, out)
+	}
+	lengths := out.Alloc(types.IntClass, call.Rows)
+	for i := range lengths {
+		s := args[0].Bytes(i)
+		if padded {
+			s = bytes.TrimRight(s, " ")
+		}
+		lengths[i] = int64(countChars(s))
+	}
+	return nil
 }
 
 func position(r *function.Row) (int64, error) {
