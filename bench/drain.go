@@ -58,12 +58,12 @@ func (b *bank) drainBacklog(ctx context.Context, what string, changes int, write
 	return nil
 }
 
-// sourceCPU is zero where the system does not tell.
-func (l *lab) sourceCPU() (time.Duration, error) {
+// cpuTime is zero where the system does not tell.
+func cpuTime(pid int) (time.Duration, error) {
 	if runtime.GOOS != "linux" {
 		return 0, nil
 	}
-	return process.CPUTime(l.source.Pid())
+	return process.CPUTime(pid)
 }
 
 type drained struct {
@@ -72,7 +72,7 @@ type drained struct {
 }
 
 func drain(ctx context.Context, b *bank, f follower) (d drained, err error) {
-	before, err := b.sourceCPU()
+	before, err := cpuTime(b.source.Pid())
 	if err != nil {
 		return d, err
 	}
@@ -84,7 +84,7 @@ func drain(ctx context.Context, b *bank, f follower) (d drained, err error) {
 	if err != nil {
 		return d, err
 	}
-	after, err := b.sourceCPU()
+	after, err := cpuTime(b.source.Pid())
 	if err != nil {
 		return d, err
 	}

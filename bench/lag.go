@@ -22,33 +22,57 @@ func (s *lagSuite) run(ctx context.Context, l *lab) error {
 		return err
 	}
 	progress("watching each follower for %d s", s.Seconds)
-	ours, err := s.watch(ctx, b, b.ours)
+	ours, ourCost, err := s.watch(ctx, b, b.ours)
 	if err != nil {
 		return err
 	}
-	theirs, err := s.watch(ctx, b, b.native)
+	theirs, theirCost, err := s.watch(ctx, b, b.native)
 	if err != nil {
 		return err
 	}
-	rows := [][]string{{"", "Pilaster ms", "Native subscription ms", "Pilaster / native"}}
+	rows := [][]string{{"", "Pilaster", "Native subscription", "Pilaster / native"}}
 	for _, p := range []float64{50, 99} {
 		a, b := percentile(ours, p/100), percentile(theirs, p/100)
-		rows = append(rows, []string{fmt.Sprintf("p%g", p), milliseconds(a), milliseconds(b), ratio(a, b)})
+		rows = append(rows, []string{fmt.Sprintf("p%g ms", p), milliseconds(a), milliseconds(b), ratio(a, b)})
 	}
+	perMillion := func(d time.Duration) string {
+		return fmt.Sprintf("%.2f", d.Seconds()*1e6/float64(s.Rate*s.Seconds*changesPerTransaction))
+	}
+	rows = append(rows, []string{"Primary's CPU seconds a million changes", perMillion(ourCost), perMillion(theirCost), ratio(ourCost, theirCost)})
 	printTable(fmt.Sprintf("Commit-to-visible lag at %d transactions a second (%d and %d probes)", s.Rate, len(ours), len(theirs)), rows...)
 	return nil
 }
 
-func (s *lagSuite) watch(ctx context.Context, b *bank, f follower) ([]time.Duration, error) {
+// watch also returns the CPU time of the primary's processes that serve the follower.
+func (s *lagSuite) watch(ctx context.Context, b *bank, f follower) (lags []time.Duration, cost time.Duration, err error) {
 	replica, err := b.catchUp(ctx, f)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	lags, err := b.watchLag(ctx, replica, s.Rate, s.Seconds)
+	before, err := b.servingCPU(ctx)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	return lags, b.checkAndStop(ctx, f, replica)
+	if lags, err = b.watchLag(ctx, replica, s.Rate, s.Seconds); err != nil {
+		return nil, 0, err
+	}
+	after, err := b.servingCPU(ctx)
+	for pid, used := range after {
+		cost += used - before[pid]
+	}
+	return lags, cost, errors.Join(err, b.checkAndStop(ctx, f, replica))
+}
+
+// servingCPU returns the CPU time of each of the primary's connections from a follower.
+func (b *bank) servingCPU(ctx context.Context) (map[int]time.Duration, error) {
+	used := map[int]time.Duration{}
+	var pid int
+	rows, _ := b.conn.Query(ctx, "SELECT pid FROM pg_stat_activity WHERE application_name IN ('pilaster', 'native')")
+	_, err := pgx.ForEachRow(rows, []any{&pid}, func() (err error) {
+		used[pid], err = cpuTime(pid)
+		return err
+	})
+	return used, err
 }
 
 // watchLag runs pgbench and, beside it, probes: each commits a mark, then asks the follower until it shows the mark.
