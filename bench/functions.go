@@ -108,8 +108,8 @@ type functionRun struct {
 	duck              *duckDB
 }
 
-// timeCase runs each peer once, as they hold the table in memory. Pilaster runs again if it is quick,
-// since its first run may have had to fill the block cache.
+// timeCase runs each peer once, as they hold the table in memory. Pilaster runs twice,
+// since its first run may have to fill the block cache.
 func (r *functionRun) timeCase(ctx context.Context, sql, duckSQL string) ([]string, error) {
 	sql = asQuery(sql)
 	var got *answer.Answer
@@ -117,10 +117,7 @@ func (r *functionRun) timeCase(ctx context.Context, sql, duckSQL string) ([]stri
 		got, err = fetchRows(ctx, r.replica, sql)
 		return err
 	}
-	ours, err := timed(ask)
-	if err == nil && ours < time.Second {
-		ours, err = timed(ask)
-	}
+	ours, err := warmTime(1, ask)
 	if err != nil {
 		return nil, err
 	}

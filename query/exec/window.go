@@ -202,6 +202,9 @@ func (w *windowing) call(c *windowCall, rows function.WindowRows, columns []*vec
 	if c.Fn.Window != nil {
 		return c.Fn.Window(call, &rows, out)
 	}
+	if len(c.Args) == 0 && c.Filter == nil && c.carry == nil { // count(*)
+		return frame.Sizes(&rows, out)
+	}
 	var reserved int64
 	aggregation := frame.Aggregation{
 		New: func() (function.Accumulator, error) { return c.Fn.Aggregate(call) }, Carry: c.carry, Update: c.updater(columns),

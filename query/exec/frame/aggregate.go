@@ -24,16 +24,18 @@ type Aggregation struct {
 	// Check is told of the bytes held, and may stop the work.
 	Check func(size int64) error
 
-	accumulator function.Accumulator
-	distinct    *vector.Vector // the results until now, less repeats
-	groups      int32
-	from, to    []int32 // merges not yet made
-	err         error
+	accumulator  function.Accumulator
+	distinct     *vector.Vector // the results until now, less repeats
+	groups, room int32          // in use, and in the accumulator
+	from, to     []int32        // merges not yet made
+	err          error
 }
 
 const (
 	noGroup     = -1
 	stretchRows = 8 * vector.BatchRows
+	// A run has a group of its own, a suffix, a prefix, a frame, and the copy of that.
+	groupsPerRun = 5
 )
 
 // Run sets out to the result for each row.
@@ -41,7 +43,7 @@ func (a *Aggregation) Run(f *Frame, rows *function.WindowRows, out *vector.Vecto
 	a.distinct = vector.New(out.Class)
 	var results []int32
 	if f.IsWhole() {
-		results = a.begin(rows.Partitions)
+		results = a.begin(rows.Partitions, 2)
 		a.finish(results)
 	} else {
 		results = make([]int32, rows.Len())
@@ -64,7 +66,7 @@ func (a *Aggregation) slide(f *Frame, rows *function.WindowRows, results []int32
 		end, from, to := stretch(parts, start, len(results))
 		first, _ := slices.BinarySearch(runs, from)
 		beyond, _ := slices.BinarySearch(runs, to)
-		runOf := a.begin(runs[first : beyond+1])
+		runOf := a.begin(runs[first:beyond+1], groupsPerRun)
 		runOf = append(runOf, a.groups)
 		sliders, pieces, last := make([]slider, len(parts)), make([]int32, 0, 2*len(parts)), []int32{noGroup}
 		for row := start; row < end; row++ {
@@ -102,8 +104,8 @@ func stretch(parts []function.FramePart, start, rows int) (end int, from, to int
 	return end, min(from, to), to
 }
 
-// begin makes a new accumulator with a group for each run, and returns the group of each of their rows.
-func (a *Aggregation) begin(runs []int32) []int32 {
+// begin makes a new accumulator with a group for each run and room for so many times that. It returns the group of each of their rows.
+func (a *Aggregation) begin(runs []int32, perRun int32) []int32 {
 	start := runs[0]
 	groups := make([]int32, runs[len(runs)-1]-start, runs[len(runs)-1]-start+1)
 	for i, to := range runs[1:] {
@@ -115,7 +117,8 @@ func (a *Aggregation) begin(runs []int32) []int32 {
 	if a.accumulator, a.err = a.New(); a.err != nil {
 		return groups
 	}
-	if a.accumulator.Resize(int(a.groups)); a.Carry != nil && a.groups > 0 {
+	a.room = max(a.groups, perRun*min(a.groups, 2*stretchRows))
+	if a.accumulator.Resize(int(a.room)); a.Carry != nil && a.groups > 0 {
 		a.err = a.accumulator.Merge(a.Carry, []int32{0}, []int32{0})
 	}
 	for from := 0; from < len(groups) && a.err == nil; from += vector.BatchRows {
@@ -143,7 +146,8 @@ func (a *Aggregation) merged(groups ...int32) int32 {
 
 func (a *Aggregation) flush() {
 	if a.err == nil {
-		a.accumulator.Resize(int(a.groups))
+		a.room = max(a.room, a.groups)
+		a.accumulator.Resize(int(a.room))
 		a.err = a.accumulator.Merge(a.accumulator, a.from, a.to)
 	}
 	if a.err == nil {

@@ -223,3 +223,16 @@ func (f *Frame) exclude(whole function.FramePart, rows *function.WindowRows) []f
 	}
 	return []function.FramePart{before, after}
 }
+
+// Sizes sets out to the number of rows in each row's frame.
+func Sizes(rows *function.WindowRows, out *vector.Vector) error {
+	parts, err := rows.Frames()
+	sizes := out.Alloc(types.IntClass, rows.Len())
+	clear(sizes)
+	for _, part := range parts {
+		for row := range sizes {
+			sizes[row] += int64(max(part.To[row]-part.From[row], 0))
+		}
+	}
+	return err
+}

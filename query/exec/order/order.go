@@ -95,7 +95,11 @@ func (s *Sorter) Runs(sorted []int32, count int) []int32 {
 			}
 		}
 	}
-	var runs []int32
+	total := 0
+	for _, change := range changes {
+		total += int(function.Truth(change))
+	}
+	runs := make([]int32, 0, total)
 	for i, change := range changes {
 		if change {
 			runs = append(runs, int32(i))
