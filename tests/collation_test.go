@@ -55,8 +55,9 @@ func TestCollations(t *testing.T) {
 		pair.Compare(t, "select id, (select length(s) + ascii(s) from words v where v.id < 3 order by v.id limit 1)"+from+"order by id")
 	}
 	pair.Compare(t, "select id from words where swedish = 'ä'")
+	pair.Compare(t, "select id, strpos(caseless, 'a') from words")
 	replica := pgtest.Connect(t, pair.Process.URL)
-	for _, sql := range []string{"select id from words order by swedish", "select max(c collate swedish) from words", "select strpos(caseless, 'a') from words"} {
+	for _, sql := range []string{"select id from words order by swedish", "select max(c collate swedish) from words"} {
 		got, err := answer.Fetch(t.Context(), replica, sql)
 		if err != nil || got.Error == nil || got.Error.Code != string(sqlerr.FeatureNotSupported) || got.Error.Hint == "" {
 			t.Errorf("%s gave %v, %v", sql, got.Error, err)
