@@ -49,8 +49,8 @@ func builtInQueries(function string) func(context.Context, *duckDB) ([]benchQuer
 	}
 }
 
-// openDataset returns private copies of the data in both engines. The originals stay in the work directory, unchanged.
-func (l *lab) openDataset(ctx context.Context, w *workload) (postgres *pgx.Conn, duck *duckDB, err error) {
+// openDataset returns the data in both engines. The originals stay in the work directory, unchanged.
+func (l *lab) openDataset(ctx context.Context, w *workload, forWriting bool) (postgres *pgx.Conn, duck *duckDB, err error) {
 	name := fmt.Sprintf("%s_%g", w.name, w.scale)
 	admin, err := l.startSource(ctx)
 	if err != nil {
@@ -80,7 +80,11 @@ func (l *lab) openDataset(ctx context.Context, w *workload) (postgres *pgx.Conn,
 			return nil, nil, err
 		}
 	}
-	postgres, err = l.newSourceDatabase(ctx, admin, name)
+	open := l.borrowDatabase
+	if forWriting {
+		open = l.newSourceDatabase
+	}
+	postgres, err = open(ctx, admin, name)
 	return postgres, duck, err
 }
 

@@ -89,6 +89,26 @@ func (l *lab) newSourceDatabase(ctx context.Context, admin *pgx.Conn, template s
 	return l.connect(ctx, l.source.URL(sourceDatabase))
 }
 
+// borrowDatabase makes a database the source one until the suite ends, which spares a copy of it.
+func (l *lab) borrowDatabase(ctx context.Context, admin *pgx.Conn, name string) (*pgx.Conn, error) {
+	const rename = "ALTER DATABASE %s RENAME TO %s"
+	name = pgx.Identifier{name}.Sanitize()
+	if err := execute(ctx, admin, "DROP DATABASE IF EXISTS "+sourceDatabase, fmt.Sprintf(rename, name, sourceDatabase)); err != nil {
+		return nil, err
+	}
+	conn, err := l.connect(ctx, l.source.URL(sourceDatabase))
+	if err == nil {
+		err = execute(ctx, conn, `DO $$ DECLARE p name; BEGIN
+			FOR p IN SELECT pubname FROM pg_publication LOOP EXECUTE format('DROP PUBLICATION %I', p); END LOOP; END $$`)
+	}
+	l.onClose(func() error {
+		ctx := context.WithoutCancel(ctx)
+		return execute(ctx, admin, "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = "+literal(sourceDatabase),
+			"SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots", fmt.Sprintf(rename, sourceDatabase, name))
+	})
+	return conn, err
+}
+
 func (l *lab) connect(ctx context.Context, url string) (*pgx.Conn, error) {
 	conn, err := pgx.Connect(ctx, url)
 	if err != nil {

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // askPostgres gets the right answers for a state of the data. Postgres is slow enough that it gets only one timed
@@ -32,7 +34,7 @@ func (r *queryRun) askPostgres(ctx context.Context, l *lab, applied []string) er
 			return err
 		}
 		var err error
-		if q.postgres, err = timed(ask); err == nil && q.postgres < 2*time.Second { // else a cold start hardly counts
+		if q.postgres, err = r.timeOracle(ctx, ask); err == nil && q.postgres < 2*time.Second { // else a cold start hardly counts
 			q.postgres, err = timed(ask)
 		}
 		if err != nil {
@@ -44,4 +46,20 @@ func (r *queryRun) askPostgres(ctx context.Context, l *lab, applied []string) er
 		}
 	}
 	return nil
+}
+
+// timeOracle tries again without nested loops if a query takes long: a poor estimate can make one last for hours.
+func (r *queryRun) timeOracle(ctx context.Context, ask func() error) (time.Duration, error) {
+	const queryCanceled = "57014"
+	patience := time.Duration(max(r.scale, 1) * float64(30*time.Second))
+	if err := execute(ctx, r.postgres, fmt.Sprint("SET statement_timeout = ", patience.Milliseconds())); err != nil {
+		return 0, err
+	}
+	elapsed, err := timed(ask)
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == queryCanceled {
+		if err = execute(ctx, r.postgres, "RESET statement_timeout", "SET enable_nestloop = off"); err == nil {
+			elapsed, err = timed(ask)
+		}
+	}
+	return elapsed, errors.Join(err, execute(ctx, r.postgres, "RESET statement_timeout", "RESET enable_nestloop"))
 }

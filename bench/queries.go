@@ -54,7 +54,7 @@ func (s *querySuite) of(w workload) func(context.Context, *lab) error {
 }
 
 func (r *queryRun) run(ctx context.Context, l *lab) (err error) {
-	if r.postgres, r.duck, err = l.openDataset(ctx, &r.workload); err != nil {
+	if r.postgres, r.duck, err = l.openDataset(ctx, &r.workload, r.Changes); err != nil {
 		return err
 	}
 	replica, err := l.newPilaster(ctx)

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"pilaster/columnstore/encoding"
 	"pilaster/internal/kernel"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
@@ -174,5 +175,13 @@ func checkFilters(t *testing.T, r *rand.Rand, b *Block, v *vector.Vector) {
 		}
 		check("KeepSet", func(mask []uint64) { b.KeepSet(mask, set) },
 			func(row int) bool { return !v.IsNull(row) && set.Has(v.Words[row]) })
+	}
+}
+
+func TestProseIsStoredAsWords(t *testing.T) {
+	v := texts("", prose).generate(rand.New(rand.NewPCG(1, 2)), BlockRows, 0)
+	plain, worded := encoding.AppendStrings(nil, v.Words, v.Heap), encoding.AppendText(nil, v.Words, v.Heap)
+	if 4*len(worded) > 3*len(plain) {
+		t.Fatalf("words take %d bytes, and zstd alone %d", len(worded), len(plain))
 	}
 }

@@ -81,7 +81,7 @@ func (c *file) readFooter() error {
 	if xxh3.Hash(data) != binary.LittleEndian.Uint64(trailer[8:]) {
 		return c.damaged("its footer fails its checksum")
 	}
-	if version != formatVersion {
+	if version == 0 || version > formatVersion {
 		return sqlerr.Unsupported("format version %d of container %s", version, c.name).
 			WithHint("Run the release of Pilaster that wrote it, or a later one.")
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -134,6 +135,22 @@ func TestAnyDamageIsDetected(t *testing.T) {
 	}
 }
 
+// The file holds everyShape as the first release wrote it, so shapes may only be added at the end.
+func TestFirstVersionOpens(t *testing.T) {
+	file, err := os.ReadFile("testdata/version1.col")
+	must(t, err)
+	store := newStore(t, vfs.NewSimulated())
+	must(t, blob.Put(store, "c", file))
+	c := open(t, store, "c", NewCache(1<<20))
+	for column, want := range everyShape(rand.New(rand.NewPCG(1, 2)), 150)[:len(c.Columns())] {
+		b, err := c.Block(0, column)
+		must(t, err)
+		got := new(vector.Vector)
+		b.ReadRange(0, b.Len(), got)
+		checkRows(t, got, want, want.Len(), func(i int) int { return i })
+	}
+}
+
 func TestNewerContainerIsRefused(t *testing.T) {
 	data, read := smallContainer(t)
 	trailer := data[len(data)-trailerBytes:]
@@ -178,6 +195,8 @@ func FuzzBlock(f *testing.F) {
 			f.Add(data, byte(v.Class), uint16(rows-1), uint16(stats.Nulls))
 		}
 	}
+	worded, _ := appendBlock(nil, texts("", prose).generate(r, 2000, 0), new(Sketch))
+	f.Add(worded, byte(types.BytesClass), uint16(2000-1), uint16(0))
 	f.Fuzz(func(t *testing.T, data []byte, class byte, lastRow, nulls uint16) {
 		stats := Stats{Rows: 1 + int(lastRow)%BlockRows}
 		stats.Nulls = int(nulls) % (stats.Rows + 1)

@@ -98,7 +98,7 @@ func appendStrings(dst []byte, v *vector.Vector) ([]byte, *vector.Vector) {
 	dict := buildDictionary(v, codes)
 	// A dictionary is read whole, so one of long strings must save much.
 	if dict == nil || encoding.Paged(dict.Len(), len(dict.Heap)) && 4*len(dict.Heap) > len(v.Heap) {
-		return encoding.AppendStrings(append(dst, formStrings), v.Words, v.Heap), v
+		return encoding.AppendText(append(dst, formStrings), v.Words, v.Heap), v
 	}
 	dst = encoding.AppendBytes(append(dst, formDictionary), encodeDictionary(dict))
 	return encoding.AppendInts(dst, codes), dict

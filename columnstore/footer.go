@@ -15,7 +15,7 @@ import (
 //
 //	footer length (4) | version (4) | checksum of footer, length and version (8) | magic (8)
 const (
-	formatVersion = 1
+	formatVersion = 2 // version 1 lacks only the scheme for words
 	magic         = "PILASTER"
 	trailerBytes  = 24
 

@@ -125,6 +125,9 @@ var shapes = []shape{
 	decimals("wide", func(r *rand.Rand) types.Decimal {
 		return types.WideDecimal(types.Int128{Lo: r.Uint64() >> 1, Hi: pick(r, 0, 0, anyInt(r))}, 3)
 	}),
+	texts("links", func(r *rand.Rand) string {
+		return fmt.Sprintf("https://a.example/%s/p-%d?x=\x00%s", prose(r), r.IntN(20000), strings.Repeat(" ", r.IntN(40)))
+	}),
 }
 
 // generate returns a column of the shape, in which each row is NULL with the given chance.

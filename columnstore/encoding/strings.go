@@ -10,6 +10,7 @@ import (
 const (
 	stringsJoined byte = iota
 	stringsPaged
+	stringsWorded
 )
 
 const (
@@ -27,8 +28,7 @@ const (
 // Paged reports whether a sequence of so many strings and bytes is stored in pages.
 func Paged(strings, bytes int) bool { return bytes > 4*PageBytes && bytes/strings >= longStringBytes }
 
-// AppendStrings appends strings that lie end to end in heap, and fill it.
-func AppendStrings(dst []byte, spans []int64, heap []byte) []byte {
+func appendLengths(dst []byte, scheme byte, spans []int64) []byte {
 	scratch := NewScratch()
 	defer scratch.Release()
 	lengths := scratch[:len(spans)]
@@ -36,10 +36,25 @@ func AppendStrings(dst []byte, spans []int64, heap []byte) []byte {
 		_, length := vector.SpanBounds(span)
 		lengths[i] = int64(length)
 	}
-	if !Paged(len(spans), len(heap)) {
-		return AppendCompressed(AppendInts(append(dst, stringsJoined), lengths), heap)
+	return AppendInts(append(dst, scheme), lengths)
+}
+
+// AppendText is AppendStrings for strings that will be kept long, and may be made of words.
+func AppendText(dst []byte, spans []int64, heap []byte) []byte {
+	if len(heap) >= minWordedBytes && !Paged(len(spans), len(heap)) {
+		if encoded, ok := appendWords(appendLengths(dst, stringsWorded, spans), spans, heap); ok {
+			return encoded
+		}
 	}
-	dst = AppendInts(append(dst, stringsPaged), lengths)
+	return AppendStrings(dst, spans, heap)
+}
+
+// AppendStrings appends strings that lie end to end in heap, and fill it.
+func AppendStrings(dst []byte, spans []int64, heap []byte) []byte {
+	if !Paged(len(spans), len(heap)) {
+		return AppendCompressed(appendLengths(dst, stringsJoined, spans), heap)
+	}
+	dst = appendLengths(dst, stringsPaged, spans)
 	var stored []byte
 	for page := range slices.Chunk(heap, PageBytes) {
 		stored = AppendCompressed(stored[:0], page)
@@ -48,12 +63,15 @@ func AppendStrings(dst []byte, spans []int64, heap []byte) []byte {
 	return dst
 }
 
-// Strings reads what AppendStrings wrote. It fills spans and returns a new heap, in which
+// Strings reads what AppendStrings or AppendText wrote. It fills spans and returns a new heap, in which
 // the strings lie end to end.
 func (r *Reader) Strings(spans []int64) (heap []byte) {
-	size, paged := r.StringSpans(spans)
-	if !paged {
+	size, scheme := r.stringSpans(spans)
+	switch scheme {
+	case stringsJoined:
 		return r.Compressed(size)
+	case stringsWorded:
+		return r.words(size)
 	}
 	if size/maxZstdRatio > r.Len() {
 		r.Fail("%d bytes cannot hold strings of %d", r.Len(), size)
@@ -73,10 +91,14 @@ func (r *Reader) Strings(spans []int64) (heap []byte) {
 // StringSpans reads the start of what AppendStrings wrote, and returns the strings' total size.
 // If they are paged, Bytes then gives each page, for Compressed to read.
 func (r *Reader) StringSpans(spans []int64) (size int, paged bool) {
-	scheme := r.Byte()
-	if scheme > stringsPaged {
+	size, scheme := r.stringSpans(spans)
+	return size, scheme == stringsPaged
+}
+
+func (r *Reader) stringSpans(spans []int64) (size int, scheme byte) {
+	if scheme = r.Byte(); scheme > stringsWorded {
 		r.Fail("string scheme %d is unknown", scheme)
-		return 0, false
+		return 0, stringsJoined
 	}
 	r.Codes(spans, maxStringBytes+1)
 	var total int64
@@ -88,7 +110,7 @@ func (r *Reader) StringSpans(spans []int64) (size int, paged bool) {
 		r.Fail("the strings take %d bytes", total)
 	}
 	if r.Err() != nil {
-		return 0, false
+		return 0, stringsJoined
 	}
-	return int(total), scheme == stringsPaged
+	return int(total), scheme
 }
