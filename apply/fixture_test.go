@@ -9,6 +9,7 @@ import (
 
 	"pilaster/capture"
 	"pilaster/columnstore"
+	"pilaster/deltastore"
 	"pilaster/internal/catalog"
 	"pilaster/internal/kernel"
 	"pilaster/internal/types"
@@ -135,6 +136,33 @@ func commitLoad(ctx context.Context, load capture.Load, resume capture.Position,
 	return load.Commit(ctx, catalog.Edit{Put: tables}, ids, resume)
 }
 
+// expectIndexed checks that the index, if there is one, leads to every row, and to each once.
+func expectIndexed(t testing.TB, stored *safets.Table, table *catalog.Table, rows []row) {
+	t.Helper()
+	var ids deltastore.Identities
+	for _, ordinal := range stored.IndexedBy() {
+		v := vector.New(table.Columns[ordinal].Type.Class())
+		for _, r := range rows {
+			v.AppendValue(r[ordinal])
+		}
+		ids = append(ids, v)
+	}
+	if ids == nil {
+		return
+	}
+	groups, err := stored.Holding(ids)
+	must(t, err)
+	found := 0
+	for _, group := range groups {
+		mask := make([]uint64, kernel.MaskWords(group.Len()))
+		group.Visible(mask)
+		found += kernel.CountMask(mask)
+	}
+	if found != len(rows) {
+		t.Fatalf("the index of %s leads to %d of its %d rows", table.Name, found, len(rows))
+	}
+}
+
 // scan returns the rows that a snapshot sees, in stored order.
 func scan(snapshot *safets.Snapshot, table *catalog.Table) (rows []row, err error) {
 	var mask [columnstore.BlockRows / 64]uint64
@@ -172,6 +200,7 @@ func expectRows(t testing.TB, snapshot *safets.Snapshot, table *catalog.Table, w
 	t.Helper()
 	rows, err := scan(snapshot, table)
 	must(t, err)
+	expectIndexed(t, snapshot.Table(table.ID), table, rows)
 	got, wanted := sortedText(rows), sortedText(want)
 	if counted := snapshot.Table(table.ID).Rows(); !slices.Equal(got, wanted) || counted != int64(len(want)) {
 		i := 0

@@ -19,7 +19,7 @@ type Block struct {
 	form   vector.Vector
 	words  kernel.Packed
 	stats  *Stats        // nil for a wrapped block
-	prints *fingerprints // set only for decoded strings
+	prints *fingerprints // set only for strings, unless a small dictionary has them
 	paged  *pageIndex    // set only in the index that Container.Value keeps of a block
 }
 
@@ -27,7 +27,9 @@ type Block struct {
 // v may grow. It takes constant time, and passes on v's bounds if it has them.
 func Wrap(v *vector.Vector) *Block {
 	b := &Block{words: kernel.PackedWords(v.Words)}
-	b.form.View(v, 0, v.Len())
+	if b.form.View(v, 0, v.Len()); v.Class == types.BytesClass && v.Layout == vector.Spans {
+		b.prints = new(fingerprints)
+	}
 	return b
 }
 

@@ -144,13 +144,13 @@ func checkFilters(t *testing.T, r *rand.Rand, b *Block, v *vector.Vector) {
 	}
 	if b.prints != nil {
 		for _, count := range []int{1, 3} {
-			var values []types.Value
+			values := vector.New(types.BytesClass)
 			prints := map[uint16]bool{}
 			for range count {
-				values = append(values, types.Value{Bytes: v.Bytes(r.IntN(v.Len()))})
-				prints[fingerprint(values[len(values)-1].Bytes)] = true
+				values.AppendBytes(v.Bytes(r.IntN(v.Len())))
+				prints[fingerprint(values.Bytes(values.Len()-1))] = true
 			}
-			check("KeepStrings", func(mask []uint64) { b.KeepStrings(mask, NewStringSet(values...)); b.KeepNulls(mask, false) },
+			check("KeepStrings", func(mask []uint64) { b.KeepStrings(mask, NewStringSet(values)); b.KeepNulls(mask, false) },
 				func(row int) bool { return !v.IsNull(row) && prints[fingerprint(v.Bytes(row))] })
 		}
 	}

@@ -130,7 +130,9 @@ func (d *blockDecoder) readDictionary() {
 		d.Fail("dictionary: %w", err)
 		return
 	}
-	d.form.Layout, d.form.Dict = vector.Codes, dict
+	if d.form.Layout, d.form.Dict = vector.Codes, dict; dict.Len() > smallDictionary {
+		d.prints = new(fingerprints)
+	}
 	d.Codes(d.values, dict.Len())
 	d.pack(uint64(dict.Len()-1), 0, 1)
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"pilaster/internal/kernel"
-	"pilaster/internal/types"
 	"pilaster/internal/vector"
 )
 
@@ -23,30 +22,40 @@ func fingerprint(value []byte) uint16 { return uint16(xxh3.Hash(value)) }
 // StringSet is a superset of some strings.
 type StringSet struct{ fingerprints *kernel.Bitset }
 
-// NewStringSet describes the bytes of at least one value.
-func NewStringSet(values ...types.Value) *StringSet {
+// NewStringSet describes some strings.
+func NewStringSet(values *vector.Vector) *StringSet {
 	lo, hi := int64(0), int64(math.MaxUint16)
-	if len(values) == 1 {
-		lo = int64(fingerprint(values[0].Bytes))
+	if values.Len() == 1 {
+		lo = int64(fingerprint(values.Bytes(0)))
 		hi = lo
 	}
 	set := kernel.NewBitset(lo, hi)
-	for _, value := range values {
-		set.Add(int64(fingerprint(value.Bytes)))
+	for row := range values.Len() {
+		set.Add(int64(fingerprint(values.Bytes(row))))
 	}
 	return &StringSet{set}
 }
 
-// KeepStrings clears most of the rows whose string is not in set, if the block is of a kind that can.
+// KeepStrings clears most of the rows whose string is not in set.
 func (b *Block) KeepStrings(mask []uint64, set *StringSet) {
 	if b.prints == nil {
 		return
 	}
 	b.prints.once.Do(func() {
 		hashes := make([]uint16, b.Len())
-		for row := range hashes {
-			offset, length := vector.SpanBounds(b.words.At(row))
-			hashes[row] = fingerprint(b.form.Heap[offset : offset+length])
+		if dict := b.form.Dict; dict != nil {
+			entries := make([]uint16, dict.Len())
+			for code := range entries {
+				entries[code] = fingerprint(dict.Bytes(code))
+			}
+			for row := range hashes {
+				hashes[row] = entries[b.words.At(row)]
+			}
+		} else {
+			for row := range hashes {
+				offset, length := vector.SpanBounds(b.words.At(row))
+				hashes[row] = fingerprint(b.form.Heap[offset : offset+length])
+			}
 		}
 		b.prints.hashes = kernel.PackedOf(hashes, 0, 1)
 	})

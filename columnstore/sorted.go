@@ -2,6 +2,7 @@ package columnstore
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 )
 
@@ -22,6 +23,16 @@ func NewSorted(c *Container, columns []int, unique bool) *Sorted {
 		s.lows[group], s.highs[group] = stats.Min.Word, stats.Max.Word
 	}
 	return s
+}
+
+// Within yields the indexes of the ascending values that lie in the range of the first column.
+func (s *Sorted) Within(values []int64) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		i, _ := slices.BinarySearch(values, s.lows[0])
+		for i < len(values) && values[i] <= s.highs[len(s.highs)-1] && yield(i) {
+			i++
+		}
+	}
 }
 
 // Cursor searches a Sorted. It holds on to the blocks of its row group, so keys that

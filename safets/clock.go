@@ -10,6 +10,7 @@ package safets
 
 import (
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +39,8 @@ type pinnedVersion struct {
 	Version
 	pins atomic.Int64
 	held map[catalog.TableID]*hold // for its pending tables
+	// tables maps a catalog.TableID to its *Table, so that queries of one version survey it once.
+	tables sync.Map
 }
 
 // Clock hands out snapshots. Pin is safe at any time; the other methods are the writer's,

@@ -15,6 +15,7 @@ type Layout struct {
 	Slices     []Slice
 	Chunks     []*deltastore.Chunk
 	Partitions int
+	Index      *Index // nil for a table in key order
 
 	distinct sync.Map // ordinal to estimate
 }
@@ -23,6 +24,7 @@ type Layout struct {
 // delete vector for each row group.
 type Container struct {
 	*columnstore.Container
+	Sorted  *columnstore.Sorted
 	Deletes []columnstore.DeleteVector
 
 	// A container may be written while a transaction is open, and hold rows of it. Then

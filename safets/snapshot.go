@@ -1,7 +1,6 @@
 package safets
 
 import (
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 type Snapshot struct {
 	version  *pinnedVersion
 	released atomic.Bool
-	tables   sync.Map // catalog.TableID to *Table
 }
 
 // Release lets the low water mark pass the snapshot. Calling it again does nothing.
@@ -35,13 +33,13 @@ func (s *Snapshot) Time() time.Time { return s.version.Time }
 // Table returns a table's own rows, without those of its children. It is never nil: a
 // table that is unknown, virtual or not streaming has no rows.
 func (s *Snapshot) Table(id catalog.TableID) *Table {
-	table, ok := s.tables.Load(id)
+	table, ok := s.version.tables.Load(id)
 	if !ok {
 		layout, ok := s.version.Layouts.Get(id)
 		if !ok {
 			layout = new(Layout)
 		}
-		table, _ = s.tables.LoadOrStore(id, &Table{layout: layout, epoch: s.version.Epoch})
+		table, _ = s.version.tables.LoadOrStore(id, &Table{layout: layout, epoch: s.version.Epoch})
 	}
 	return table.(*Table)
 }

@@ -2,12 +2,11 @@ package locator
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"pilaster/apply/state"
-	"pilaster/columnstore"
 	"pilaster/deltastore"
+	"pilaster/safets"
 )
 
 // maxCandidates is how many entries of one run a code may have before its rows are compared.
@@ -44,13 +43,13 @@ func (l *Locator) matchCodes(codes []int64, wanted []int32) (matches []int32, er
 	matches = make([]int32, len(wanted))
 	storageKeys, owners := make([]int64, 0, len(wanted)), make([]int32, 0, len(wanted))
 	for _, run := range l.generation.Runs {
-		entries := newRunCursor(run)
+		entries := safets.NewRunCursor(run.Container)
 		for i, n := range wanted {
 			if i > 0 && codes[wanted[i-1]] == codes[n] {
 				continue
 			}
 			first := len(owners)
-			for storageKey := range entries.of(codes[n : n+1]) {
+			for storageKey := range entries.Of(codes[n : n+1]) {
 				if len(owners)-first == maxCandidates {
 					matches[i] = 2
 					break
@@ -58,7 +57,7 @@ func (l *Locator) matchCodes(codes []int64, wanted []int32) (matches []int32, er
 				storageKeys, owners = append(storageKeys, storageKey), append(owners, int32(i))
 			}
 		}
-		err = cmp.Or(err, entries.failure())
+		err = cmp.Or(err, entries.Failure())
 	}
 	l.stored.findStorageKeys(storageKeys, func(i int32, place *state.Place) {
 		matches[owners[i]]++
@@ -71,8 +70,8 @@ func (l *Locator) matchCodes(codes []int64, wanted []int32) (matches []int32, er
 func (l *Locator) compareCandidates(code int64, wanted []int32) error {
 	var place state.Place
 	for _, run := range l.generation.Runs {
-		entries := newRunCursor(run)
-		for storageKey := range entries.of([]int64{code}) {
+		entries := safets.NewRunCursor(run.Container)
+		for storageKey := range entries.Of([]int64{code}) {
 			if !l.stored.findStorageKey([]int64{storageKey}, &place) {
 				continue
 			}
@@ -83,11 +82,11 @@ func (l *Locator) compareCandidates(code int64, wanted []int32) error {
 			if i >= 0 {
 				l.places[wanted[i]], wanted[i] = place, wanted[0]
 				if wanted = wanted[1:]; len(wanted) == 0 {
-					return entries.failure()
+					return entries.Failure()
 				}
 			}
 		}
-		if err := entries.failure(); err != nil {
+		if err := entries.Failure(); err != nil {
 			return err
 		}
 	}
@@ -110,40 +109,4 @@ next:
 		return i, nil
 	}
 	return -1, nil
-}
-
-// runCursor searches one run.
-type runCursor struct {
-	columnstore.Cursor
-	run         *state.Container
-	storageKeys *columnstore.Block // of group
-	group       int
-	err         error
-}
-
-func newRunCursor(run *state.Container) *runCursor {
-	c := &runCursor{run: run, group: -1}
-	c.Reset(run.Sorted)
-	return c
-}
-
-func (c *runCursor) failure() error { return cmp.Or(c.err, c.Err()) }
-
-// of yields the storage keys that the run has for a code.
-func (c *runCursor) of(code []int64) iter.Seq[int64] {
-	return func(yield func(int64) bool) {
-		for found := c.Seek(code); found && c.load(); found = c.Next(code) {
-			if !yield(c.storageKeys.Int(c.Row)) {
-				return
-			}
-		}
-	}
-}
-
-func (c *runCursor) load() bool {
-	if c.group != c.Group && c.err == nil {
-		c.group = c.Group
-		c.storageKeys, c.err = c.run.Block(c.Group, 1)
-	}
-	return c.err == nil
 }

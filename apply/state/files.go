@@ -27,8 +27,7 @@ var RunColumns = []columnstore.Column{codeColumn, storageKeyColumn}
 // Container is an open container: of a generation's rows, or a run of its locator.
 type Container struct {
 	*safets.Container
-	ID     columnstore.ContainerID
-	Sorted *columnstore.Sorted
+	ID columnstore.ContainerID
 	// Used is the number of its rows that some partition still lists.
 	Used int64
 	// Busy says that the mover is merging the run.

@@ -218,6 +218,15 @@ func (g *Generation) layout() *safets.Layout {
 			}
 		}
 	}
+	if !g.KeyOrder {
+		layout.Index = &safets.Index{Identity: g.Identity}
+		if head := &g.writer.Head; head.Open {
+			layout.Index.From = head.Epoch + 1
+		}
+		for _, run := range g.Runs {
+			layout.Index.Runs = append(layout.Index.Runs, run.Container)
+		}
+	}
 	return layout
 }
 

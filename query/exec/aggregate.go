@@ -48,7 +48,7 @@ func readingAllButKeys(n *plan.Aggregate) columnList {
 }
 
 func (r *run) aggregateOnDisk(n *plan.Aggregate, req request, out consumer) error {
-	from := request{columns: readingAllButKeys(n), filters: renamed(req.filters, sourceAmong(n.Keys...))}
+	from := request{columns: readingAllButKeys(n), filters: belowGroups(req.filters, n.Keys)}
 	return r.byPartition(n.Input, from, itemExprs(n.Keys), func(input plan.Node, keys []plan.Expr) error {
 		part := &plan.Aggregate{Input: input, Calls: n.Calls, Carried: n.Carried}
 		for i, key := range n.Keys {
@@ -72,7 +72,7 @@ func (r *run) aggregateInMemory(n *plan.Aggregate, req request, held *reservatio
 	if _, err := workers.get(0); err != nil {
 		return err
 	}
-	from := request{columns: input, filters: renamed(req.filters, sourceAmong(n.Keys...))}
+	from := request{columns: input, filters: belowGroups(req.filters, n.Keys)}
 	err := r.produce(n.Input, from, workers.consumer(func(a *aggregator, _ int, batch *vector.Batch) error {
 		if err := a.add(spec, batch); err != nil {
 			return err

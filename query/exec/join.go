@@ -191,7 +191,7 @@ func passFilters(n *plan.Join, filters []keyFilter) (left, right []keyFilter) {
 				if toRight {
 					from, to = to, from
 				}
-				if column, ok := referenced(from); ok && column.ID == id {
+				if column, ok := referenced(from); ok && column.ID == id && equalAsHeld(from) && equalAsHeld(to) {
 					return referenced(to)
 				}
 			}

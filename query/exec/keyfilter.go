@@ -2,14 +2,16 @@ package exec
 
 import (
 	"math"
+	"slices"
 
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/exec/scan"
+	"pilaster/query/function"
 	"pilaster/query/plan"
 )
 
-// keyFilter says that only rows whose integer column holds one of some keys can matter,
+// keyFilter says that only rows whose column holds one of some keys can matter,
 // because a join above has found no others. NULL is never one of them.
 type keyFilter = scan.KeyFilter
 
@@ -22,6 +24,17 @@ func renamed(filters []keyFilter, rename func(plan.ColumnID) (plan.Column, bool)
 		}
 	}
 	return result
+}
+
+// equalAsHeld reports whether values of e, if they are strings, are equal only where their bytes are.
+func equalAsHeld(e plan.Expr) bool {
+	canonical, err := function.EqualityKey(e.Type())
+	return e.Type().Class() != types.BytesClass || canonical == nil && err == nil
+}
+
+// belowGroups returns the filters on the keys of some groups as filters on their rows.
+func belowGroups(filters []keyFilter, keys []plan.Item) []keyFilter {
+	return renamed(filters, sourceAmong(slices.DeleteFunc(slices.Clone(keys), func(key plan.Item) bool { return !equalAsHeld(key.Expr) })...))
 }
 
 // renamedCutoff returns the cutoff under its column's new name, if it has one.
@@ -54,7 +67,9 @@ func (j *hashJoin) keyFilters(keys []*vector.Vector) (filters []keyFilter) {
 	}
 	for i, key := range j.Keys {
 		column, ok := referenced(j.probe.keys[i])
-		if ok && keys[i].Class == types.IntClass && (!key.NullsEqual || keys[i].Nulls == nil) {
+		listable := keys[i].Class == types.IntClass ||
+			keys[i].Class == types.BytesClass && keys[i].Len() <= scan.MaxStringKeys && equalAsHeld(key.Left) && equalAsHeld(key.Right)
+		if ok && listable && (!key.NullsEqual || keys[i].Nulls == nil) {
 			filters = append(filters, keyFilter{Column: column.ID, Keys: scan.NewKeySet(keys[i], j.index.Sets[i])})
 		}
 	}

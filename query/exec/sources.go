@@ -10,23 +10,26 @@ import (
 )
 
 func (r *run) scan(n *plan.Scan, req request, out consumer) error {
-	groups := r.Snapshot.Table(n.Table.ID).Groups()
+	scanners := newLocal(r, func() (*scan.Scanner, error) { return scan.New(n, req.columns, req.filters, req.cutoff, r.Session) })
+	first, err := scanners.get(0)
+	if err != nil {
+		return err
+	}
+	groups, err := first.Groups(r.Snapshot.Table(n.Table.ID))
+	if err != nil {
+		return err
+	}
 	if r.BlockRows > 0 {
 		groups = scan.Pieces(groups, r.BlockRows)
 	}
 	if req.cutoff != nil {
 		groups = req.cutoff.Order(n, groups)
 	}
-	scanners := newLocal(r, func() (*scan.Scanner, error) { return scan.New(n, req.columns, req.filters, req.cutoff, r.Session) })
 	measured := new(plan.Measured)
 	if r.Profile != nil {
 		measured = r.Profile.Of(n)
 	}
 	// Waking another worker costs more than reading one row group does.
-	first, err := scanners.get(0)
-	if err != nil {
-		return err
-	}
 	rows := 0
 	for i := 0; i < len(groups) && rows <= columnstore.BlockRows; i++ {
 		if !first.Skips(groups[i]) {

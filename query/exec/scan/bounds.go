@@ -8,6 +8,7 @@ import (
 	"pilaster/columnstore"
 	"pilaster/internal/kernel"
 	"pilaster/internal/types"
+	"pilaster/internal/vector"
 	"pilaster/query/exec/eval"
 	"pilaster/query/function"
 	"pilaster/query/plan"
@@ -21,6 +22,7 @@ type bounds struct {
 	whole   bool
 	set     *kernel.Bitset
 	strings *columnstore.StringSet // or nil
+	values  *vector.Vector         // if set, all the integers or strings for which it can be true
 }
 
 type bound struct {
@@ -55,10 +57,22 @@ func boundsOf(e plan.Expr) *bounds {
 
 func only(column plan.Column, value types.Value) *bounds {
 	b := &bounds{column: column, lo: &bound{value: value}, hi: &bound{value: value}, whole: true}
-	if column.Type.Class() == types.BytesClass {
-		b.strings = columnstore.NewStringSet(value)
-	}
+	b.list(value)
 	return b
+}
+
+func (b *bounds) list(values ...types.Value) {
+	class := b.column.Type.Class()
+	if class != types.IntClass && class != types.BytesClass {
+		return
+	}
+	b.values = vector.New(class)
+	for _, value := range values {
+		b.values.AppendValue(value)
+	}
+	if class == types.BytesClass {
+		b.strings = columnstore.NewStringSet(b.values)
+	}
 }
 
 // operand returns the value of e, if it is a constant that is held as those of t are.
@@ -120,9 +134,8 @@ func listBounds(in *plan.In) *bounds {
 		for _, value := range values {
 			b.set.Add(value.Word)
 		}
-	} else if b.column.Type.Class() == types.BytesClass {
-		b.strings = columnstore.NewStringSet(values...)
 	}
+	b.list(values...)
 	return b
 }
 

@@ -71,14 +71,20 @@ func (c *condition) narrow(block *columnstore.Block, mask []uint64, left int) (d
 		block.KeepNulls(mask, !c.nullTest.Negated)
 		return true
 	}
-	// Fingerprints are made for the whole block, which a few rows would not repay.
-	if c.bounds != nil && c.bounds.strings != nil && left > block.Len()/8 {
-		block.KeepStrings(mask, c.bounds.strings)
+	if c.bounds != nil && c.bounds.strings != nil {
+		keepStrings(block, mask, left, c.bounds.strings)
 	}
 	if c.tabulator != nil {
 		return c.narrowByCodes(block, mask, left)
 	}
 	return c.bounds.narrow(block, mask)
+}
+
+func keepStrings(block *columnstore.Block, mask []uint64, left int, set *columnstore.StringSet) {
+	// Hashes are made for the whole block, which a few rows would not repay.
+	if left > block.Len()/8 {
+		block.KeepStrings(mask, set)
+	}
 }
 
 func (c *condition) narrowByCodes(block *columnstore.Block, mask []uint64, left int) bool {
@@ -139,13 +145,16 @@ func (k *keyTest) record(before, after int) {
 
 func (k *keyTest) excludes(group safets.RowGroup) bool {
 	stats := group.Stats(k.ordinal)
-	return stats.Nulls == stats.Rows || stats.HasRange && k.misses(stats.Min.Word, stats.Max.Word)
+	return stats.Nulls == stats.Rows || k.strings == nil && stats.HasRange && k.misses(stats.Min.Word, stats.Max.Word)
 }
 
-func (k *keyTest) narrow(block *columnstore.Block, mask []uint64) {
-	if k.exact != nil {
+func (k *keyTest) narrow(block *columnstore.Block, mask []uint64, left int) {
+	switch {
+	case k.strings != nil:
+		keepStrings(block, mask, left, k.strings)
+	case k.exact != nil:
 		block.KeepSet(mask, k.exact)
-	} else {
+	default:
 		block.KeepRange(mask, k.lo, k.hi)
 	}
 }

@@ -4,12 +4,17 @@ import (
 	"math/bits"
 	"slices"
 
+	"pilaster/columnstore"
 	"pilaster/internal/kernel"
+	"pilaster/internal/types"
 	"pilaster/internal/vector"
 )
 
-// KeySet is a superset of some integers, in the form that is cheapest to test.
+// KeySet is a superset of some integers or strings, in the form that is cheapest to test.
 type KeySet struct {
+	values  *vector.Vector         // nil for a range
+	strings *columnstore.StringSet // the rest is for integers
+
 	lo, hi int64
 	exact  *kernel.Bitset // nil if the keys fill their range, or are too far apart
 	bloom  []uint64       // set in the second case, unless they are too many to be worth it
@@ -24,9 +29,15 @@ const (
 	maxBloomKeys    = 1 << 20
 )
 
-// NewKeySet describes a column of integers, whose exact set may be known.
+// MaxStringKeys is the most for which a set of their 16-bit hashes drops enough rows.
+const MaxStringKeys = 1 << 15
+
+// NewKeySet describes a column of strings, or of integers, whose exact set may be known.
 func NewKeySet(keys *vector.Vector, exact *kernel.Bitset) *KeySet {
-	s := &KeySet{exact: exact}
+	if keys.Class == types.BytesClass {
+		return &KeySet{values: keys, strings: columnstore.NewStringSet(keys), density: 1}
+	}
+	s := &KeySet{values: keys, exact: exact}
 	s.lo, s.hi = keys.Bounds()
 	distinct := keys.Len()
 	if exact != nil {

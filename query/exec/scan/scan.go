@@ -20,7 +20,7 @@ import (
 	"pilaster/safets"
 )
 
-// KeyFilter lets a scan drop the rows whose integer column is NULL or not among Keys.
+// KeyFilter lets a scan drop the rows whose column is NULL or not among Keys.
 type KeyFilter struct {
 	Column plan.ColumnID
 	Keys   *KeySet
@@ -170,7 +170,7 @@ func (s *Scanner) narrowMask() (left int, err error) {
 		if err != nil {
 			return 0, err
 		}
-		k.narrow(block, s.mask)
+		k.narrow(block, s.mask, left)
 		before := left
 		left = kernel.CountMask(s.mask)
 		k.record(before, left)

@@ -34,20 +34,23 @@ func (e *Estimator) scan(n *plan.Scan) float64 {
 		})
 	}
 	if len(n.Filter) > 0 && rows > 0 {
-		passing = e.sample(n, table.Groups())
+		passing = e.sample(n, table)
 	}
 	return rows * passing
 }
 
 // sample returns the share of the rows that pass the scan's conditions.
-func (e *Estimator) sample(n *plan.Scan, groups []safets.RowGroup) float64 {
+func (e *Estimator) sample(n *plan.Scan, table *safets.Table) float64 {
 	scanner, err := scan.New(n, nil, nil, nil, e.c.Session)
 	if err != nil {
 		return unknownSelectivity
 	}
+	if keys := scanner.SoughtKeys(table); keys != nil {
+		return float64(keys[0].Len()) / float64(table.Rows())
+	}
 	var candidates []safets.RowGroup
 	var all, unskipped, passed float64
-	for _, group := range groups {
+	for _, group := range table.Groups() {
 		if all += float64(group.Len()); !scanner.Skips(group) {
 			candidates, unskipped = append(candidates, group), unskipped+float64(group.Len())
 		}

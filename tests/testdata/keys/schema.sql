@@ -1,0 +1,7 @@
+CREATE EXTENSION citext;
+CREATE TABLE people (id uuid PRIMARY KEY, n int NOT NULL, handle text, grade char(4));
+CREATE TABLE posts (id uuid PRIMARY KEY, author uuid, n int NOT NULL);
+CREATE TABLE settings (tenant int, name text, value int, PRIMARY KEY (tenant, name));
+CREATE TABLE grades (grade char(6) PRIMARY KEY, handle citext);
+CREATE TABLE tags (tag text);
+ALTER TABLE tags REPLICA IDENTITY FULL;
