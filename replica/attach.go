@@ -2,14 +2,13 @@ package replica
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"pilaster/capture"
-	"pilaster/connectors/postgres"
 	"pilaster/internal/vfs"
+	"pilaster/query"
 )
 
 // NotReadyError means that a source lacks something. Its reports say what.
@@ -44,69 +43,38 @@ func Check(ctx context.Context, options Options) ([]*capture.Report, error) {
 // does without a source that is away and that the directory knows.
 func (r *Replica) connect(ctx context.Context, options Options, patient bool) error {
 	for _, url := range options.Sources {
-		server, err := postgres.Probe(ctx, url)
-		away := patient && errors.Is(err, postgres.ErrAway)
-		if away {
-			server = r.dir.recall(url, options)
-		}
-		if server == nil {
-			return err
-		}
-		origin := server.Origin()
-		if slices.ContainsFunc(r.members, func(m *member) bool { return m.attachment.Database == origin.Database }) {
-			return fmt.Errorf("two sources are named %q, and clients choose a source by its database's name", origin.Database)
-		}
-		attachment, known, err := r.dir.find(ctx, server)
+		k, err := kindOf(url)
 		if err != nil {
 			return err
 		}
-		if !known {
-			attachment = server.NewAttachment()
-		}
-		attachment.Origin = origin // it may have moved, or been renamed
-		lastPatterns := attachment.Tables
-		attachment.Traits, attachment.Tables, attachment.Publication = server.Traits, options.Tables, options.Publication
-		m := &member{attachment: attachment, lastPatterns: lastPatterns, away: away, log: options.logger().With("database", origin.Database)}
-		m.source, err = server.Open(attachment, postgres.Options{
-			Tables: options.Tables, AllowUnboundedWAL: options.AllowUnboundedWAL,
-			ReadAhead: options.DeltaBytes / int64(len(options.Sources)), SpoolDir: r.dir.spoolPath(attachment), Logger: m.log,
-		})
+		attached, err := k.attach(ctx, request{Options: options, url: url, known: r.dir.ofKind(k), patient: patient})
 		if err != nil {
 			return err
 		}
+		m := &member{source: attached.source, away: attached.away, procedures: map[string]query.Procedure{}}
+		others := r.members
 		r.members = append(r.members, m)
+		if m.entry, err = newEntry(k, attached.record); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(others, func(other *member) bool { return other.Database == m.Database }) {
+			return fmt.Errorf("two sources are named %q, and clients choose a source by its database's name", m.Database)
+		}
+		if i := r.dir.index(m.Name); i >= 0 {
+			m.lastPatterns = r.dir.roster[i].Tables
+		}
+		m.log = options.logger().With("database", m.Database)
 	}
 	return nil
-}
-
-// recall returns the source that a URL named at the last start, or nil. The patterns and the
-// publication must be the same, since a mistyped one would go unchecked, and discard the tables that it leaves out.
-func (d *directory) recall(url string, options Options) *postgres.Server {
-	for _, attachment := range d.roster.Postgres {
-		if server := postgres.Recall(url, attachment); server != nil &&
-			slices.Equal(options.Tables, attachment.Tables) && options.Publication == attachment.Publication {
-			return server
-		}
-	}
-	return nil
-}
-
-func (d *directory) find(ctx context.Context, server *postgres.Server) (postgres.Attachment, bool, error) {
-	for _, attachment := range d.roster.Postgres {
-		if known, err := server.Recognizes(ctx, attachment); known || err != nil {
-			return attachment, known, err
-		}
-	}
-	return postgres.Attachment{}, false, nil
 }
 
 // requireAll fails if the directory has a source that was not given. Its slot would be left to fill.
 func (r *Replica) requireAll() error {
-	for _, attachment := range r.dir.roster.Postgres {
-		if !slices.ContainsFunc(r.members, func(m *member) bool { return m.attachment.Name == attachment.Name }) {
-			return fmt.Errorf("data directory %s was made from another source, %s (system %d, database OID %d): "+
+	for _, e := range r.dir.roster {
+		if !slices.ContainsFunc(r.members, func(m *member) bool { return m.Name == e.Name }) {
+			return fmt.Errorf("data directory %s was made from another source, %s://%s/%s: "+
 				"give that source, choose another directory with --data, or remove it with pilaster detach SOURCE --slot %s",
-				r.dir.path, attachment.Origin, attachment.System, attachment.DatabaseOID, attachment.Name)
+				r.dir.path, e.kind.schemes[0], e.Address, e.Database, e.Name)
 		}
 	}
 	return nil
@@ -136,61 +104,26 @@ func (r *Replica) check(ctx context.Context, options Options) (reports []*captur
 	return reports, nil
 }
 
-// Detach drops a replica's slot and publication from a source, and returns their name. Given
-// no name, it takes the one in the data directory. The source's data there is deleted. A
-// publication that the administrator made stays.
+// Detach removes what a replica keeps on a source, deletes that source's data from the directory,
+// and says what it did. Given no name, it takes the replica that the directory has.
 func Detach(ctx context.Context, path, url, name string) (string, error) {
 	dir, err := lockDirectory(path)
 	if err != nil {
 		return "", err
 	}
 	defer dir.close()
-	server, err := postgres.Probe(ctx, url)
+	k, err := kindOf(url)
 	if err != nil {
 		return "", err
 	}
-	attachment, known, err := dir.find(ctx, server)
-	if err != nil {
+	if name, err = k.detach(ctx, request{Options: Options{Dir: path}, url: url, known: dir.ofKind(k)}, name); err != nil {
 		return "", err
 	}
-	// Where another database has taken the source's place, only the slot's name says that this is meant.
-	if i := slices.IndexFunc(dir.roster.Postgres, func(a postgres.Attachment) bool { return a.Name == name && server.Replaces(a) }); i >= 0 {
-		attachment, known = dir.roster.Postgres[i], true
-	}
-	if known = known && (name == "" || name == attachment.Name); !known {
-		if attachment, err = stray(ctx, server, path, name); err != nil {
-			return "", err
+	if i := dir.index(name); i >= 0 {
+		// The roster goes first, so that a crash cannot leave it listing half a store.
+		if err = dir.record(slices.Delete(slices.Clone(dir.roster), i, i+1)); err == nil {
+			err = vfs.Disk.RemoveAll(dir.storePath(name))
 		}
 	}
-	source, err := server.Open(attachment, postgres.Options{})
-	if err != nil {
-		return "", err
-	}
-	defer source.Close()
-	if err := source.Detach(ctx); err != nil || !known {
-		return attachment.Name, err
-	}
-	// The roster goes first, so that a crash cannot leave it listing half a store.
-	rest := slices.DeleteFunc(slices.Clone(dir.roster.Postgres), func(a postgres.Attachment) bool { return a.Name == attachment.Name })
-	if err := dir.record(rest); err != nil {
-		return "", err
-	}
-	return attachment.Name, vfs.Disk.RemoveAll(dir.storePath(attachment))
-}
-
-// stray finds a replica by its name alone, as when its data directory is lost.
-func stray(ctx context.Context, server *postgres.Server, path, name string) (postgres.Attachment, error) {
-	attachment := server.NewAttachment()
-	attachment.Name = name
-	names, err := server.Replicas(ctx)
-	switch {
-	case err != nil || slices.Contains(names, name):
-		return attachment, err
-	case len(names) == 0:
-		return attachment, errors.New("no replica is attached to " + server.Origin().String())
-	case name == "":
-		return attachment, fmt.Errorf("data directory %s has no replica of %s: give its directory with --data, or one of these with --slot: %s",
-			path, server.Origin(), strings.Join(names, ", "))
-	}
-	return attachment, fmt.Errorf("%s has no replica %q, only: %s", server.Origin(), name, strings.Join(names, ", "))
+	return fmt.Sprintf(k.detached, name), err
 }

@@ -1,38 +1,26 @@
 package replica
 
 import (
-	"encoding/json"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
+	"slices"
 
 	"github.com/gofrs/flock"
 
-	"pilaster/connectors/postgres"
 	"pilaster/internal/vfs"
 )
-
-const (
-	rosterName    = "sources.json"
-	rosterVersion = 1
-)
-
-// roster lists the sources of a data directory. It is kept apart from their stores, because
-// opening a store writes to it, and a directory that is refused must stay as it was.
-type roster struct {
-	Version  int                   `json:"version"`
-	Postgres []postgres.Attachment `json:"postgres"`
-}
 
 // directory is a data directory, which need not exist yet.
 type directory struct {
 	path   string
 	lock   *flock.Flock // on the directory itself, so that taking it creates nothing
-	roster roster
+	roster []entry
+	stored []byte // the roster as it is on disk, or nil if there is none
 }
 
 // readDirectory neither locks nor changes anything.
@@ -73,7 +61,15 @@ func (d *directory) inUse() error {
 
 func (d *directory) close() error { return d.lock.Close() }
 
-func (d *directory) storePath(a postgres.Attachment) string { return filepath.Join(d.path, a.Name) }
+func (d *directory) storePath(name string) string { return filepath.Join(d.path, name) }
+
+func (d *directory) index(name string) int {
+	return slices.IndexFunc(d.roster, func(e entry) bool { return e.Name == name })
+}
+
+func (d *directory) ofKind(k *kind) []entry {
+	return slices.DeleteFunc(slices.Clone(d.roster), func(e entry) bool { return e.kind != k })
+}
 
 func (d *directory) readRoster() error {
 	path := filepath.Join(d.path, rosterName)
@@ -85,21 +81,17 @@ func (d *directory) readRoster() error {
 		return err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(file)
-	if err == nil {
-		err = json.Unmarshal(content, &d.roster)
+	if d.stored, err = io.ReadAll(file); err != nil {
+		return err
 	}
-	switch {
-	case err != nil:
-		return fmt.Errorf("%s is damaged: %w", path, err)
-	case d.roster.Version != rosterVersion:
-		return fmt.Errorf("%s has format version %d, and this Pilaster reads version %d", path, d.roster.Version, rosterVersion)
+	if d.roster, err = decodeRoster(d.stored); err != nil {
+		return fmt.Errorf("%s %w", path, err)
 	}
 	return nil
 }
 
 // record durably sets the directory's sources, and first creates and locks it if it is new.
-func (d *directory) record(attachments []postgres.Attachment) error {
+func (d *directory) record(entries []entry) error {
 	if !d.lock.Locked() {
 		if err := vfs.MakeDir(vfs.Disk, d.path); err != nil {
 			return fmt.Errorf("create data directory %s: %w", d.path, err)
@@ -107,14 +99,15 @@ func (d *directory) record(attachments []postgres.Attachment) error {
 		if err := d.tryLock(); err != nil {
 			return err
 		}
-		if err := d.readRoster(); err != nil || d.roster.Version != 0 {
+		if err := d.readRoster(); err != nil || d.stored != nil {
 			return d.inUse()
 		}
 	}
-	if reflect.DeepEqual(attachments, d.roster.Postgres) {
-		return nil
+	content, err := encodeRoster(entries)
+	if err != nil || bytes.Equal(content, d.stored) {
+		return err
 	}
-	d.roster = roster{Version: rosterVersion, Postgres: attachments}
+	d.roster, d.stored = entries, content
 	if err := d.writeRoster(); err != nil {
 		return fmt.Errorf("write to data directory %s: %w", d.path, err)
 	}
@@ -122,16 +115,12 @@ func (d *directory) record(attachments []postgres.Attachment) error {
 }
 
 func (d *directory) writeRoster() error {
-	content, err := json.MarshalIndent(d.roster, "", "  ")
-	if err != nil {
-		return err
-	}
 	path := filepath.Join(d.path, rosterName)
 	file, err := vfs.Create(vfs.Disk, path+".tmp")
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(append(content, '\n'))
+	_, err = file.Write(d.stored)
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
@@ -139,8 +128,4 @@ func (d *directory) writeRoster() error {
 		return err
 	}
 	return vfs.SyncDir(vfs.Disk, d.path)
-}
-
-func (d *directory) spoolPath(a postgres.Attachment) string {
-	return filepath.Join(d.storePath(a), "spool")
 }

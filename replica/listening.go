@@ -26,7 +26,7 @@ type Listening struct {
 func (r *Replica) Announce(address string) (withdraw func() error, err error) {
 	record := Listening{Version: listeningVersion, Address: address}
 	for _, m := range r.members {
-		record.Databases = append(record.Databases, m.attachment.Database)
+		record.Databases = append(record.Databases, m.Database)
 	}
 	content, err := json.Marshal(record)
 	if err != nil {

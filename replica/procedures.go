@@ -8,24 +8,23 @@ import (
 	"pilaster/query"
 )
 
-func (m *member) procedures() map[string]query.Procedure {
-	procedures := map[string]query.Procedure{}
-	define := func(name, parameters string, fewest, most int, run query.Procedure) {
-		procedures[name] = func(ctx context.Context, call *query.Call) error {
-			if len(call.Args) < fewest || len(call.Args) > most {
-				return sqlerr.New(sqlerr.UndefinedFunction, "procedure pilaster.%s with %d arguments does not exist", name, len(call.Args)).
-					WithHint("Write CALL pilaster.%s(%s).", name, parameters)
-			}
-			return run(ctx, call)
+func (m *member) define(name, parameters string, fewest, most int, run query.Procedure) {
+	m.procedures[name] = func(ctx context.Context, call *query.Call) error {
+		if len(call.Args) < fewest || len(call.Args) > most {
+			return sqlerr.New(sqlerr.UndefinedFunction, "procedure pilaster.%s with %d arguments does not exist", name, len(call.Args)).
+				WithHint("Write CALL pilaster.%s(%s).", name, parameters)
 		}
+		return run(ctx, call)
 	}
-	define("moveout", "", 0, 0, func(ctx context.Context, _ *query.Call) error { return m.store.Flush(ctx) })
-	define("mergeout", "", 0, 0, func(ctx context.Context, _ *query.Call) error { return m.store.Compact(ctx) })
-	define("recopy", "'schema.table'", 1, 1, func(ctx context.Context, call *query.Call) error {
+}
+
+func (m *member) defineProcedures() {
+	m.define("moveout", "", 0, 0, func(ctx context.Context, _ *query.Call) error { return m.store.Flush(ctx) })
+	m.define("mergeout", "", 0, 0, func(ctx context.Context, _ *query.Call) error { return m.store.Compact(ctx) })
+	m.define("recopy", "'schema.table'", 1, 1, func(ctx context.Context, call *query.Call) error {
 		return m.follower.Recopy(ctx, func(c *catalog.Catalog) (*catalog.Table, error) { return findTable(c, call.Args[0]) })
 	})
-	define("verify", "['pattern,...' [, repair [, load]]]", 0, 3, m.verify)
-	return procedures
+	m.define("verify", "['pattern,...' [, repair [, load]]]", 0, 3, m.verify)
 }
 
 // findTable takes a name as pilaster.tables shows it, with its schema unless only one has such a table.

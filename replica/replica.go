@@ -16,7 +16,6 @@ import (
 	"pilaster/apply"
 	"pilaster/capture"
 	"pilaster/columnstore"
-	"pilaster/connectors/postgres"
 	"pilaster/internal/vfs"
 	"pilaster/query"
 	"pilaster/replica/verify"
@@ -60,14 +59,15 @@ type Replica struct {
 
 // member is one source, and its store.
 type member struct {
-	attachment   postgres.Attachment
+	entry
 	lastPatterns []string // --tables at the start before this
 	away         bool     // it could not be reached at the start
 	log          *slog.Logger
-	source       *postgres.Source
+	source       source
 	store        *apply.Store
 	follower     *capture.Follower
-	verifier     *verify.Verifier
+	verifier     *verify.Verifier // nil if the source cannot be compared
+	procedures   map[string]query.Procedure
 }
 
 // Open checks the sources, and opens the directory. If the directory or a source is refused,
@@ -100,11 +100,11 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 	}
 
 	// A slot's name is durable before the slot exists, so that no crash can orphan one.
-	var attachments []postgres.Attachment
+	var entries []entry
 	for _, m := range r.members {
-		attachments = append(attachments, m.attachment)
+		entries = append(entries, m.entry)
 	}
-	if err := r.dir.record(attachments); err != nil {
+	if err := r.dir.record(entries); err != nil {
 		return err
 	}
 	storage := apply.Options{Memory: options.DeltaBytes / int64(len(r.members))}
@@ -112,22 +112,35 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 		storage.Cache = columnstore.NewCache(options.CacheBytes)
 	}
 	for i, m := range r.members {
-		if err := vfs.Disk.RemoveAll(r.dir.spoolPath(m.attachment)); err != nil {
+		if err := vfs.Disk.RemoveAll(options.spoolDir(m.Name)); err != nil {
 			return err
 		}
-		storage.Dir, storage.Logger = r.dir.storePath(m.attachment), m.log
+		storage.Dir, storage.Logger = r.dir.storePath(m.Name), m.log
 		store, err := apply.Open(storage)
 		if err != nil {
 			return fmt.Errorf("open %s: %w", storage.Dir, err)
 		}
-		tap := verify.NewTap(store, store.Clock(), m.source)
-		m.store, m.follower = store, capture.NewFollower(m.source, tap, options.copyWorkers(), m.log)
-		m.verifier = &verify.Verifier{Source: m.source, Tap: tap, Follower: m.follower}
+		m.assemble(store, options.copyWorkers())
 		for _, advice := range reports[i].Advice {
 			m.log.Warn(advice.Problem, "remedy", advice.SQL)
 		}
 	}
 	return nil
+}
+
+func (m *member) assemble(store *apply.Store, copyWorkers int) {
+	m.store = store
+	if auditor, ok := m.source.(capture.Auditor); ok {
+		tap := verify.NewTap(store, store.Clock(), auditor)
+		m.follower = capture.NewFollower(m.source, tap, copyWorkers, m.log)
+		m.verifier = &verify.Verifier{Source: auditor, Tap: tap, Follower: m.follower}
+	} else {
+		m.follower = capture.NewFollower(m.source, store, copyWorkers, m.log)
+	}
+	m.defineProcedures()
+	if source, ok := m.source.(extended); ok {
+		source.join(m)
+	}
 }
 
 // Run follows the sources until ctx is done, or until a store fails. Trouble with a source is retried.
@@ -142,7 +155,7 @@ func (r *Replica) Run(ctx context.Context) error {
 
 func (m *member) named(err error) error {
 	if err != nil {
-		return fmt.Errorf("database %s: %w", m.attachment.Database, err)
+		return fmt.Errorf("database %s: %w", m.Database, err)
 	}
 	return nil
 }
@@ -169,9 +182,9 @@ func (r *Replica) Progress() (progress []capture.Progress) {
 func (r *Replica) Databases() (databases []*query.Database) {
 	for _, m := range r.members {
 		databases = append(databases, &query.Database{
-			Name: m.attachment.Database, Clock: m.store.Clock(), AwaitSource: m.follower.Await,
+			Name: m.Database, Clock: m.store.Clock(), AwaitSource: m.follower.Await,
 			AwaitTable: m.follower.AwaitTable, Behind: m.behind,
-			Views: r.views(m), Procedures: m.procedures(),
+			Views: r.views(m), Procedures: m.procedures,
 		})
 	}
 	return databases

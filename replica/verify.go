@@ -38,6 +38,9 @@ type verification struct {
 }
 
 func (m *member) verify(ctx context.Context, call *query.Call) error {
+	if m.verifier == nil {
+		return sqlerr.New(sqlerr.FeatureNotSupported, "database %s cannot be verified: a %s source answers no queries to compare with", m.Database, m.kind.name)
+	}
 	v := &verification{member: m, call: call}
 	if err := v.parse(); err != nil {
 		return err
@@ -151,7 +154,7 @@ func (v *verification) conclude(results findings) error {
 			passed++
 		}
 	}
-	switch database := v.attachment.Database; {
+	switch database := v.Database; {
 	case drifted > 0:
 		return sqlerr.New(sqlerr.DataCorrupted, "database %s differs from its source in %d of %d tables", database, drifted, len(results)).
 			WithHint("pilaster verify --repair copies them again.")

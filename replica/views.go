@@ -123,9 +123,9 @@ func (r *Replica) sourcesView() *bind.SystemView {
 		return s.source.Format(p)
 	}
 	return view("sources", rows,
-		text("database", func(s sourceRow) string { return s.attachment.Database }),
-		text("address", func(s sourceRow) string { return s.attachment.Address }),
-		text("slot", func(s sourceRow) string { return s.attachment.Name }),
+		text("database", func(s sourceRow) string { return s.Database }),
+		text("address", func(s sourceRow) string { return s.Address }),
+		text("slot", func(s sourceRow) string { return s.Name }),
 		text("state", func(s sourceRow) string { return string(s.Phase) }),
 		text("applied_position", func(s sourceRow) string { return position(s, s.store.Applied()) }),
 		text("durable_position", func(s sourceRow) string { return position(s, s.store.Durable()) }),

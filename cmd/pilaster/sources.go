@@ -77,9 +77,9 @@ type detachCommand struct {
 
 // Run detaches a replica that is not running.
 func (c *detachCommand) Run(in *invocation) error {
-	name, err := replica.Detach(in, c.Data, c.Source, c.Slot)
+	report, err := replica.Detach(in, c.Data, c.Source, c.Slot)
 	if err == nil {
-		_, err = fmt.Fprintf(in.stdout, "Dropped %s: its slot, and its publication if it made one.\n", name)
+		_, err = fmt.Fprintln(in.stdout, report)
 	}
 	return err
 }
