@@ -32,6 +32,7 @@ type applier struct {
 	effect    effect
 	unchanged unchanged
 	locator   locator.Locator
+	lenient   lenientSpace
 	places    []state.Place // for each of effect.wanted
 	deletions deltastore.Deletions
 	survivors []int32
@@ -44,7 +45,7 @@ func (a *applier) apply(w *state.Writer, g *state.Generation, c *capture.Changes
 	a.writer, a.generation = w, g
 	defer a.release()
 	err := a.applyAll(c, first)
-	if errors.Is(err, locator.ErrMissing) || errors.Is(err, errMalformed) {
+	if errors.Is(err, locator.ErrMissing) || errors.Is(err, errMalformed) || errors.Is(err, capture.ErrNoOldRow) {
 		w.Spoil(a.generation, err)
 		return a.generation, nil
 	}
@@ -55,6 +56,7 @@ func (a *applier) release() {
 	a.locator.Release()
 	a.generation, a.rows, a.places, a.effect.oldIDs, a.effect.newIDs = nil, nil, nil, nil, nil
 	a.unchanged.release()
+	clear(a.lenient.places)
 	a.staged = slices.DeleteFunc(a.staged, func(v *vector.Vector) bool { return cap(v.Heap) > maxKeptHeap })
 }
 
@@ -71,7 +73,7 @@ func (a *applier) applyAll(c *capture.Changes, first catalog.Epoch) error {
 	for at := (cursor{}); ; at.op++ {
 		end := at.skipToTruncate(c.Ops)
 		a.effect.settle(c, at, end, first)
-		if err := a.deleteOld(); err != nil {
+		if err := a.deleteOld(c.Lenient); err != nil {
 			return err
 		}
 		if err := a.insertNew(at.new, end.new); err != nil {
@@ -121,13 +123,19 @@ func measure(c *capture.Changes, schema *state.Schema) (cursor, error) {
 	return end, nil
 }
 
-func (a *applier) deleteOld() (err error) {
-	e := &a.effect
-	if a.places, err = a.locator.Find(a.generation, locator.Request{IDs: e.oldIDs, Codes: e.oldCodes, Rows: e.wanted}); err != nil {
+func (a *applier) deleteOld(lenient bool) (err error) {
+	e, find := &a.effect, a.locator.Find
+	if lenient {
+		find = a.findPresent
+	}
+	if a.places, err = find(a.generation, locator.Request{IDs: e.oldIDs, Codes: e.oldCodes, Rows: e.wanted}); err != nil {
 		return err
 	}
 	a.deletions.Reset()
 	for i := range a.places {
+		if lenient && a.places[i] == (state.Place{}) {
+			continue
+		}
 		if !a.writer.Delete(&a.places[i], e.deleted[i]) {
 			return locator.ErrMissing // it was named twice
 		}

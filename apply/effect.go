@@ -76,8 +76,11 @@ func (e *effect) settle(c *capture.Changes, at, end cursor, first catalog.Epoch)
 }
 
 func (e *effect) bucket(code int64) *int32 {
-	return &e.buckets[uint64(code^code>>32)*0x9e3779b97f4a7c15>>e.shift]
+	return &e.buckets[spread(code)>>e.shift]
 }
+
+// spread mixes a code into the high bits.
+func spread(code int64) uint64 { return uint64(code^code>>32) * 0x9e3779b97f4a7c15 }
 
 // take unlinks and returns a live new row with the identity of an old one, or returns -1.
 func (e *effect) take(old int) int32 {

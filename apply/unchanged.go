@@ -107,6 +107,9 @@ func (u *unchanged) fill(staged, rows []*vector.Vector, sel []int32, places []st
 			}
 			src, at := rows[column], int(origin)
 			if origin < 0 {
+				if places[^origin] == (state.Place{}) {
+					return nil, capture.ErrNoOldRow
+				}
 				var err error
 				if src, at, err = places[^origin].Value(column, &u.scratch); err != nil {
 					return nil, err

@@ -3,6 +3,7 @@
 package capture
 
 import (
+	"errors"
 	"time"
 
 	"pilaster/internal/catalog"
@@ -61,7 +62,13 @@ type Changes struct {
 	// Unchanged lists, in row order, the cells of New that the source left out because
 	// the update kept them. They hold NULL, and take the old row's value.
 	Unchanged []Cell
+	// Lenient lets an Update or a Delete name a row that is not there, so that an Update is an upsert.
+	// The table must have a key.
+	Lenient bool
 }
+
+// ErrNoOldRow is why a table is given up when a Lenient update has Unchanged cells, and its row is not there.
+var ErrNoOldRow = errors.New("a change leaves out a value that it keeps, and the row that had it is missing")
 
 // Cell is one value of Changes.New.
 type Cell struct {

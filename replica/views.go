@@ -81,7 +81,7 @@ func (m *member) tablesView() *bind.SystemView {
 			if t.Ahead != nil {
 				return "catching up"
 			}
-			return string(t.State)
+			return string(t.ShownState())
 		}),
 		count("rows", func(t tableRow) int64 { return t.Rows }),
 		count("delta_rows", func(t tableRow) int64 { return t.DeltaRows }),

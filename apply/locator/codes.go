@@ -2,6 +2,7 @@ package locator
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"pilaster/apply/state"
@@ -30,11 +31,31 @@ func (l *Locator) findByCode() error {
 		for to < len(rest) && codes[0][rest[to]] == code {
 			to++
 		}
-		if to-from > 1 || matches[from] != 1 {
+		if l.Lenient {
+			err = l.confirm(code, rest[from:to], matches[from])
+		} else if to-from > 1 || matches[from] != 1 {
 			err = l.compareCandidates(code, rest[from:to])
 		}
 	}
 	return err
+}
+
+// confirm compares the values of rows that may be missing, since another row can have their code.
+func (l *Locator) confirm(code int64, wanted []int32, matches int32) error {
+	first := &l.places[wanted[0]]
+	if matches == 1 && len(wanted) == 1 {
+		i, err := l.whose(first, wanted)
+		if i < 0 {
+			*first = state.Place{}
+		}
+		return err
+	}
+	if *first = (state.Place{}); matches > 0 {
+		if err := l.compareCandidates(code, wanted); !errors.Is(err, ErrMissing) {
+			return err
+		}
+	}
+	return nil
 }
 
 // matchCodes gives each wanted row, in the order of their codes, the place of some live

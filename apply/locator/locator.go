@@ -27,6 +27,8 @@ type Request struct {
 	IDs   deltastore.Identities
 	Codes []int64 // for each row of IDs
 	Rows  []int32 // the rows of IDs that are wanted; equal ones get different versions
+	// Lenient leaves the place of a missing row zero, and does not fail.
+	Lenient bool
 }
 
 // Locator keeps the working space of look-ups. It is used within an Update.
@@ -87,7 +89,7 @@ func (l *Locator) findByKey() error {
 		if l.takeFrom(l.generation.Partitions[l.stored.enter(key)], n) {
 			continue
 		}
-		if !l.stored.find(key, &l.places[n]) {
+		if !l.stored.find(key, &l.places[n]) && !l.Lenient {
 			return ErrMissing
 		}
 	}

@@ -82,6 +82,9 @@ type Table struct {
 	// Ahead is set while the table is ahead of the others: its definition or its rows are those
 	// of this later position in the source's log. It takes changes, and cannot be read until then.
 	Ahead []byte `json:",omitempty"`
+	// Halted marks a Streaming table that takes no changes and cannot be read, for its Reason. It keeps
+	// its rows, which its source may be unable to give again.
+	Halted bool `json:",omitempty"`
 	// Copied, if set, is the position up to which its copy had the table's changes.
 	Copied []byte `json:",omitempty"`
 	// Revision rises when the table's changes must be decoded in another way.
@@ -105,7 +108,15 @@ func (t *Table) Equal(other *Table) bool {
 }
 
 // Readable reports whether a query may read the table.
-func (t *Table) Readable() bool { return t.State == Streaming && t.Ahead == nil }
+func (t *Table) Readable() bool { return t.State == Streaming && t.Ahead == nil && !t.Halted }
+
+// ShownState returns the state as users are told it.
+func (t *Table) ShownState() State {
+	if t.Halted {
+		return Stopped
+	}
+	return t.State
+}
 
 // Pending reports whether the table cannot be read now, and will become readable by itself.
 func (t *Table) Pending() bool { return t.State == Copying || t.State == Streaming && t.Ahead != nil }

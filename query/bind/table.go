@@ -100,7 +100,7 @@ func (b *binder) checkReadable(t *catalog.Table, at int32) {
 		return
 	}
 	err := &sqlerr.Error{Code: sqlerr.ObjectNotInPrerequisiteState, Hint: t.Remedy}
-	switch t.State {
+	switch t.ShownState() {
 	case catalog.Streaming:
 		err.Message, err.Hint = "is catching up with a change", "The view pilaster.tables shows when it is streaming."
 	case catalog.Copying:
