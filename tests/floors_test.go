@@ -17,7 +17,7 @@ import (
 var floors = [][]string{
 	{"internal/sqlerr", "internal/process"},
 	{"internal/vfs", "internal/localpg"},
-	{"internal/blob"},
+	{"internal/blob", "internal/localmysql"},
 	{"internal/memory"},
 	{"internal/kernel"},
 	{"internal/types"},
@@ -32,7 +32,7 @@ var floors = [][]string{
 	{"server", "demo"},
 	{"cmd"},
 	// Only tests may use what stands above the product.
-	{"internal/pgtest"},
+	{"internal/pgtest", "internal/mysqltest"},
 	{"tests"},
 	{"bench"},
 }

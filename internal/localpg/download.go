@@ -33,10 +33,23 @@ func downloadLink(cache string, major int) string {
 
 // download installs conda-forge's build of PostgreSQL, which brings every library that it needs.
 func download(ctx context.Context, cache string, major int, progress io.Writer) error {
-	link := downloadLink(cache, major)
+	return install(ctx, downloadLink(cache, major), fmt.Sprintf("PostgreSQL %d", major), fmt.Sprintf("postgresql=%d", major), progress)
+}
+
+// CondaPackage returns the directory in the cache where a version of one of conda-forge's packages is installed.
+func CondaPackage(ctx context.Context, name, version string, progress io.Writer) (string, error) {
+	cache, err := cacheDir()
+	if err != nil {
+		return "", err
+	}
+	link := filepath.Join(cache, name+"-"+version)
+	return link, install(ctx, link, name+" "+version, name+"="+version, progress)
+}
+
+func install(ctx context.Context, link, title, spec string, progress io.Writer) error {
 	return buildOnce(ctx, link, func() error {
 		prefix, scratch := link+".env", link+".scratch"
-		_, _ = fmt.Fprintf(progress, "Downloading PostgreSQL %d from conda-forge into %s (first run only)\n", major, cache)
+		_, _ = fmt.Fprintf(progress, "Downloading %s from conda-forge into %s (first run only)\n", title, filepath.Dir(link))
 		if err := errors.Join(os.RemoveAll(link), os.RemoveAll(prefix), os.RemoveAll(scratch), os.Mkdir(scratch, 0o700)); err != nil {
 			return err
 		}
@@ -49,7 +62,7 @@ func download(ctx context.Context, cache string, major int, progress io.Writer) 
 		// The shell sets a umask under which the server's account can read the result.
 		create := exec.CommandContext(ctx, "/bin/sh", "-c", `umask 022 && exec "$@"`, "sh",
 			micromamba, "create", "--yes", "--quiet", "--root-prefix", scratch, "--prefix", prefix,
-			"--override-channels", "--channel", "conda-forge", fmt.Sprintf("postgresql=%d", major))
+			"--override-channels", "--channel", "conda-forge", spec)
 		if _, err := output(create); err != nil {
 			return err
 		}
