@@ -146,6 +146,21 @@ func Rows(t testing.TB, conn *client.Conn, sql string) (rows [][][]byte) {
 	return rows
 }
 
+// Texts is Rows as strings, with a stand-in for NULL.
+func Texts(t testing.TB, conn *client.Conn, sql, null string) (texts [][]string) {
+	t.Helper()
+	for _, row := range Rows(t, conn, sql) {
+		values := make([]string, len(row))
+		for i, value := range row {
+			if values[i] = string(value); value == nil {
+				values[i] = null
+			}
+		}
+		texts = append(texts, values)
+	}
+	return texts
+}
+
 // Value runs a query, and returns its first value.
 func Value(t testing.TB, conn *client.Conn, sql string) string {
 	t.Helper()

@@ -1,0 +1,135 @@
+package conformance
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"pilaster/internal/pgtest"
+	"pilaster/tests/answer"
+	"pilaster/tests/harness"
+	"pilaster/tests/launch"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// subject is a kind of source. The suite writes SQL that PostgreSQL and MySQL both take.
+type subject struct {
+	// open makes a database in which setup has run, and a source that carries it.
+	open func(t *testing.T, setup string) *source
+	// lacks maps the names of cases to why this kind makes no such promise.
+	lacks map[string]string
+}
+
+// source is a database that is written to, and what a replica of it is given.
+type source struct {
+	url   string
+	flags []string
+	// database is the name that clients of the replica connect to, if the URL's path is not.
+	database string
+	// connect opens a session on the database. It fails while that is down.
+	connect func() (session, error)
+	// settle, if set, returns once the source has all that the database has committed.
+	settle func(t *testing.T)
+	// restart kills the source's server and starts it again.
+	restart func(t *testing.T)
+}
+
+// session is one connection to the database.
+type session interface {
+	// exec runs one or more statements.
+	exec(sql string) error
+	// rows returns a query's values as text, with answer.Null for NULL.
+	rows(t *testing.T, sql string) [][]string
+	close()
+}
+
+// pair is a source and a replica of it.
+type pair struct {
+	*source
+	t       *testing.T
+	dir     string
+	writer  session
+	process *launch.Replica
+	reader  *pgx.Conn // its reads are strong
+}
+
+func newPair(t *testing.T, s subject, setup string) *pair {
+	p := &pair{source: s.open(t, setup), t: t, dir: t.TempDir()}
+	p.reconnect()
+	t.Cleanup(func() { p.writer.close() })
+	return p
+}
+
+func (p *pair) reconnect() {
+	if p.writer != nil {
+		p.writer.close()
+	}
+	writer, err := p.connect()
+	harness.Check(p.t, err)
+	p.writer = writer
+}
+
+func (p *pair) launch() { p.process = harness.Launch(p.t, p.url, p.dir, p.flags...) }
+
+// start runs the replica, and waits until it is ready.
+func (p *pair) start() {
+	p.t.Helper()
+	p.awaitSource()
+	p.launch()
+	harness.Check(p.t, p.process.AwaitReady(harness.Patience(p.t)))
+	p.reader = p.dial()
+	pgtest.Exec(p.t, p.reader, "SET pilaster.read = 'strong'")
+}
+
+func (p *pair) dial() *pgx.Conn {
+	if p.database != "" {
+		return pgtest.Connect(p.t, p.process.URL+"?dbname="+p.database)
+	}
+	return pgtest.Connect(p.t, p.process.URL)
+}
+
+func (p *pair) awaitSource() {
+	if p.settle != nil {
+		p.settle(p.t)
+	}
+}
+
+func (p *pair) write(statements ...string) {
+	p.t.Helper()
+	for _, sql := range statements {
+		if err := p.writer.exec(sql); err != nil {
+			p.t.Fatalf("%v\nin: %.300s", err, sql)
+		}
+	}
+}
+
+// equal checks that the tables have the same rows on both sides.
+func (p *pair) equal(tables ...string) {
+	p.t.Helper()
+	p.awaitSource()
+	for _, table := range tables {
+		sql := "SELECT * FROM " + table
+		want, got := p.writer.rows(p.t, sql), fetch(p.t, p.reader, sql)
+		slices.SortFunc(want, slices.Compare)
+		slices.SortFunc(got, slices.Compare)
+		if !slices.EqualFunc(want, got, slices.Equal) {
+			i := 0
+			for i < min(len(want), len(got)) && slices.Equal(want[i], got[i]) {
+				i++
+			}
+			p.t.Fatalf("%s has %d rows, want %d. They part at\n got %.200q\nwant %.200q",
+				table, len(got), len(want), got[i:min(i+1, len(got))], want[i:min(i+1, len(want))])
+		}
+	}
+}
+
+func fetch(t *testing.T, conn *pgx.Conn, sql string) [][]string {
+	t.Helper()
+	got, err := answer.Fetch(harness.Patience(t), conn, sql)
+	if harness.Check(t, err); got.Error != nil {
+		t.Fatalf("%v\nin: %s", got.Error, sql)
+	}
+	return got.Rows
+}
