@@ -49,6 +49,32 @@ func builtInQueries(function string) func(context.Context, *duckDB) ([]benchQuer
 	}
 }
 
+// drawingMacros give a generator its repeatable random numbers.
+func drawingMacros() []string {
+	return []string{
+		"CREATE TEMP MACRO draw(n, salt) AS (hash(n * 31 + salt) % 1000003) / 1000003",
+		"CREATE TEMP MACRO pick(choices, share) AS choices[1 + floor(share * len(choices))::int]",
+	}
+}
+
+// paragraphs reads a text with a paragraph for each query: a comment that names it, its SQL and, under
+// their names, that of the peers that need other SQL.
+func paragraphs(text string) func(context.Context, *duckDB) ([]benchQuery, error) {
+	return func(context.Context, *duckDB) (queries []benchQuery, err error) {
+		for paragraph := range strings.SplitSeq(text, "\n\n") {
+			parts := strings.Split("\n"+paragraph, "\n-- ")[1:]
+			name, sql, _ := strings.Cut(parts[0], "\n")
+			q := benchQuery{name: fmt.Sprintf("%d %s", len(queries)+1, name), sql: sql, dialects: map[string]string{}}
+			for _, part := range parts[1:] {
+				name, sql, _ = strings.Cut(part, "\n")
+				q.dialects[name] = sql
+			}
+			queries = append(queries, q)
+		}
+		return queries, nil
+	}
+}
+
 // openDataset returns the data in both engines. The originals stay in the work directory, unchanged.
 func (l *lab) openDataset(ctx context.Context, w *workload, forWriting bool) (postgres *pgx.Conn, duck *duckDB, err error) {
 	name := fmt.Sprintf("%s_%g", w.name, w.scale)

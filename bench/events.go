@@ -1,15 +1,13 @@
 package main
 
 import (
-	"context"
 	_ "embed"
 	"fmt"
-	"strings"
 )
 
 // events is one wide table of web events, in order of time, with skewed users and pages. Scale 1 is 20 million rows.
 var events = workload{
-	title: "Events", name: "events", scale: 1, served: "events", generate: generateEvents, read: readEventQueries,
+	title: "Events", name: "events", scale: 1, served: "events", generate: generateEvents, read: paragraphs(eventQueries),
 	keys: map[string]string{"events": "id"},
 	tables: map[string]string{"events": `CREATE TABLE events (id uuid, happened timestamptz NOT NULL, user_id bigint NOT NULL,
 		session_id uuid NOT NULL, kind text NOT NULL, country text NOT NULL, device text NOT NULL, url text NOT NULL, referrer text,
@@ -24,9 +22,7 @@ var events = workload{
 }
 
 func generateEvents(scale float64) []string {
-	return []string{
-		"CREATE TEMP MACRO draw(n, salt) AS (hash(n * 31 + salt) % 1000003) / 1000003",
-		"CREATE TEMP MACRO pick(choices, share) AS choices[1 + floor(share * len(choices))::int]",
+	return append(drawingMacros(),
 		`CREATE TEMP MACRO word(share) AS pick(['lamp', 'desk', 'chair', 'sofa', 'shelf', 'mirror', 'kettle', 'blanket', 'clock', 'vase',
 			'carpet', 'candle', 'basket', 'pillow', 'stool', 'curtain', 'tray', 'bench', 'frame', 'planter'], share)`,
 		fmt.Sprintf(`CREATE TABLE events AS
@@ -48,25 +44,8 @@ func generateEvents(scale float64) []string {
 				'app', json_object('version', '4.' || floor(draw(visit, 23) * 12)::int, 'beta', draw(who, 24) < 0.05),
 				'trace', hash(n + 1) %% 100000000) AS properties
 		FROM drawn ORDER BY n`, int64(20e6*scale)),
-	}
+	)
 }
 
-// eventQueries has a paragraph for each query: a comment that names it, its SQL and, under their names, that
-// of the peers that need other SQL.
-//
 //go:embed events.sql
 var eventQueries string
-
-func readEventQueries(context.Context, *duckDB) (queries []benchQuery, err error) {
-	for paragraph := range strings.SplitSeq(eventQueries, "\n\n") {
-		parts := strings.Split("\n"+paragraph, "\n-- ")[1:]
-		name, sql, _ := strings.Cut(parts[0], "\n")
-		q := benchQuery{name: fmt.Sprintf("%d %s", len(queries)+1, name), sql: sql, dialects: map[string]string{}}
-		for _, part := range parts[1:] {
-			name, sql, _ = strings.Cut(part, "\n")
-			q.dialects[name] = sql
-		}
-		queries = append(queries, q)
-	}
-	return queries, nil
-}

@@ -14,10 +14,10 @@ import (
 )
 
 type querySuite struct {
-	Scale        float64 `help:"Scale factor. The default is 0.1 for TPC-DS, and otherwise 1, which is 20 million events."`
+	Scale        float64 `help:"Scale factor. The default of 1 is 20 million events, or 5 million trips."`
 	Runs         int     `default:"5" help:"Timed runs of each query on Pilaster and its peers, after one to warm up. The median counts."`
 	Queries      []int   `help:"Query numbers. The default is all."`
-	Changes      bool    `default:"true" negatable:"" help:"Also run the queries with changes in the delta trees, after mergeout, and after a tenth of the rows were updated."`
+	Changes      bool    `default:"true" negatable:"" help:"Also run the queries after a tenth of the rows were updated, with other changes in the delta trees, and after mergeout."`
 	Crowd        bool    `help:"Also run the queries from 20 connections at once, beside 180 that ask little."`
 	TimePostgres bool    `help:"Ask Postgres even if the work directory has its answers."`
 	NativeCopy   bool    `default:"true" negatable:"" help:"Also time the first copy by a native subscription."`
@@ -80,13 +80,15 @@ func (r *queryRun) run(ctx context.Context, l *lab) (err error) {
 		steps = append(steps, func() error { return r.crowd(ctx, replica) })
 	}
 	if r.Changes {
+		mergeout := func() error { return execute(ctx, r.replica, "CALL pilaster.mergeout()") }
 		steps = append(steps,
-			func() error { return r.change(ctx, l) },
-			func() error { return r.measure(ctx, "with changes in the delta trees", r.duck) },
-			func() error { return execute(ctx, r.replica, "CALL pilaster.mergeout()") },
-			func() error { return r.measure(ctx, "after mergeout", r.duck) },
 			func() error { return r.churn(ctx) },
 			func() error { return r.measure(ctx, "just after a tenth of the rows were updated", r.duck) },
+			mergeout,
+			func() error { return r.change(ctx, l) },
+			func() error { return r.measure(ctx, "with changes in the delta trees", r.duck) },
+			mergeout,
+			func() error { return r.measure(ctx, "after mergeout", r.duck) },
 		)
 	}
 	for _, step := range steps {

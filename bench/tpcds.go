@@ -1,7 +1,7 @@
 package main
 
 var tpcds = workload{
-	title: "TPC-DS", name: "tpcds", scale: 0.1, served: "customer", generate: builtInGenerator("dsdgen"), read: builtInQueries("tpcds_queries"),
+	title: "TPC-DS", name: "tpcds", scale: 1, served: "customer", generate: builtInGenerator("dsdgen"), read: builtInQueries("tpcds_queries"),
 	keys: map[string]string{
 		"call_center": "cc_call_center_sk", "catalog_page": "cp_catalog_page_sk", "customer": "c_customer_sk",
 		"customer_address": "ca_address_sk", "customer_demographics": "cd_demo_sk", "date_dim": "d_date_sk",
