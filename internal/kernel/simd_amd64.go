@@ -66,3 +66,6 @@ func findSlotsSIMD(groups []int32, keys []int64, slots *[32]int32) (done int)
 
 //go:noescape
 func punctuateSIMD(masks *[5]uint64, src *[64]byte) (done int)
+
+//go:noescape
+func prefetchSIMD(table *byte, size int, indexes []int64) (done int)

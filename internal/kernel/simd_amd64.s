@@ -1013,6 +1013,55 @@ notLevel1:
 	MOVQ AX, done+56(FP)
 	RET
 
+// func prefetchSIMD(table *byte, size int, indexes []int64) (done int)
+// Requires: AVX, MMX+
+TEXT ·prefetchSIMD(SB), NOSPLIT, $0-48
+	XORQ AX, AX
+	CMPB ·level+0(SB), $0x01
+	JNE  notLevel1
+	MOVQ table+0(FP), CX
+	MOVQ size+8(FP), DX
+	MOVQ indexes_base+16(FP), BX
+	MOVQ indexes_len+24(FP), SI
+	CMPQ AX, SI
+	JGE  exit4
+
+loop2:
+	MOVQ       (BX)(AX*8), DI
+	IMULQ      DX, DI
+	PREFETCHT0 (CX)(DI*1)
+	ADDQ       $0x01, AX
+	CMPQ       AX, SI
+	JLT        loop2
+
+exit4:
+	VZEROUPPER
+
+notLevel1:
+	CMPB ·level+0(SB), $0x02
+	JNE  notLevel5
+	MOVQ table+0(FP), CX
+	MOVQ size+8(FP), DX
+	MOVQ indexes_base+16(FP), BX
+	MOVQ indexes_len+24(FP), SI
+	CMPQ AX, SI
+	JGE  exit8
+
+loop6:
+	MOVQ       (BX)(AX*8), DI
+	IMULQ      DX, DI
+	PREFETCHT0 (CX)(DI*1)
+	ADDQ       $0x01, AX
+	CMPQ       AX, SI
+	JLT        loop6
+
+exit8:
+	VZEROUPPER
+
+notLevel5:
+	MOVQ AX, done+40(FP)
+	RET
+
 // func keepRangeSIMD(mask []uint64, src *byte, shift int, first uint64, span uint64) (done int)
 // Requires: AVX, AVX2, AVX512BW, AVX512F, BMI
 TEXT ·keepRangeSIMD(SB), NOSPLIT, $0-64

@@ -83,3 +83,16 @@ func findSlots() {
 		})
 	})
 }
+
+// prefetch does not wait for its lines, as a load would.
+func prefetch() {
+	function("prefetchSIMD", "func(table *byte, size int, indexes []int64) (done int)", both, func(_ isa, done reg.GPVirtual) {
+		table, size, indexes := param("table"), param("size"), base("indexes")
+		loop(done, length("indexes"), 1, func(_, _ LabelRef) {
+			at := GP64()
+			MOVQ(element(indexes, done, 3), at)
+			IMULQ(size, at)
+			PREFETCHT0(element(table, at, 0))
+		})
+	})
+}

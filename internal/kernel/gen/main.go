@@ -24,6 +24,7 @@ func main() {
 	sumFour()
 	lookup()
 	findSlots()
+	prefetch()
 	keepRange()
 	keepSet()
 	selectMask()

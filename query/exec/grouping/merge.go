@@ -1,6 +1,7 @@
 package grouping
 
 import (
+	"cmp"
 	"slices"
 
 	"pilaster/internal/vector"
@@ -12,6 +13,9 @@ type Parallel func(n int, task func(index int) error) error
 
 // Below this many groups, one worker merges sooner than several can share the work.
 const parallelMergeGroups = 16 * vector.BatchRows
+
+// Up to this many sets, looking a key up in each costs less than making new sets does.
+const fewSets = 4
 
 // Merge combines the workers' groups into sets that have no key in common.
 // reserve is told of the memory that this takes.
@@ -38,6 +42,9 @@ func Merge(partial []*Groups, workers int, parallel Parallel, reserve func(bytes
 	if err != nil {
 		return nil, err
 	}
+	if len(partial) <= fewSets {
+		return partial, mergeInPlace(partial, shared, parallel, reserve)
+	}
 	parts := make([][][]int32, len(partial))
 	err = parallel(len(partial), func(i int) error {
 		partial[i].moved, parts[i] = shared[i], tables[i].Partition(shared[i], workers)
@@ -63,6 +70,67 @@ func Merge(partial []*Groups, workers int, parallel Parallel, reserve func(bytes
 		return nil
 	})
 	return append(partial, merged...), err
+}
+
+// mergeInPlace adds each shared group to the first set that has its key.
+func mergeInPlace(sets []*Groups, shared [][]int32, parallel Parallel, reserve func(bytes int64) error) error {
+	for i, source := range sets {
+		rest := slices.Clone(shared[i])
+		for _, target := range sets[:i] {
+			found, err := target.find(source, rest, parallel)
+			if err != nil {
+				return err
+			}
+			var from, to []int32
+			from, to, rest = splitFound(rest, found)
+			before := target.Size()
+			err = parallel(len(target.accumulators), func(call int) error {
+				return target.accumulators[call].Merge(source.accumulators[call], from, to)
+			})
+			if err = cmp.Or(err, reserve(target.Size()-before)); err != nil {
+				return err
+			}
+		}
+		source.moved = slices.DeleteFunc(shared[i], func(group int32) bool {
+			stays := len(rest) > 0 && rest[0] == group
+			if stays {
+				rest = rest[1:]
+			}
+			return stays
+		})
+	}
+	return nil
+}
+
+// splitFound reuses the memory of both lists.
+func splitFound(groups, found []int32) (from, to, rest []int32) {
+	from, to, rest = make([]int32, 0, len(groups)), found[:0], groups[:0]
+	for i, group := range groups {
+		if found[i] < 0 {
+			rest = append(rest, group)
+		} else {
+			from, to = append(from, group), append(to, found[i])
+		}
+	}
+	return from, to, rest
+}
+
+// find returns the group that has the key of each listed group of other, or -1.
+func (g *Groups) find(other *Groups, groups []int32, parallel Parallel) ([]int32, error) {
+	const taskRows = 16 * vector.BatchRows
+	keys, found := other.columns()[:len(g.spec.Keys)], make([]int32, len(groups))
+	return found, parallel((len(groups)+taskRows-1)/taskRows, func(task int) error {
+		var scratch vector.Scratch
+		finder, at := g.table.NewFinder(), task*taskRows
+		for batch := range slices.Chunk(groups[at:min(at+taskRows, len(groups))], vector.BatchRows) {
+			own, err := finder.Find(scratch.Gather(keys, batch).Columns, len(batch))
+			if err != nil {
+				return err
+			}
+			at += copy(found[at:], own)
+		}
+		return nil
+	})
 }
 
 // absorb adds the listed groups of other.

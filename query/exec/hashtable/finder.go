@@ -1,14 +1,18 @@
 package hashtable
 
-import "pilaster/internal/vector"
+import (
+	"slices"
 
-// Finder looks keys up in a sealed Table. Several may work at once, one to a goroutine.
+	"pilaster/internal/vector"
+)
+
+// Finder looks keys up in a Table that has stopped growing. Several may work at once, one to a goroutine.
 type Finder struct {
 	table                 *Table
 	inserts               bool
 	coders                []coder
 	coded                 []*vector.Vector
-	hashes, spare         []int64
+	hashes, homes, spare  []int64
 	groups, found, missed []int32
 }
 
@@ -39,7 +43,18 @@ func (f *Finder) Find(keys []*vector.Vector, rows int) ([]int32, error) {
 		return nil, err
 	}
 	t, groups := f.table, f.groups
-	clear(groups)
+	switch t.mode {
+	case ascending:
+		search(groups, t.keys[0].Words, coded[0])
+		return groups, nil
+	case counting:
+		for i, code := range coded[0].Words[:len(groups)] {
+			groups[i] = int32(code) | -int32(boolBit(coded[0].IsNull(i) || code >= int64(t.groups)))
+		}
+		return groups, nil
+	default:
+		clear(groups)
+	}
 	if t.mode != general {
 		for i := range t.fields {
 			t.fields[i].exclude(coded[i], groups)
@@ -54,13 +69,34 @@ func (f *Finder) Find(keys []*vector.Vector, rows int) ([]int32, error) {
 		return groups, nil
 	}
 	f.found = vector.Resize(f.found, rows)
-	for _, row := range t.findAtHome(f.hashes, coded, f.found, &f.missed) {
-		f.found[row], _ = t.probe(f.hashes[row], coded, row)
+	for _, row := range f.findAtHome(coded, f.found) {
+		f.found[row], _ = f.probe(coded, row)
 	}
 	for i, group := range f.found {
 		groups[i] |= group
 	}
 	return groups, nil
+}
+
+// search finds keys among ascending ones, fastest if they ascend too.
+func search(groups []int32, sorted []int64, keys *vector.Vector) {
+	at := 0
+	for i, key := range keys.Words[:len(groups)] {
+		if at > 0 && sorted[at-1] >= key {
+			at = 0
+		}
+		const near = 16
+		for end := min(at+near, len(sorted)); at < end && sorted[at] < key; {
+			at++
+		}
+		for reach := near; at < len(sorted) && sorted[at] < key; reach *= 2 {
+			skipped, _ := slices.BinarySearch(sorted[at:min(at+reach, len(sorted))], key)
+			at += skipped
+		}
+		if groups[i] = -1; at < len(sorted) && sorted[at] == key && !keys.IsNull(i) {
+			groups[i] = int32(at)
+		}
+	}
 }
 
 // exclude sets to -1 the groups of the rows whose value the field cannot hold.

@@ -3,6 +3,7 @@ package hashtable
 import (
 	"math/bits"
 
+	"pilaster/internal/kernel"
 	"pilaster/internal/vector"
 )
 
@@ -17,28 +18,61 @@ func scramble(key int64) uint64 {
 	return (hi ^ lo) * golden
 }
 
-// findAtHome gives each row the group in its first two positions, if one has its key, or else
-// -1, and lists the rows with -1. Its loops do not branch, so their cache misses overlap.
-func (t *Table) findAtHome(keys []int64, coded []*vector.Vector, groups []int32, missed *[]int32) []int32 {
-	entries, size := t.entries, t.size&63
-	shift, last := (64-size)&63, uint64(len(entries)-1)
-	groups = groups[:len(keys)]
+// Reads of a table with more than cachedSlots are started some steps of stepRows ahead.
+const (
+	cachedSlots = 1 << 13
+	stepRows    = 64
+)
+
+// homes sets the first position of each key.
+func (t *Table) homes(dst, keys []int64) []int64 {
+	dst = vector.Resize(dst, len(keys))
+	shift := (64 - t.size) & 63
 	for i, key := range keys {
-		at, tag := scramble(key)>>shift, uint64(key)<<size
-		group := min((entries[at]^tag)-1, (entries[(at+1)&last]^tag)-1)
-		groups[i] = int32(group) | int32(-int64(boolBit(group >= last)))
+		dst[i] = int64(scramble(key) >> shift)
+	}
+	return dst
+}
+
+// readAhead is called before the step that begins at a row.
+func (t *Table) readAhead(homes []int64, row int) {
+	const lead = 2 * stepRows
+	if len(t.entries) <= cachedSlots {
+		return
+	}
+	if row == 0 {
+		kernel.Prefetch(t.entries, homes[:min(lead, len(homes))])
+	}
+	kernel.Prefetch(t.entries, homes[min(row+lead, len(homes)):min(row+lead+stepRows, len(homes))])
+}
+
+// findAtHome gives each row the group in its first two positions, if one has its key, or else
+// -1, and lists the rows with -1. Its loops do not branch.
+func (f *Finder) findAtHome(coded []*vector.Vector, groups []int32) []int32 {
+	t := f.table
+	entries, size, last := t.entries, t.size&63, uint64(len(t.entries)-1)
+	f.homes, groups = t.homes(f.homes, f.hashes), groups[:len(f.hashes)]
+	for from := 0; from < len(groups); from += stepRows {
+		t.readAhead(f.homes, from)
+		step := groups[from:min(from+stepRows, len(groups))]
+		keys, homes := f.hashes[from:][:len(step)], f.homes[from:][:len(step)]
+		for i, at := range homes {
+			tag := uint64(keys[i]) << size
+			group := min((entries[at]^tag)-1, (entries[uint64(at+1)&last]^tag)-1)
+			step[i] = int32(group) | int32(-int64(boolBit(group >= last)))
+		}
 	}
 	if t.mode == general && t.groups > 0 {
 		for c, stored := range t.keys {
 			dropUnequal(groups, stored, coded[c])
 		}
 	}
-	rows, n := vector.Resize(*missed, len(groups)), 0
+	rows, n := vector.Resize(f.missed, len(groups)), 0
 	for i, group := range groups {
 		rows[n] = int32(i)
 		n -= int(group >> 31)
 	}
-	*missed = rows
+	f.missed = rows
 	return rows[:n]
 }
 
@@ -65,10 +99,11 @@ func dropUnequal(groups []int32, stored, column *vector.Vector) {
 }
 
 // probe returns the group of a row, or else -1 and the free position for its key.
-func (t *Table) probe(key int64, coded []*vector.Vector, row int32) (group int32, free uint64) {
-	entries, size := t.entries, t.size&63
-	last, tag := uint64(len(entries)-1), uint64(key)<<size
-	for at := scramble(key) >> ((64 - size) & 63); ; at = (at + 1) & last {
+func (f *Finder) probe(coded []*vector.Vector, row int32) (group int32, free uint64) {
+	t := f.table
+	entries := t.entries
+	last, tag := uint64(len(entries)-1), uint64(f.hashes[row])<<(t.size&63)
+	for at := uint64(f.homes[row]); ; at = (at + 1) & last {
 		e := entries[at]
 		if e == 0 {
 			return -1, at
@@ -79,9 +114,10 @@ func (t *Table) probe(key int64, coded []*vector.Vector, row int32) (group int32
 	}
 }
 
-func (t *Table) assignHashed(keys []int64, coded []*vector.Vector, groups []int32) (added int) {
-	for _, row := range t.findAtHome(keys, coded, groups, &t.writer.missed) {
-		group, free := t.probe(keys[row], coded, row)
+func (t *Table) assignHashed(coded []*vector.Vector, groups []int32) (added int) {
+	keys := t.writer.hashes
+	for _, row := range t.writer.findAtHome(coded, groups) {
+		group, free := t.writer.probe(coded, row)
 		if group < 0 {
 			t.fresh[added], group = row, int32(t.groups+added)
 			added++
@@ -94,32 +130,18 @@ func (t *Table) assignHashed(keys []int64, coded []*vector.Vector, groups []int3
 
 // enterHashed adds distinct keys as the groups from first on.
 func (t *Table) enterHashed(keys []int64, first int32) {
-	entries, size := t.entries, t.size&63
-	shift, last := (64-size)&63, uint64(len(entries)-1)
-	for from := 0; from < len(keys); from += prefetchRows {
-		some := keys[from:min(from+prefetchRows, len(keys))]
-		var sum uint64
-		for _, key := range some {
-			sum += entries[scramble(key)>>shift]
+	entries, size, last := t.entries, t.size&63, int64(len(t.entries)-1)
+	t.writer.homes = t.homes(t.writer.homes, keys)
+	for i, at := range t.writer.homes {
+		if i%stepRows == 0 {
+			t.readAhead(t.writer.homes, i)
 		}
-		keep(sum)
-		for i, key := range some {
-			at := scramble(key) >> shift
-			for entries[at] != 0 {
-				at = (at + 1) & last
-			}
-			entries[at] = uint64(key)<<size | uint64(int(first)+from+i+1)
+		for entries[at] != 0 {
+			at = (at + 1) & last
 		}
+		entries[at] = uint64(keys[i])<<size | uint64(int(first)+i+1)
 	}
 }
-
-// prefetchRows is how many reads are started together, ahead of the work that needs them.
-const prefetchRows = 256
-
-// keep stops the compiler from dropping reads that are made only to fill the cache.
-//
-//go:noinline
-func keep(uint64) {}
 
 // holds reports whether the group's key is that of the given row.
 func (t *Table) holds(group int, coded []*vector.Vector, row int) bool {

@@ -128,7 +128,7 @@ func (t *Table) Assign(keys []*vector.Vector, rows int) (groups, fresh []int32, 
 		if t.mode == direct {
 			added = t.assignDirect(w.hashes, w.groups)
 		} else {
-			added = t.assignHashed(w.hashes, coded, w.groups)
+			added = t.assignHashed(coded, w.groups)
 		}
 	}
 	fresh = t.fresh[:added]
@@ -170,9 +170,10 @@ func (t *Table) WouldFall(keys []*vector.Vector) bool {
 	return least < t.keys[0].Words[t.groups-1]
 }
 
-// Seal ends Assign, and readies the table for Finders.
+// Seal ends Assign, and readies the table for keys in any order. Until then, one whose keys
+// have only ascended finds them by searching.
 func (t *Table) Seal() {
-	if t.mode < direct {
+	if t.mode == ascending {
 		t.prepare(t.keys, 0)
 	}
 }

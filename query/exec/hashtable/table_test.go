@@ -95,7 +95,9 @@ func TestTableAgreesWithAMap(t *testing.T) {
 				}
 			}
 		}
-		table.Seal()
+		if seed%2 == 0 {
+			table.Seal()
+		}
 		for finder := table.NewFinder(); r.IntN(5) > 0; {
 			keys, rows := batch()
 			groups, err := finder.Find(keys, rows)
