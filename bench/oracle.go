@@ -35,7 +35,7 @@ func (r *queryRun) askPostgres(ctx context.Context, l *lab, applied []string) er
 		}
 		var err error
 		if q.postgres, err = r.timeOracle(ctx, ask); err == nil && q.postgres < 2*time.Second { // else a cold start hardly counts
-			q.postgres, err = timed(ask)
+			q.postgres, err = r.timeOracle(ctx, ask)
 		}
 		if err != nil {
 			return fmt.Errorf("%s on Postgres: %w", q.name, err)
@@ -48,18 +48,16 @@ func (r *queryRun) askPostgres(ctx context.Context, l *lab, applied []string) er
 	return nil
 }
 
-// timeOracle tries again without nested loops if a query takes long: a poor estimate can make one last for hours.
+// timeOracle tries with and without nested loops, for longer each time: a poor estimate can make either last for hours.
 func (r *queryRun) timeOracle(ctx context.Context, ask func() error) (time.Duration, error) {
 	const queryCanceled = "57014"
-	patience := time.Duration(max(r.scale, 1) * float64(30*time.Second))
-	if err := execute(ctx, r.postgres, fmt.Sprint("SET statement_timeout = ", patience.Milliseconds())); err != nil {
-		return 0, err
-	}
-	elapsed, err := timed(ask)
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == queryCanceled {
-		if err = execute(ctx, r.postgres, "RESET statement_timeout", "SET enable_nestloop = off"); err == nil {
-			elapsed, err = timed(ask)
+	for patience, loops := 20*max(r.scale, 1), true; ; patience, loops = 2*patience, !loops {
+		if err := execute(ctx, r.postgres, fmt.Sprintf("SET statement_timeout = '%gs'; SET enable_nestloop = %t", patience, loops)); err != nil {
+			return 0, err
+		}
+		elapsed, err := timed(ask)
+		if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != queryCanceled {
+			return elapsed, errors.Join(err, execute(ctx, r.postgres, "RESET statement_timeout; RESET enable_nestloop"))
 		}
 	}
-	return elapsed, errors.Join(err, execute(ctx, r.postgres, "RESET statement_timeout", "RESET enable_nestloop"))
 }

@@ -9,11 +9,13 @@ import (
 // Cache bounds the memory of the decoded blocks that containers keep.
 //
 // A container has a slot for each of its blocks, so a hit needs no look-up and no lock.
-// Eviction picks slots at random and spares, once, those used since it last met them.
-// Unlike LRU, that still gives hits to a repeated scan of more than fits. An evicted block
+// Eviction takes the stalest of some slots picked at random. It picks many for a block that is
+// new, so that one scan brings a column in whole. It picks one for a block that was evicted of late:
+// unlike LRU, that still gives hits to a repeated scan of more than fits. An evicted block
 // lives on for as long as a reader holds it.
 type Cache struct {
 	limit int64
+	clock atomic.Int64 // the bytes inserted so far
 
 	mu       sync.Mutex
 	used     int64
@@ -22,15 +24,15 @@ type Cache struct {
 
 type slot struct {
 	block   atomic.Pointer[Block]
-	touched atomic.Bool
-	index   int32      // in Cache.resident
-	loading sync.Mutex // makes concurrent misses share one load
+	touched atomic.Int64 // the clock when the block was last used or, if there is none, evicted
+	index   int32        // in Cache.resident
+	loading sync.Mutex   // makes concurrent misses share one load
 }
 
-func (s *slot) get() *Block {
+func (c *Cache) get(s *slot) *Block {
 	b := s.block.Load()
-	if b != nil && !s.touched.Load() {
-		s.touched.Store(true)
+	if now := c.clock.Load(); b != nil && s.touched.Load() != now {
+		s.touched.Store(now)
 	}
 	return b
 }
@@ -52,22 +54,29 @@ func (c *Cache) insert(s *slot, b *Block) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// Readers may touch slots as fast as this clears them, so its patience is finite.
-	const patience = 32
-	for spared := 0; c.used+size > c.limit; {
-		victim := c.resident[rand.IntN(len(c.resident))]
-		if victim.touched.Swap(false) && spared < patience {
-			spared++
-		} else {
-			c.remove(victim)
-			spared = 0
-		}
+	now, picks := c.clock.Add(size), 16
+	if evicted := s.touched.Load(); evicted > 0 && now-evicted < c.limit/2 {
+		picks = 1
+	}
+	for c.used+size > c.limit {
+		victim := c.stalest(picks)
+		c.remove(victim)
+		victim.touched.Store(now)
 	}
 	c.used += size
 	s.index = int32(len(c.resident))
 	c.resident = append(c.resident, s)
-	s.touched.Store(false)
+	s.touched.Store(now)
 	s.block.Store(b)
+}
+
+func (c *Cache) stalest(picks int) (stalest *slot) {
+	for range picks {
+		if s := c.resident[rand.IntN(len(c.resident))]; stalest == nil || s.touched.Load() < stalest.touched.Load() {
+			stalest = s
+		}
+	}
+	return stalest
 }
 
 func (c *Cache) remove(s *slot) {

@@ -196,14 +196,14 @@ func (c *Container) Block(group, column int) (*Block, error) {
 }
 
 func (c *file) cached(s *slot, load func() (*Block, error)) (*Block, error) {
-	if b := s.get(); b != nil {
+	if b := c.cache.get(s); b != nil {
 		return b, nil
 	}
 	c.closing.RLock()
 	defer c.closing.RUnlock()
 	s.loading.Lock()
 	defer s.loading.Unlock()
-	if b := s.get(); b != nil {
+	if b := c.cache.get(s); b != nil {
 		return b, nil
 	}
 	b, err := load()

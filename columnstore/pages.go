@@ -55,7 +55,7 @@ func (c *Container) AppendPaged(dst *vector.Vector, group, column int, sel []int
 	}
 	column = c.sources[column].stored
 	i := c.index(group, column)
-	if c.footer.columns[column].Class != types.BytesClass || c.slots[i].get() != nil {
+	if c.footer.columns[column].Class != types.BytesClass || c.cache.get(&c.slots[i]) != nil {
 		return false, nil
 	}
 	index, err := c.cached(&c.pageIndexes()[i], func() (*Block, error) { return c.indexPages(group, column) })

@@ -13,9 +13,13 @@ import (
 type aggregator struct {
 	// The second set takes rows that come late in a scan by key, as updated ones do, so that the first needs no table.
 	sets     []*grouping.Groups
-	common   *eval.Program // the keys, the carried values, and the inputs of unfiltered calls
+	spec     *grouping.Spec
+	distinct []*grouping.Groups // by call, or nil
+	common   *eval.Program      // the keys, the carried values, and the inputs of unfiltered calls
 	filtered []filteredCall
 	rows     []int32
+	columns  []*vector.Vector
+	passed   vector.Scratch
 	reserved int64
 }
 
@@ -68,21 +72,23 @@ func (r *run) aggregateInMemory(n *plan.Aggregate, req request, held *reservatio
 			common = append(common, grouping.Inputs(call)...)
 		}
 	}
-	workers := newLocal(r, func() (*aggregator, error) { return r.newAggregator(spec, common, input) })
+	spec, distinct := withoutDistinct(*spec)
+	workers := newLocal(r, func() (*aggregator, error) { return r.newAggregator(spec, distinct, common, input) })
 	if _, err := workers.get(0); err != nil {
 		return err
 	}
 	from := request{columns: input, filters: belowGroups(req.filters, n.Keys)}
 	err := r.produce(n.Input, from, workers.consumer(func(a *aggregator, _ int, batch *vector.Batch) error {
-		if err := a.add(spec, batch); err != nil {
+		if err := a.add(batch); err != nil {
 			return err
 		}
-		var size int64
-		for _, set := range a.sets {
-			size += set.Size()
-		}
-		return held.track(&a.reserved, size)
+		return held.track(&a.reserved, a.size())
 	}))
+	for call, values := range distinct {
+		if values != nil && err == nil {
+			err = r.feedDistinct(workers, call, values, held)
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -109,13 +115,19 @@ func withoutUnread(n *plan.Aggregate, read columnList) *plan.Aggregate {
 	}
 }
 
-func (r *run) newAggregator(spec *grouping.Spec, common []plan.Expr, input columnList) (*aggregator, error) {
+func (r *run) newAggregator(spec *grouping.Spec, distinct []*grouping.Spec, common []plan.Expr, input columnList) (*aggregator, error) {
 	set, err := grouping.New(spec)
 	if err != nil {
 		return nil, err
 	}
-	a := &aggregator{sets: []*grouping.Groups{set}, filtered: make([]filteredCall, len(spec.Calls))}
+	a := &aggregator{sets: []*grouping.Groups{set}, spec: spec, filtered: make([]filteredCall, len(spec.Calls))}
+	a.distinct = make([]*grouping.Groups, len(spec.Calls))
 	for i, call := range spec.Calls {
+		if distinct[i] != nil {
+			if a.distinct[i], err = grouping.New(distinct[i]); err != nil {
+				return nil, err
+			}
+		}
 		if call.Filter == nil {
 			continue
 		}
@@ -130,48 +142,60 @@ func (r *run) newAggregator(spec *grouping.Spec, common []plan.Expr, input colum
 	return a, err
 }
 
-func (a *aggregator) add(spec *grouping.Spec, batch *vector.Batch) error {
+func (a *aggregator) size() (bytes int64) {
+	for _, sets := range [...][]*grouping.Groups{a.sets, a.distinct} {
+		for _, set := range sets {
+			if set != nil {
+				bytes += set.Size()
+			}
+		}
+	}
+	return bytes
+}
+
+func (a *aggregator) add(batch *vector.Batch) error {
 	values, err := a.common.EvalAll(batch, nil)
 	if err != nil {
 		return err
 	}
-	width := len(spec.Keys) + len(spec.Carried)
-	set, err := a.setFor(spec, values)
+	width := len(a.spec.Keys) + len(a.spec.Carried)
+	grouped, values := values[:width], values[width:]
+	set, err := a.setFor(grouped)
 	if err != nil {
 		return err
 	}
-	groups, err := set.Assign(values[:width], batch.Rows)
-	if err != nil {
-		return err
-	}
-	values = values[width:]
-	for i, call := range spec.Calls {
-		if call.Filter != nil {
-			err = a.addFiltered(set, i, groups, batch)
-		} else {
-			width = len(call.Args) + len(call.OrderBy)
-			err = set.Update(i, groups, values[:width])
-			values = values[width:]
-		}
+	groups, err := set.Assign(grouped, batch.Rows)
+	for i, call := range a.spec.Calls {
 		if err != nil {
-			return err
+			break
 		}
+		if call.Filter != nil {
+			err = a.addFiltered(set, i, groups, grouped, batch)
+			continue
+		}
+		width = len(call.Args) + len(call.OrderBy)
+		if a.distinct[i] != nil {
+			err = a.addDistinct(i, grouped, values[:width])
+		} else {
+			err = set.Update(i, groups, values[:width])
+		}
+		values = values[width:]
 	}
-	return nil
+	return err
 }
 
-func (a *aggregator) setFor(spec *grouping.Spec, keys []*vector.Vector) (_ *grouping.Groups, err error) {
-	if !a.sets[0].WouldFall(keys) || slices.ContainsFunc(spec.Calls, func(call plan.AggregateCall) bool { return call.Fn.OrderSensitive }) {
+func (a *aggregator) setFor(keys []*vector.Vector) (_ *grouping.Groups, err error) {
+	if !a.sets[0].WouldFall(keys) || slices.ContainsFunc(a.spec.Calls, func(call plan.AggregateCall) bool { return call.Fn.OrderSensitive }) {
 		return a.sets[0], nil
 	}
 	if len(a.sets) == 1 {
 		a.sets = append(a.sets, nil)
-		a.sets[1], err = grouping.New(spec)
+		a.sets[1], err = grouping.New(a.spec)
 	}
 	return a.sets[1], err
 }
 
-func (a *aggregator) addFiltered(set *grouping.Groups, call int, groups []int32, batch *vector.Batch) error {
+func (a *aggregator) addFiltered(set *grouping.Groups, call int, groups []int32, grouped []*vector.Vector, batch *vector.Batch) error {
 	passed, err := a.filtered[call].filter.Select(batch)
 	if len(passed) == 0 {
 		return err
@@ -179,6 +203,9 @@ func (a *aggregator) addFiltered(set *grouping.Groups, call int, groups []int32,
 	inputs, err := a.filtered[call].inputs.EvalAll(batch, passed)
 	if err != nil {
 		return err
+	}
+	if a.distinct[call] != nil {
+		return a.addDistinct(call, a.passed.Gather(grouped, passed).Columns, inputs)
 	}
 	a.rows = eval.Pick(append(a.rows[:0], groups...), passed)
 	return set.Update(call, a.rows, inputs)

@@ -85,8 +85,8 @@ func (c *coder) boundCodes(insert bool) {
 
 // translate codes each dictionary entry once, when a row first uses it.
 func (c *coder) translate(v *vector.Vector, insert bool) (*vector.Vector, error) {
-	for len(c.translation) < v.Dict.Len() {
-		c.translation = append(c.translation, unknown)
+	if len(c.translation) == 0 {
+		c.startTranslation(v.Dict)
 	}
 	for {
 		kernel.Lookup(c.out.Alloc(types.IntClass, v.Len()), v.Words, c.translation)
@@ -102,6 +102,22 @@ func (c *coder) translate(v *vector.Vector, insert bool) (*vector.Vector, error)
 		}
 		for i, entry := range c.missing {
 			c.translation[entry] = codes.Words[i]
+		}
+	}
+}
+
+// startTranslation looks up all of a small dictionary at once, which spares passes over the rows.
+func (c *coder) startTranslation(dict *vector.Vector) {
+	const smallDictionary = 256
+	c.translation = vector.Resize(c.translation, dict.Len())
+	kernel.Fill(c.translation, unknown)
+	if dict.Len() > smallDictionary || c.canonical != nil || dict.Class != types.BytesClass {
+		return
+	}
+	c.strings.codeAll(c.translation, dict, false)
+	for entry, code := range c.translation {
+		if code == absent {
+			c.translation[entry] = unknown
 		}
 	}
 }

@@ -45,8 +45,8 @@ func (s *selection) Size() int64 { return sizeOf(s.groups) + s.grown }
 
 func (s *selection) Update(groups []int32, args []*vector.Vector) error {
 	words := orderedWords(&s.words, args[1])
-	for row, group := range groups {
-		bag := &s.groups[group]
+	for row := 0; row < len(groups); row++ {
+		bag := &s.groups[groups[row]]
 		if len(bag.last) == cap(bag.last) {
 			if bag.last != nil {
 				bag.full = append(bag.full, bag.last)
@@ -57,6 +57,13 @@ func (s *selection) Update(groups []int32, args []*vector.Vector) error {
 			s.grown += sizeOf(bag.last) + 24
 		}
 		n := len(bag.last)
+		if len(s.groups) == 1 { // with a flip of -1, this is ^word
+			taken := min(cap(bag.last)-n, len(groups)-row)
+			bag.last = bag.last[:n+taken]
+			kernel.MulAdd(bag.last[n:], words[row:row+taken], 1+2*s.flip, s.flip)
+			row += taken - 1
+			continue
+		}
 		bag.last = bag.last[:n+1]
 		bag.last[n] = words[row] ^ s.flip
 	}
