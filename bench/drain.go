@@ -2,10 +2,13 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/url"
 	"runtime"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -14,7 +17,8 @@ import (
 )
 
 type drainSuite struct {
-	Backlog int `default:"1000000" help:"Row changes that pgbench makes while both followers are stopped."`
+	Backlog int  `default:"1000000" help:"Row changes that pgbench makes while both followers are stopped."`
+	NoBulk  bool `help:"Give Pilaster a role without a temp_file_limit, for which reading in bulk is not safe."`
 }
 
 func (s *drainSuite) run(ctx context.Context, l *lab) error {
@@ -23,24 +27,69 @@ func (s *drainSuite) run(ctx context.Context, l *lab) error {
 	if err != nil {
 		return err
 	}
+	if s.NoBulk {
+		if err := b.ours.useOrdinaryRole(ctx, b.conn); err != nil {
+			return err
+		}
+	}
 	perClient := max(1, s.Backlog/changesPerTransaction/clients)
 	return b.drainBacklog(ctx, "pgbench changes", perClient*clients*changesPerTransaction, func() error {
 		return b.pgbench(ctx, "--no-vacuum", "--protocol=prepared", "--client", strconv.Itoa(clients), "--transactions", strconv.Itoa(perClient))
 	})
 }
 
-// drainBacklog times each follower from its start until the backlog is visible, so Pilaster's time includes its start-up.
+// useOrdinaryRole hands the publication and the tables to a role that is no superuser.
+func (p *pilaster) useOrdinaryRole(ctx context.Context, source *pgx.Conn) error {
+	const role = "follower"
+	password := rand.Text()
+	p.login = url.UserPassword(role, password)
+	return execute(ctx, source, "DROP ROLE IF EXISTS "+role, "CREATE ROLE "+role+" LOGIN REPLICATION PASSWORD "+literal(password),
+		`DO $$ DECLARE object text; BEGIN FOR object IN
+			SELECT 'TABLE ' || relid::regclass FROM pg_stat_user_tables UNION ALL SELECT 'PUBLICATION ' || pubname FROM pg_publication WHERE NOT puballtables
+		LOOP EXECUTE format('ALTER %s OWNER TO `+role+`', object); END LOOP; END $$`)
+}
+
+// cutOff is a Pilaster that is running, as the subscriber's server is, but frozen and without its connection.
+type cutOff struct {
+	*pilaster
+	conn *pgx.Conn
+}
+
+func (b *bank) cutOff(ctx context.Context) (c cutOff, err error) {
+	c.pilaster = b.ours
+	if c.conn, err = b.catchUp(ctx, b.ours); err != nil {
+		return c, err
+	}
+	b.onClose(func() error { return c.signal(syscall.SIGCONT) })
+	return c, errors.Join(c.signal(syscall.SIGSTOP), execute(ctx, b.conn, "SELECT pg_terminate_backend(pid) FROM pg_stat_replication"))
+}
+
+func (c cutOff) start(context.Context) (*pgx.Conn, error) { return c.conn, c.signal(syscall.SIGCONT) }
+
+func (c cutOff) signal(signal syscall.Signal) error {
+	if c.process == nil {
+		return nil
+	}
+	return syscall.Kill(c.process.Pid(), signal)
+}
+
+// drainBacklog times each follower from when it may reconnect until the backlog is visible. Pilaster
+// must also have acknowledged it, which it does once that is durable.
 func (b *bank) drainBacklog(ctx context.Context, what string, changes int, write func() error) error {
+	waiting, err := b.cutOff(ctx)
+	if err != nil {
+		return err
+	}
 	progress("making a backlog of %d changes", changes)
 	// The setting only makes the backlog sooner.
-	err := execute(ctx, b.conn, "ALTER DATABASE "+sourceDatabase+" SET synchronous_commit = off", "SET synchronous_commit = off")
+	err = execute(ctx, b.conn, "ALTER DATABASE "+sourceDatabase+" SET synchronous_commit = off", "SET synchronous_commit = off")
 	err = errors.Join(err, write(),
 		execute(ctx, b.conn, "ALTER DATABASE "+sourceDatabase+" RESET synchronous_commit", "RESET synchronous_commit", "VACUUM ANALYZE", "CHECKPOINT"))
 	if err != nil {
 		return err
 	}
 	progress("draining")
-	ours, err := drain(ctx, b, b.ours)
+	ours, err := drain(ctx, b, waiting)
 	if err != nil {
 		return err
 	}
@@ -77,9 +126,15 @@ func drain(ctx context.Context, b *bank, f follower) (d drained, err error) {
 		return d, err
 	}
 	var replica *pgx.Conn
+	var end string
+	if err := b.conn.QueryRow(ctx, "SELECT pg_current_wal_lsn()::text").Scan(&end); err != nil {
+		return d, err
+	}
 	d.elapsed, err = timed(func() (err error) {
-		replica, err = b.catchUp(ctx, f)
-		return err
+		if replica, err = b.catchUp(ctx, f); err != nil || f == b.native {
+			return err
+		}
+		return awaitTrue(ctx, b.conn, 5*time.Millisecond, "SELECT max(confirmed_flush_lsn) >= $1 FROM pg_replication_slots WHERE NOT temporary", end)
 	})
 	if err != nil {
 		return d, err

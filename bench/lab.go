@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -130,6 +132,7 @@ type follower interface {
 type pilaster struct {
 	*lab
 	data    string
+	login   *url.Userinfo // or nil for the superuser
 	process *launch.Replica
 }
 
@@ -151,7 +154,12 @@ func (p *pilaster) start(ctx context.Context) (_ *pgx.Conn, err error) {
 	if p.memory != "" {
 		flags = []string{"--memory", p.memory}
 	}
-	process, err := launch.Run(p.binary, p.source.URL(sourceDatabase), p.data, flags...)
+	source, err := url.Parse(p.source.URL(sourceDatabase))
+	if err != nil {
+		return nil, err
+	}
+	source.User = cmp.Or(p.login, source.User)
+	process, err := launch.Run(p.binary, source.String(), p.data, flags...)
 	if err != nil {
 		return nil, err
 	}
