@@ -200,17 +200,43 @@ func (d Decimal) Checked() (Decimal, error) {
 func (d Decimal) Div(b Decimal) (Decimal, error) {
 	weight, first := d.Leading()
 	divisorWeight, divisorFirst := b.Leading()
-	weight -= divisorWeight
-	if first <= divisorFirst {
-		weight--
-	}
-	scale := min(max(MinSignificantDigits-4*weight, d.scale, b.scale), MaxChosenScale)
+	scale := quotientScale(weight-divisorWeight, first-divisorFirst, max(d.scale, b.scale))
 	if divisor, _, narrow := b.Scaled(); narrow && divisor != 0 && d.isSmall() && scale+b.scale >= d.scale {
 		if dividend, ok := d.small.shifted(scale + b.scale - d.scale); ok && dividend.Hi != math.MinInt64 {
 			return WideDecimal(dividend.divided(divisor, true), scale), nil
 		}
 	}
 	return d.Quotient(b, scale, true)
+}
+
+// quotientScale takes the differences of what Leading gives for the operands.
+func quotientScale(weight int32, digit int64, least int32) int32 {
+	weight += int32((digit - 1) >> 63)
+	return min(max(MinSignificantDigits-4*weight, least), MaxChosenScale)
+}
+
+// DivideWords is Div for numerics given as a word and a scale each. It does only the usual cases.
+func DivideWords(a int64, aScale int32, b int64, bScale int32) (quotient Decimal, ok bool) {
+	if a == 0 || b == 0 {
+		return quotient, false
+	}
+	weight, first := leading(a, aScale)
+	divisorWeight, divisorFirst := leading(b, bScale)
+	scale := quotientScale(weight-divisorWeight, first-divisorFirst, max(aScale, bScale))
+	shift := scale + bScale - aScale
+	if shift < 0 || shift > 2*MaxWordDigits {
+		return quotient, false
+	}
+	over, dividend := bits.Mul64(magnitude(a), uint64(PowersOfTen[max(shift-MaxWordDigits, 0)]))
+	hi, lo := bits.Mul64(dividend, uint64(PowersOfTen[min(shift, MaxWordDigits)]))
+	divisor, top := magnitude(b), uint64(0)
+	if hi >= divisor {
+		top, hi = hi/divisor, hi%divisor
+	}
+	lo, rest := bits.Div64(hi, lo, divisor)
+	_, below := bits.Sub64(rest, divisor-rest, 0)
+	lo, carry := bits.Add64(lo, 1-below, 0)
+	return WideDecimal(Int128{lo, int64(top + carry)}.negatedIf(a^b < 0), scale), over == 0
 }
 
 // Quotient returns d/b at the given scale, rounded or else truncated.
@@ -300,10 +326,11 @@ func (d Decimal) WholeDigits() int32 {
 
 func countDigits(x uint64) int32 {
 	n := int32(bits.Len64(x) * 1233 >> 12) // log10(2) is about 1233/4096
-	if n <= MaxWordDigits && x >= uint64(PowersOfTen[n]) {
-		n++
+	if n > MaxWordDigits {
+		return n
 	}
-	return n
+	_, below := bits.Sub64(x, uint64(PowersOfTen[n]), 0)
+	return n + 1 - int32(below)
 }
 
 // Leading returns the weight and value of d's first digit in base 10000. Postgres stores
@@ -313,10 +340,7 @@ func (d Decimal) Leading() (weight int32, digit int64) {
 		return 0, 0
 	}
 	if coefficient, _, ok := d.Scaled(); ok {
-		count := countDigits(magnitude(coefficient))
-		exponent := count - d.scale - 1
-		excess := count - exponent&3 - 1
-		return exponent >> 2, int64(magnitude(coefficient)/uint64(PowersOfTen[max(excess, 0)])) * PowersOfTen[max(-excess, 0)]
+		return leading(coefficient, d.scale)
 	}
 	var room [40]byte
 	digits := d.AppendDigits(room[:0])
@@ -328,6 +352,13 @@ func (d Decimal) Leading() (weight int32, digit int64) {
 		}
 	}
 	return exponent >> 2, digit
+}
+
+func leading(coefficient int64, scale int32) (weight int32, digit int64) {
+	count := countDigits(magnitude(coefficient))
+	exponent := count - scale - 1
+	excess := count - exponent&3 - 1
+	return exponent >> 2, int64(magnitude(coefficient)/uint64(PowersOfTen[max(excess, 0)])) * PowersOfTen[max(-excess, 0)]
 }
 
 // Int64 returns d rounded to an integer, if it is finite and fits.

@@ -14,8 +14,9 @@ type aggregator struct {
 	// The second set takes rows that come late in a scan by key, as updated ones do, so that the first needs no table.
 	sets     []*grouping.Groups
 	spec     *grouping.Spec
-	distinct []*grouping.Groups // by call, or nil
-	common   *eval.Program      // the keys, the carried values, and the inputs of unfiltered calls
+	calls    []plan.AggregateCall // as the plan has them
+	distinct []*grouping.Groups   // by call, or nil
+	common   *eval.Program        // the keys, the carried values, and the inputs of unfiltered calls
 	filtered []filteredCall
 	rows     []int32
 	columns  []*vector.Vector
@@ -73,7 +74,7 @@ func (r *run) aggregateInMemory(n *plan.Aggregate, req request, held *reservatio
 		}
 	}
 	spec, distinct := withoutDistinct(*spec)
-	workers := newLocal(r, func() (*aggregator, error) { return r.newAggregator(spec, distinct, common, input) })
+	workers := newLocal(r, func() (*aggregator, error) { return r.newAggregator(spec, n.Calls, distinct, common, input) })
 	if _, err := workers.get(0); err != nil {
 		return err
 	}
@@ -115,16 +116,16 @@ func withoutUnread(n *plan.Aggregate, read columnList) *plan.Aggregate {
 	}
 }
 
-func (r *run) newAggregator(spec *grouping.Spec, distinct []*grouping.Spec, common []plan.Expr, input columnList) (*aggregator, error) {
+func (r *run) newAggregator(spec *grouping.Spec, calls []plan.AggregateCall, distinct []*distinctCall, common []plan.Expr, input columnList) (*aggregator, error) {
 	set, err := grouping.New(spec)
 	if err != nil {
 		return nil, err
 	}
-	a := &aggregator{sets: []*grouping.Groups{set}, spec: spec, filtered: make([]filteredCall, len(spec.Calls))}
+	a := &aggregator{sets: []*grouping.Groups{set}, spec: spec, calls: calls, filtered: make([]filteredCall, len(spec.Calls))}
 	a.distinct = make([]*grouping.Groups, len(spec.Calls))
-	for i, call := range spec.Calls {
+	for i, call := range calls {
 		if distinct[i] != nil {
-			if a.distinct[i], err = grouping.New(distinct[i]); err != nil {
+			if a.distinct[i], err = grouping.New(distinct[i].values); err != nil {
 				return nil, err
 			}
 		}
@@ -165,7 +166,7 @@ func (a *aggregator) add(batch *vector.Batch) error {
 		return err
 	}
 	groups, err := set.Assign(grouped, batch.Rows)
-	for i, call := range a.spec.Calls {
+	for i, call := range a.calls {
 		if err != nil {
 			break
 		}

@@ -140,11 +140,15 @@ func (w *windowing) compute(members, starts []int32, alone bool, out func(*vecto
 	members = members[starts[0]:starts[len(starts)-1]]
 	held := w.run.reserve()
 	defer held.release()
-	rows, sorted, err := w.arrange(members, starts, alone)
+	columns := w.rows.Columns
+	if len(members) <= 4*windowTaskRows { // the rows lie anywhere, and are then fetched from memory only once
+		columns, members = new(vector.Scratch).Gather(columns, members).Columns, vector.AllRows(len(members))
+	}
+	rows, sorted, err := w.arrange(columns, members, starts, alone)
 	if err != nil {
 		return err
 	}
-	columns := new(vector.Scratch).Gather(w.rows.Columns, sorted).Columns
+	columns = new(vector.Scratch).Gather(columns, sorted).Columns
 	for i := range w.calls {
 		result := vector.New(w.calls[i].Column.Type.Class())
 		if err := w.call(&w.calls[i], *rows, columns, result, held); err != nil {
@@ -166,7 +170,7 @@ func (w *windowing) compute(members, starts []int32, alone bool, out func(*vecto
 }
 
 // arrange sorts each partition. A task that is alone has all workers for that.
-func (w *windowing) arrange(members, starts []int32, alone bool) (rows *function.WindowRows, sorted []int32, err error) {
+func (w *windowing) arrange(columns []*vector.Vector, members, starts []int32, alone bool) (rows *function.WindowRows, sorted []int32, err error) {
 	partition := vector.New(types.IntClass)
 	numbers := partition.Alloc(types.IntClass, len(members))
 	for i, end := range starts[1:] {
@@ -182,7 +186,7 @@ func (w *windowing) arrange(members, starts []int32, alone bool) (rows *function
 	if alone {
 		sorter.Parallel = w.run.tasks
 	}
-	values := new(vector.Scratch).Gather(pick(w.rows.Columns, w.keys), members).Columns
+	values := new(vector.Scratch).Gather(pick(columns, w.keys), members).Columns
 	if sorted, err = sorter.Sort(slices.Concat([]*vector.Vector{partition}, values), len(members)); err != nil {
 		return nil, nil, err
 	}

@@ -92,7 +92,7 @@ func (s *windowStream) advance(columnTypes []types.Type) error {
 		return err
 	}
 	s.rows = s.pending
-	rows, _, err := s.arrange(vector.Sequence(n), []int32{0, int32(n)}, false)
+	rows, _, err := s.arrange(s.rows.Columns, vector.Sequence(n), []int32{0, int32(n)}, false)
 	if err != nil {
 		return err
 	}

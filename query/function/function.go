@@ -33,6 +33,8 @@ type Function struct {
 	// Unsorted, if set, may spare an aggregate WITHIN GROUP its sort. It returns an
 	// accumulator that takes rows in any order, or nil.
 	Unsorted func(call *Call, descending bool) Accumulator
+	// Counted, if set, is the same aggregate for distinct values, with the number of each as a first argument.
+	Counted *Function
 
 	// Columns are the OUT parameters, if they have names. A column of type AnyElement has
 	// the element type of the first argument.

@@ -3,28 +3,23 @@ package grouping
 import (
 	"slices"
 
-	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/exec/buffer"
 	"pilaster/query/exec/eval"
-	"pilaster/query/exec/hashtable"
 	"pilaster/query/exec/order"
 	"pilaster/query/function"
 	"pilaster/query/plan"
 )
 
-// deferred is the accumulator of a call with DISTINCT or ORDER BY. It keeps each group's
+// deferred is the accumulator of a call with ORDER BY. It keeps each group's
 // rows, and runs the function only once it has them all.
 type deferred struct {
 	spec *Spec
 	call plan.AggregateCall
-	keys []plan.SortKey // the last inputs or, failing those, the arguments
 
 	rows *buffer.Buffer
 	// A group's rows form a chain from its last one back. Both hold 1 + a row, or 0.
 	last, previous []int32
-	seen           *hashtable.Table // for DISTINCT, each group with each value
-	group          vector.Vector
 }
 
 // Order returns the order in which a call's function must get its rows, in a new list.
@@ -39,47 +34,23 @@ func Order(call plan.AggregateCall) []plan.SortKey {
 	return keys
 }
 
-func newDeferred(spec *Spec, call plan.AggregateCall) (*deferred, error) {
-	d := &deferred{spec: spec, call: call, keys: Order(call), rows: buffer.New(plan.Types(Inputs(call)))}
-	if !call.Distinct {
-		return d, nil
-	}
-	var err error
-	d.seen, err = hashtable.New(append(plan.Types(call.Args), types.Int4))
-	return d, err
+func newDeferred(spec *Spec, call plan.AggregateCall) *deferred {
+	return &deferred{spec: spec, call: call, rows: buffer.New(plan.Types(Inputs(call)))}
 }
 
 func (d *deferred) Resize(n int) { d.last = vector.Extend(d.last, n) }
 
+// Size counts the sort to come.
 func (d *deferred) Size() int64 {
-	size := d.rows.Size() + int64(4*(cap(d.last)+cap(d.previous)))
-	if len(d.keys) > 0 { // for the sort to come
-		size += d.rows.Size() + int64(order.BytesPerRow*d.rows.Rows)
-	}
-	if d.seen != nil {
-		size += d.seen.Size()
-	}
-	return size
+	return 2*d.rows.Size() + int64(4*(cap(d.last)+cap(d.previous))+order.BytesPerRow*d.rows.Rows)
 }
 
 func (d *deferred) Update(groups []int32, inputs []*vector.Vector) error {
-	rows := vector.AllRows(len(groups))
-	if d.seen != nil {
-		words := d.group.Alloc(types.IntClass, len(groups))
-		for i, group := range groups {
-			words[i] = int64(group)
-		}
-		var err error
-		if _, rows, err = d.seen.Assign(append(slices.Clip(inputs[:len(d.call.Args)]), &d.group), len(groups)); len(rows) == 0 {
-			return err
-		}
-	}
 	first := d.rows.Rows
-	d.rows.Append(inputs, len(groups), rows)
+	d.rows.Append(inputs, len(groups), vector.AllRows(len(groups)))
 	d.previous = vector.Extend(d.previous, d.rows.Rows)
-	for i, row := range rows {
-		last := &d.last[groups[row]]
-		d.previous[first+i], *last = *last, int32(first+i+1)
+	for i, group := range groups {
+		d.previous[first+i], d.last[group] = d.last[group], int32(first+i+1)
 	}
 	return nil
 }
@@ -127,18 +98,16 @@ func (d *deferred) Result(from, to int, out *vector.Vector) error {
 			groups = append(groups, int32(group-from))
 		}
 	}
-	if len(d.keys) > 0 {
-		sorter, err := order.New(d.keys, d.spec.Check)
-		if err != nil {
-			return err
-		}
-		keys := new(vector.Scratch).Gather(d.rows.Columns[len(d.rows.Columns)-len(d.keys):], rows)
-		sorted, err := sorter.Sort(keys.Columns, keys.Rows)
-		if err != nil {
-			return err
-		}
-		rows, groups = permuted(rows, sorted), permuted(groups, sorted)
+	sorter, err := order.New(d.call.OrderBy, d.spec.Check)
+	if err != nil {
+		return err
 	}
+	keys := new(vector.Scratch).Gather(d.rows.Columns[len(d.call.Args):], rows)
+	sorted, err := sorter.Sort(keys.Columns, keys.Rows)
+	if err != nil {
+		return err
+	}
+	rows, groups = permuted(rows, sorted), permuted(groups, sorted)
 	inner, err := d.call.Fn.Aggregate(eval.NewCall(d.call.Args, d.call.Column.Type, d.spec.Session))
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 )
 
 // Spec describes an aggregation. Its columns are the keys, the carried values and the
-// calls, in that order. The caller applies each call's Filter.
+// calls, in that order. The caller applies each call's Filter and Distinct.
 type Spec struct {
 	Keys, Carried []types.Type
 	Calls         []plan.AggregateCall
@@ -77,8 +77,8 @@ func newAccumulator(spec *Spec, call plan.AggregateCall) (function.Accumulator, 
 			return accumulator, nil
 		}
 	}
-	if call.Distinct || len(call.OrderBy) > 0 {
-		return newDeferred(spec, call)
+	if len(call.OrderBy) > 0 {
+		return newDeferred(spec, call), nil
 	}
 	return call.Fn.Aggregate(described)
 }

@@ -51,6 +51,14 @@ func (c *coder) code(v *vector.Vector, insert bool) (*vector.Vector, error) {
 	if v.Class == types.DecimalClass {
 		return c.codeDecimals(v.Flat(&c.flat), insert)
 	}
+	if v.Const && v.Class == types.BytesClass && v.Len() > 1 {
+		c.entries.Gather(v, vector.AllRows(1))
+		first, err := c.codeFlat(c.entries.Flat(&c.flat), insert)
+		if err == nil {
+			c.out.Repeat(types.IntClass, first.Value(0), v.Len())
+		}
+		return &c.out, err
+	}
 	worthwhile, changed := c.use.Note(v)
 	if changed {
 		c.translation = c.translation[:0]

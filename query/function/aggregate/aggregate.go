@@ -60,12 +60,20 @@ type fold[S any, P state[S]] struct {
 	call   *function.Call
 	states []S
 	finish func(*S, *vector.Vector) error
+	usual  usualRows[S] // or nil
 	grown  int64
 }
 
+// usualRows adds rows from the given one on, in a loop of its own, and returns the first that needs more care.
+type usualRows[S any] func(states []S, groups []int32, args []*vector.Vector, row int) int
+
 func folding[S any, P state[S]](finish func(*S, *vector.Vector) error) constructor {
+	return foldingFast[S, P](nil, finish)
+}
+
+func foldingFast[S any, P state[S]](usual usualRows[S], finish func(*S, *vector.Vector) error) constructor {
 	return func(call *function.Call) (function.Accumulator, error) {
-		return &fold[S, P]{call: call, finish: finish}, nil
+		return &fold[S, P]{call: call, finish: finish, usual: usual}, nil
 	}
 }
 
@@ -79,8 +87,13 @@ func sizeOf[T any](s []T) int64 {
 }
 
 func (f *fold[S, P]) Update(groups []int32, args []*vector.Vector) error {
-	for row, group := range groups {
-		grown, err := P(&f.states[group]).add(f.call, args, row)
+	for row := 0; row < len(groups); row++ {
+		if f.usual != nil {
+			if row = f.usual(f.states, groups, args, row); row == len(groups) {
+				break
+			}
+		}
+		grown, err := P(&f.states[groups[row]]).add(f.call, args, row)
 		if err != nil {
 			return err
 		}

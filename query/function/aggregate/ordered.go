@@ -5,7 +5,6 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
@@ -25,6 +24,7 @@ func init() {
 	}
 	function.Register(&function.Function{
 		Name: "mode", Args: []types.OID{function.AnyElement}, Result: function.AnyElement, OrderSensitive: true, Aggregate: sorting((*orderedSet).mode),
+		Counted: &function.Function{Name: "mode", OrderSensitive: true, Aggregate: newCommonest},
 	})
 	add("percentile_disc", function.AnyElement, discrete, fraction, function.AnyElement)
 	add("percentile_disc", anyArray, discrete, fractions, function.AnyElement)
@@ -65,7 +65,7 @@ func (s *orderedSet) Update(groups []int32, args []*vector.Vector) error {
 }
 
 func (s *orderedSet) Merge(function.Accumulator, []int32, []int32) error {
-	return sqlerr.New(sqlerr.InternalError, "ordered sets were merged after they were sorted")
+	return errMergedSorted
 }
 
 func (s *orderedSet) Result(from, to int, out *vector.Vector) error {

@@ -34,7 +34,7 @@ func init() {
 			return m.products * m.products / (m.x.distances * m.y.distances), m.x.distances != 0
 		},
 	} {
-		register(name, types.Float8OID, folding(func(m *pairMoments, out *vector.Vector) error {
+		register(name, types.Float8OID, foldingFast(addFinitePairs, func(m *pairMoments, out *vector.Vector) error {
 			value, ok := formula(m)
 			out.AppendValue(types.Value{Null: !ok || m.x.count == 0, Word: vector.FloatWord(value)})
 			return nil
@@ -52,6 +52,20 @@ func (m *pairMoments) add(_ *function.Call, args []*vector.Vector, row int) (int
 	one := pairMoments{y: momentsOf(args[0].Floats()[row]), x: momentsOf(args[1].Floats()[row])}
 	one.products = one.x.distances + one.y.distances // 0, or NaN
 	return m.merge(&one)
+}
+
+func addFinitePairs(states []pairMoments, groups []int32, args []*vector.Vector, row int) int {
+	for ys, xs := args[0].Floats(), args[1].Floats(); row < len(groups); row++ {
+		m := &states[groups[row]]
+		weight := m.x.count * (m.x.count + 1)
+		y, yApart := m.y.with(ys[row], weight)
+		x, xApart := m.x.with(xs[row], weight)
+		if !isFinite(y.distances + y.sum + x.distances + x.sum) {
+			break
+		}
+		m.y, m.x, m.products = y, x, m.products+xApart*yApart/weight
+	}
+	return row
 }
 
 func (m *pairMoments) merge(other *pairMoments) (int, error) {

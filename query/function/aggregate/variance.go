@@ -19,8 +19,8 @@ func init() {
 		for _, oid := range []types.OID{types.Int2OID, types.Int4OID, types.Int8OID, types.NumericOID} {
 			register(name, types.NumericOID, func(*function.Call) (function.Accumulator, error) { return &exactMoments{spread: kind}, nil }, oid)
 		}
-		register(name, types.Float8OID, folding(kind.float), types.Float4OID)
-		register(name, types.Float8OID, folding(kind.float), types.Float8OID)
+		register(name, types.Float8OID, foldingFast(addFiniteValues, kind.float), types.Float4OID)
+		register(name, types.Float8OID, foldingFast(addFiniteValues, kind.float), types.Float8OID)
 	}
 }
 
@@ -118,6 +118,27 @@ func (m *floatMoments) add(_ *function.Call, args []*vector.Vector, row int) (in
 	one := momentsOf(args[0].Floats()[row])
 	return m.merge(&one)
 }
+
+// with returns the moments with one more value, and its distance as apart gives it. They are
+// not finite if there were no values, or if any check is needed.
+func (m floatMoments) with(x, weight float64) (floatMoments, float64) {
+	apart := float64(x*m.count) - m.sum
+	return floatMoments{m.count + 1, m.sum + x, m.distances + apart*apart/weight}, apart
+}
+
+func addFiniteValues(states []floatMoments, groups []int32, args []*vector.Vector, row int) int {
+	for values := args[0].Floats(); row < len(groups); row++ {
+		m := &states[groups[row]]
+		next, _ := m.with(values[row], m.count*(m.count+1))
+		if !isFinite(next.distances + next.sum) {
+			break
+		}
+		*m = next
+	}
+	return row
+}
+
+func isFinite(x float64) bool { return x-x == 0 }
 
 // apart is the distance between two means, times both counts. Its square over weight is what
 // a merge adds to the distances.

@@ -158,8 +158,27 @@ func init() {
 	function.Define("+ (numeric numeric) numeric", adding(1).onDecimals(types.Decimal.Add))
 	function.Define("- (numeric numeric) numeric", adding(-1).onDecimals(types.Decimal.Sub))
 	function.Define("* (numeric numeric) numeric", wordOperator(multiplying).onDecimals(types.Decimal.Mul))
-	function.Define("/ (numeric numeric) numeric", binaryDecimal(types.Decimal.Div))
+	function.Define("/ (numeric numeric) numeric", divideDecimals)
 	function.Define("% mod (numeric numeric) numeric", binaryDecimal(types.Decimal.Mod))
+}
+
+func divideDecimals(call *function.Call, args []*vector.Vector, out *vector.Vector) error {
+	a, b := args[0], args[1]
+	if a.Layout != vector.Plain || b.Layout != vector.Plain || a.Nulls != nil || b.Nulls != nil {
+		return binaryDecimal(types.Decimal.Div)(call, args, out)
+	}
+	out.Reset(types.DecimalClass)
+	for i := range call.Rows {
+		quotient, ok := types.DivideWords(a.Words[i], a.Scale, b.Words[i], b.Scale)
+		if !ok {
+			var err error
+			if quotient, err = a.Decimal(i).Div(b.Decimal(i)); err != nil {
+				return err
+			}
+		}
+		out.AppendDecimal(quotient)
+	}
+	return nil
 }
 
 func binaryDecimal(f func(a, b types.Decimal) (types.Decimal, error)) function.Kernel {

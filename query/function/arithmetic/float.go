@@ -17,10 +17,13 @@ func init() {
 	}
 	function.DefineEach("float4 float8", "- (T) T", totalFloat(func(x float64) float64 { return -x }), function.IsTotal)
 	function.DefineEach("float4 float8", "@ abs (T) T", totalFloat(math.Abs), function.IsTotal)
+	for names, mode := range map[string]rounding{"ceil ceiling": upward, "floor": downward, "round": toNearest, "trunc": towardZero} {
+		function.Define(names+" (float8) float8", mode.floats, function.IsTotal)
+	}
 	for names, f := range map[string]func(float64) float64{
-		"ceil ceiling": math.Ceil, "floor": math.Floor, "round": math.RoundToEven, "trunc": math.Trunc, "||/ cbrt": math.Cbrt,
-		"sign": func(x float64) float64 { return float64(function.Truth(x > 0) - function.Truth(x < 0)) },
-		"atan": math.Atan, "sinh": hyperbolic(math.Sinh), "cosh": hyperbolic(math.Cosh), "tanh": math.Tanh, "asinh": math.Asinh, "erf": math.Erf, "erfc": math.Erfc,
+		"||/ cbrt": math.Cbrt,
+		"sign":     func(x float64) float64 { return float64(function.Truth(x > 0) - function.Truth(x < 0)) },
+		"atan":     math.Atan, "sinh": hyperbolic(math.Sinh), "cosh": hyperbolic(math.Cosh), "tanh": math.Tanh, "asinh": math.Asinh, "erf": math.Erf, "erfc": math.Erfc,
 	} {
 		function.Define(names+" (float8) float8", totalFloat(f), function.IsTotal)
 	}
@@ -41,6 +44,25 @@ func init() {
 	function.Define("^ pow power (float8 float8) float8", floatPowers)
 	function.Define("pi () float8", function.Floats(func(*function.Row) (float64, error) { return math.Pi, nil }), function.IsTotal)
 	function.Define("width_bucket (float8 float8 float8 int4) int4", function.Words(floatBucket))
+}
+
+// floats calls each function by name, which makes it one instruction.
+func (mode rounding) floats(call *function.Call, args []*vector.Vector, out *vector.Vector) error {
+	out.Alloc(types.FloatClass, call.Rows)
+	results := out.Floats()
+	for i, x := range args[0].Floats()[:len(results)] {
+		switch mode {
+		case upward:
+			results[i] = math.Ceil(x)
+		case downward:
+			results[i] = math.Floor(x)
+		case toNearest:
+			results[i] = math.RoundToEven(x)
+		case towardZero:
+			results[i] = math.Trunc(x)
+		}
+	}
+	return nil
 }
 
 func totalFloat(f func(float64) float64) function.Kernel {
