@@ -44,7 +44,7 @@ func beforeJoin(c *tree.Context, estimator *estimate.Estimator, n *plan.Aggregat
 			s.key(tree.True)
 		}
 		left := estimator.Rows(s.parts) / rows
-		if !ok || s.blurs || left*leastShrinking > 1 {
+		if !ok || s.blurs || left*shrinkingFor(combined, s.parts) > 1 {
 			continue
 		}
 		inputs := plan.Inputs(j)
@@ -56,6 +56,17 @@ func beforeJoin(c *tree.Context, estimator *estimate.Estimator, n *plan.Aggregat
 		return tree.Project(beforeJoin(c, estimator, combined), results...)
 	}
 	return n
+}
+
+// shrinkingFor asks less of parts that spare the rows the hashing of several strings.
+func shrinkingFor(whole, parts *plan.Aggregate) float64 {
+	strings := func(n *plan.Aggregate) int {
+		return len(tree.Keep(n.Keys, func(key plan.Item) bool { return key.Column.Type.Class() == types.BytesClass }))
+	}
+	if strings(whole)-strings(parts) >= 3 {
+		return leastShrinking / 2
+	}
+	return leastShrinking
 }
 
 // overJoin returns n and the conditions beneath it as they read the join beneath those, if there is one.

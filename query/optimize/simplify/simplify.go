@@ -108,7 +108,7 @@ func (s *Simplifier) call(call *plan.Call) plan.Expr {
 	case call.Fn == function.Not:
 		return not(call.Args[0])
 	case tree.Comparison(call) != nil:
-		return s.comparison(call)
+		return s.comparison(withEvenScales(call))
 	case call.Fn.Name == "floor" && call.T.OID == types.NumericOID:
 		if quotient, ok := call.Args[0].(*plan.Call); ok && quotient.Fn.Name == "/" && tree.IsConst(quotient.Args[1]) {
 			return &plan.Call{Fn: arithmetic.FloorQuotient, Args: quotient.Args, T: call.T}
@@ -117,7 +117,7 @@ func (s *Simplifier) call(call *plan.Call) plan.Expr {
 	if simpler := s.arrayCall(call); simpler != nil {
 		return simpler
 	}
-	return call
+	return withEvenScales(call)
 }
 
 func isFoldable(call *plan.Call) bool {
