@@ -167,7 +167,7 @@ func (p *pilaster) start(ctx context.Context) (_ *pgx.Conn, err error) {
 	if err := process.AwaitReady(ctx); err != nil {
 		return nil, err
 	}
-	return p.connect(ctx, process.URL)
+	return p.connect(ctx, process.URL+"?sslmode=disable") // as Postgres has none
 }
 
 func (p *pilaster) stop(context.Context) error {

@@ -47,7 +47,9 @@ func (st *stream) follow(request context.Context) func() bool {
 func (st *stream) read(ctx context.Context, limit int64, emit emitFunc) (n int64, err error) {
 	defer st.follow(ctx)()
 	if st.result == nil && !st.ended {
-		if st.result, err = exec.Start(st.ctx, st.plan.Query, &st.env); err != nil {
+		if st.plan.LooksUp {
+			st.result = exec.Run(st.ctx, st.plan.Query, &st.env)
+		} else if st.result, err = exec.Start(st.ctx, st.plan.Query, &st.env); err != nil {
 			return 0, err
 		}
 	}

@@ -10,9 +10,11 @@ package exec
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"pilaster/internal/memory"
 	"pilaster/internal/vector"
+	"pilaster/query/exec/buffer"
 	"pilaster/query/exec/gate"
 	"pilaster/query/function"
 	"pilaster/query/plan"
@@ -35,6 +37,7 @@ type Env struct {
 // Result is a running query. It is for one goroutine.
 type Result struct {
 	cancel  context.CancelCauseFunc
+	whole   *vector.Batch // what is left to read of a query that has run to its end
 	batches chan *vector.Batch
 	// A worker waits for release before it reuses the batch that it sent.
 	release chan struct{}
@@ -50,19 +53,37 @@ func Start(ctx context.Context, q *plan.Query, env *Env) (*Result, error) {
 	result := &Result{cancel: cancel, batches: make(chan *vector.Batch), release: make(chan struct{})}
 	go func() {
 		defer close(result.batches)
-		env.Gate.Enter(true)
-		defer env.Gate.Leave()
-		r := newRun(ctx, env)
-		defer r.close()
-		result.err = guard(func() error {
-			return r.produce(q.Root, request{columns: q.Result}, func(_ int, batch *vector.Batch) error {
-				env.Gate.Leave() // a client may take any time
-				defer env.Gate.Enter(false)
-				return result.send(ctx, batch)
-			})
+		result.err = runQuery(ctx, q, env, func(_ int, batch *vector.Batch) error {
+			env.Gate.Leave() // a client may take any time
+			defer env.Gate.Enter(false)
+			return result.send(ctx, batch)
 		})
 	}()
 	return result, nil
+}
+
+// Run is Start for a query of very few rows, which it keeps. That costs less than another goroutine does.
+func Run(ctx context.Context, q *plan.Query, env *Env) *Result {
+	var adding sync.Mutex
+	rows := buffer.New(columnList(q.Result).types())
+	err := runQuery(ctx, q, env, func(_ int, batch *vector.Batch) error {
+		adding.Lock()
+		defer adding.Unlock()
+		rows.Append(batch.Columns, batch.Rows, nil)
+		return nil
+	})
+	if rows.Rows == 0 {
+		return &Result{err: err}
+	}
+	return &Result{whole: &rows.Batch, err: err}
+}
+
+func runQuery(ctx context.Context, q *plan.Query, env *Env, out consumer) error {
+	env.Gate.Enter(true)
+	defer env.Gate.Leave()
+	r := newRun(ctx, env)
+	defer r.close()
+	return guard(func() error { return r.produce(q.Root, request{columns: q.Result}, out) })
 }
 
 func (r *Result) send(ctx context.Context, batch *vector.Batch) error {
@@ -78,6 +99,13 @@ func (r *Result) send(ctx context.Context, batch *vector.Batch) error {
 // Next returns a batch of the query's Result columns, valid until the next call, or nil
 // at the end.
 func (r *Result) Next() (*vector.Batch, error) {
+	if batch := r.whole; batch != nil {
+		r.whole = nil
+		return batch, nil
+	}
+	if r.batches == nil {
+		return nil, r.err
+	}
 	if r.holding {
 		r.release <- struct{}{}
 	}
@@ -90,6 +118,9 @@ func (r *Result) Next() (*vector.Batch, error) {
 
 // Close stops the query, and returns once nothing reads the snapshot.
 func (r *Result) Close() {
+	if r.batches == nil {
+		return
+	}
 	r.cancel(errClosed)
 	for {
 		if batch, _ := r.Next(); batch == nil {

@@ -9,6 +9,9 @@ import (
 )
 
 func (r *run) project(n *plan.Project, req request, out consumer) error {
+	if sources, ok := merelyRenamed(n, req); ok {
+		return r.produce(n.Input, request{columns: sources, first: req.first}, out)
+	}
 	input, items, filters := columnList(nil).with(req.columns...), []plan.Item(nil), slices.Clip(req.filters)
 	for _, item := range slices.Backward(n.Items) {
 		filters = append(filters, renamed(filters, sourceAmong(item))...)
@@ -20,6 +23,22 @@ func (r *run) project(n *plan.Project, req request, out consumer) error {
 	}
 	slices.Reverse(items)
 	return r.produce(n.Input, request{input, filters, req.first, req.cutoff}, r.computing(items, columnList(req.columns).refs(), input, out))
+}
+
+// merelyRenamed returns the columns of n's input that are the requested ones, if they are distinct and nothing else is asked.
+func merelyRenamed(n *plan.Project, req request) (sources columnList, ok bool) {
+	if len(req.filters) > 0 || req.cutoff != nil || len(req.columns) != len(n.Items) {
+		return nil, false
+	}
+	sources = make(columnList, 0, len(n.Items))
+	for i, item := range n.Items {
+		ref, ok := item.Expr.(*plan.Ref)
+		if !ok || item.Column.ID != req.columns[i].ID || sources.has(ref.Column.ID) || columnList(req.columns).has(ref.Column.ID) {
+			return nil, false
+		}
+		sources = append(sources, ref.Column)
+	}
+	return sources, true
 }
 
 // computing returns a consumer of the input columns that gives out the expressions.

@@ -32,6 +32,8 @@ type Plan struct {
 	Query *plan.Query
 	// Rows estimates the rows of a node. It reads the snapshot, and is for one goroutine.
 	Rows func(plan.Node) float64
+	// LooksUp says that the query only reads a row by its key.
+	LooksUp bool
 }
 
 // Query plans q, which it leaves as it is.
@@ -71,6 +73,9 @@ func Query(q *plan.Query, env *Env) (_ *Plan, err error) {
 	root = tree.Rewrite(root, func(n plan.Node) plan.Node { return computeUnderGuards(computeAfterFilters(c, n, tree.Risky)) })
 	root = prune(c, root, q.Result)
 	simplifier.Raise(root)
+	if looksUp(c, root) {
+		return &Plan{Query: &plan.Query{Root: root, Result: q.Result, NextColumn: c.NextColumn()}, Rows: estimator.Rows, LooksUp: true}, c.Err()
+	}
 	root = dropRepeats(c, root, q.Result)
 	if env.Minimal {
 		root = reorder.AsWritten(c, root)
@@ -82,6 +87,21 @@ func Query(q *plan.Query, env *Env) (_ *Plan, err error) {
 		return nearestOnly(c, estimator, hashRowTest(estimator, limitRanks(computeAfterLimit(c, n, plan.CanFail))))
 	})
 	return &Plan{Query: &plan.Query{Root: root, Result: q.Result, NextColumn: c.NextColumn()}, Rows: estimator.Rows}, c.Err()
+}
+
+// looksUp reports whether n reads at most one row of a table, and so needs no further planning.
+func looksUp(c *tree.Context, n plan.Node) bool {
+	switch n := n.(type) {
+	case *plan.Project:
+		return looksUp(c, n.Input)
+	case *plan.Limit: // which would have to keep expressions from a row that it skips
+		count, ok := tree.IntConst(n.Count)
+		return ok && count > 0 && n.Offset == nil && looksUp(c, n.Input)
+	case *plan.Scan:
+		return c.Unique(n, nil)
+	default:
+		return false
+	}
 }
 
 // cheapFirst orders a scan's conditions by cost. Risky ones stay behind any that may guard them.

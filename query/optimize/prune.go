@@ -16,7 +16,7 @@ type pruner struct {
 }
 
 func prune(c *tree.Context, root plan.Node, result []plan.Column) plan.Node {
-	p := &pruner{Context: c, read: map[plan.ColumnID]bool{}}
+	p := &pruner{Context: c, read: make(map[plan.ColumnID]bool, c.NextColumn())}
 	p.use(result...)
 	// A shared plan is pruned after all its readers.
 	var sources []*plan.Shared
@@ -82,7 +82,7 @@ func (p *pruner) node(n plan.Node) plan.Node {
 func (p *pruner) trim(n plan.Node) plan.Node {
 	switch n := n.(type) {
 	case *plan.Project:
-		var items []plan.Item
+		items := make([]plan.Item, 0, len(n.Items))
 		for _, item := range slices.Backward(n.Items) {
 			if p.read[item.Column.ID] {
 				p.useExpr(item.Expr)
