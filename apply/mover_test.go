@@ -164,3 +164,21 @@ func planMove(t *testing.T, s *Store) (j *mover.Job) {
 	must(t, s.state.View(func(w *state.Writer) { j = s.mover.PlanMove(w) }))
 	return j
 }
+
+func TestCalmStorePurgesASmallShare(t *testing.T) {
+	const rows = 20_000
+	s, table := openStore(t, Options{}), newTable(1, []int{0}, types.Int4)
+	loadTable(t, s, table, rows, func(i int) row { return row{integer(i)} })
+	var b batcher
+	for i := 0; i < rows; i += 10 {
+		b.add(table, capture.Delete, row{integer(i)}, nil)
+	}
+	b.commit()
+	must(t, s.Apply(t.Context(), b.take()))
+	s.start()
+	for deadline := time.Now().Add(time.Minute); usage(s, table).DeadRows > 0; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("the table stays at %+v", usage(s, table))
+		}
+	}
+}

@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"runtime"
 	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -60,21 +59,12 @@ func (b *bank) cutOff(ctx context.Context) (c cutOff, err error) {
 	if c.conn, err = b.catchUp(ctx, b.ours); err != nil {
 		return c, err
 	}
-	b.onClose(func() error { return c.signal(syscall.SIGCONT) })
-	return c, errors.Join(c.signal(syscall.SIGSTOP), execute(ctx, b.conn, "SELECT pg_terminate_backend(pid) FROM pg_stat_replication"))
+	return c, c.freeze(ctx, b.conn)
 }
 
-func (c cutOff) start(context.Context) (*pgx.Conn, error) { return c.conn, c.signal(syscall.SIGCONT) }
+func (c cutOff) start(context.Context) (*pgx.Conn, error) { return c.conn, c.thaw() }
 
-func (c cutOff) signal(signal syscall.Signal) error {
-	if c.process == nil {
-		return nil
-	}
-	return syscall.Kill(c.process.Pid(), signal)
-}
-
-// drainBacklog times each follower from when it may reconnect until the backlog is visible. Pilaster
-// must also have acknowledged it, which it does once that is durable.
+// drainBacklog times each follower from when it may reconnect until the backlog is visible and, in Pilaster, durable.
 func (b *bank) drainBacklog(ctx context.Context, what string, changes int, write func() error) error {
 	waiting, err := b.cutOff(ctx)
 	if err != nil {
@@ -117,7 +107,7 @@ func cpuTime(pid int) (time.Duration, error) {
 
 type drained struct {
 	elapsed   time.Duration
-	sourceCPU time.Duration // of all the primary's processes, which serve nobody else meanwhile
+	sourceCPU time.Duration // of all the primary's processes, until the backlog is acknowledged
 }
 
 func drain(ctx context.Context, b *bank, f follower) (d drained, err error) {
@@ -134,8 +124,11 @@ func drain(ctx context.Context, b *bank, f follower) (d drained, err error) {
 		if replica, err = b.catchUp(ctx, f); err != nil || f == b.native {
 			return err
 		}
-		return awaitTrue(ctx, b.conn, 5*time.Millisecond, "SELECT max(confirmed_flush_lsn) >= $1 FROM pg_replication_slots WHERE NOT temporary", end)
+		return awaitTrue(ctx, replica, 5*time.Millisecond, "SELECT durable_position::pg_lsn > "+literal(end)+" FROM pilaster.sources")
 	})
+	if err == nil {
+		err = awaitTrue(ctx, b.conn, 50*time.Millisecond, "SELECT count(*) > 0 FROM pg_replication_slots WHERE active AND NOT temporary AND confirmed_flush_lsn > $1", end)
+	}
 	if err != nil {
 		return d, err
 	}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -168,6 +169,19 @@ func (p *pilaster) start(ctx context.Context) (_ *pgx.Conn, err error) {
 		return nil, err
 	}
 	return p.connect(ctx, process.URL+"?sslmode=disable") // as Postgres has none
+}
+
+// freeze keeps the process from running, and ends its stream.
+func (p *pilaster) freeze(ctx context.Context, source *pgx.Conn) error {
+	p.onClose(p.thaw)
+	return errors.Join(syscall.Kill(p.process.Pid(), syscall.SIGSTOP), execute(ctx, source, "SELECT pg_terminate_backend(pid) FROM pg_stat_replication"))
+}
+
+func (p *pilaster) thaw() error {
+	if p.process == nil {
+		return nil
+	}
+	return syscall.Kill(p.process.Pid(), syscall.SIGCONT)
 }
 
 func (p *pilaster) stop(context.Context) error {

@@ -80,14 +80,14 @@ func (r *queryRun) run(ctx context.Context, l *lab) (err error) {
 		steps = append(steps, func() error { return r.crowd(ctx, replica) })
 	}
 	if r.Changes {
-		mergeout := func() error { return execute(ctx, r.replica, "CALL pilaster.mergeout()") }
 		steps = append(steps,
-			func() error { return r.churn(ctx) },
+			func() error { return r.churn(ctx, replica) },
 			func() error { return r.measure(ctx, "just after a tenth of the rows were updated", r.duck) },
-			mergeout,
+			func() error { return r.awaitPurge(ctx) },
+			func() error { return r.measure(ctx, "once the mover has purged their old versions", r.duck) },
 			func() error { return r.change(ctx, l) },
 			func() error { return r.measure(ctx, "with changes in the delta trees", r.duck) },
-			mergeout,
+			func() error { return execute(ctx, r.replica, "CALL pilaster.mergeout()") },
 			func() error { return r.measure(ctx, "after mergeout", r.duck) },
 		)
 	}
@@ -178,12 +178,21 @@ func (r *queryRun) change(ctx context.Context, l *lab) error {
 }
 
 // churn gives a random tenth of each table's rows a new version. The values stay, so the answers do, and the peers stay quiet.
-func (r *queryRun) churn(ctx context.Context) error {
+// Pilaster gets the changes only once Postgres has settled, so that its mover has no head start.
+func (r *queryRun) churn(ctx context.Context, replica *pilaster) error {
 	progress("updating a tenth of the rows")
+	if err := replica.freeze(ctx, r.postgres); err != nil {
+		return err
+	}
 	for table, key := range r.keys {
 		if err := execute(ctx, r.postgres, fmt.Sprintf("UPDATE %s SET (%s) = ROW(%[2]s) WHERE random() < 0.1", table, key)); err != nil {
 			return err
 		}
 	}
-	return errors.Join(execute(ctx, r.postgres, "VACUUM ANALYZE", "CHECKPOINT"), catchUp(ctx, r.replica))
+	return errors.Join(execute(ctx, r.postgres, "VACUUM ANALYZE", "CHECKPOINT"), replica.thaw(), catchUp(ctx, r.replica))
+}
+
+func (r *queryRun) awaitPurge(ctx context.Context) error {
+	progress("waiting for the mover")
+	return awaitTrue(ctx, r.replica, 100*time.Millisecond, "SELECT sum(dead_rows) < sum(rows) / 200 FROM pilaster.tables")
 }

@@ -40,6 +40,10 @@ type Mover struct {
 	merging sync.RWMutex // held for reading during a merge, and for writing to keep merges off
 	emptied *state.Partition
 
+	// These are for within a View.
+	lastLogEnd deltastore.LogPosition // at the end of the last round
+	calmRounds int
+
 	moves, merges lane
 	fragmented    atomic.Bool
 	stalled       atomic.Pointer[error]
@@ -115,6 +119,10 @@ func (m *Mover) endRound() {
 				p.Active.Idle++
 			}
 		}
+		if m.calmRounds++; w.Head.LogEnd-m.lastLogEnd >= calmBytes {
+			m.calmRounds = 0
+		}
+		m.lastLogEnd = w.Head.LogEnd
 		m.state.Clock.ReleaseHolds(safets.MaxStaleness)
 	})
 	if err == nil {

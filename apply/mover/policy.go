@@ -35,6 +35,10 @@ const (
 	smallRows = 1024
 	// A slice is purged when one in purgeShare of its versions is dead.
 	purgeShare = 5
+	// While the log grows by less than calmBytes a round, there is time to purge one in calmPurgeShare.
+	// That waits until idle trees have moved out, so as to take their rows along.
+	calmBytes      = 4 << 20
+	calmPurgeShare = 16
 	// maxFragments is how many slices of a partition, or runs of a locator, make Admit wait.
 	maxFragments = 48
 )
@@ -217,10 +221,10 @@ func (m *Mover) PlanMerge(w *state.Writer) *Job {
 	urgency := 0
 	for g := range w.Generations() {
 		for _, p := range g.Partitions {
-			if p.Busy || len(p.Slices) <= urgency || len(p.Slices) == 1 && !mustPurge(p.Slices[0], p.Slices[0].Live(w.Head.Epoch)) {
+			if p.Busy || len(p.Slices) <= urgency || len(p.Slices) == 1 && !m.mustPurge(p.Slices[0], p.Slices[0].Live(w.Head.Epoch)) {
 				continue
 			}
-			if input := slicesToMerge(p, w.Head.Epoch); len(input) > 0 && !m.mustSplit(p, w.Head.Epoch) {
+			if input := m.slicesToMerge(p, w.Head.Epoch); len(input) > 0 && !m.mustSplit(p, w.Head.Epoch) {
 				best, urgency = func() *Job { return m.mergeout(w, g, p, input) }, len(p.Slices)
 			}
 		}
@@ -246,20 +250,21 @@ func slicesBySize(p *state.Partition, safe catalog.Epoch) []sized[state.Slice] {
 	return all
 }
 
-func slicesToMerge(p *state.Partition, safe catalog.Epoch) []state.Slice {
+func (m *Mover) slicesToMerge(p *state.Partition, safe catalog.Epoch) []state.Slice {
 	all := slicesBySize(p, safe)
 	count := tier(all)
 	// Purging a slice takes the smaller ones along, which costs little more and restores the order.
 	for i, s := range all[:min(len(all), maxMerge)] {
-		if mustPurge(s.item, s.rows) {
+		if m.mustPurge(s.item, s.rows) {
 			count = max(count, i+1)
 		}
 	}
 	return items(all[:count])
 }
 
-func mustPurge(s state.Slice, live int64) bool {
-	return (s.Len()-live)*purgeShare >= s.Len() || 2*s.Container.Used < s.Container.Rows()
+func (m *Mover) mustPurge(s state.Slice, live int64) bool {
+	dead := s.Len() - live
+	return dead*purgeShare >= s.Len() || m.calmRounds > idleRounds && dead >= smallRows && dead*calmPurgeShare >= s.Len() || 2*s.Container.Used < s.Container.Rows()
 }
 
 // staleEntries returns how many entries of a locator's runs name rows that are deleted.
