@@ -16,6 +16,7 @@ import (
 // kinds are the kinds of source. Each is defined in a file of its name.
 var kinds = []*kind{
 	postgresKind,
+	kafkaKind,
 }
 
 // kind is how a replica takes up and leaves one kind of source.
@@ -90,5 +91,14 @@ type source interface {
 // extended is a source that has more to do with its member than being followed.
 type extended interface {
 	// join is called once the store and the follower exist, and before they run.
-	join(*member)
+	join(*member) error
+}
+
+// wholeTransactions is what readers see of a source, unless it is partlyOrdered.
+const wholeTransactions = "whole transactions"
+
+// partlyOrdered is a source that may have no one order of its commits.
+type partlyOrdered interface {
+	// Shortfall says what holds at a position instead, or "".
+	Shortfall(capture.Position) string
 }

@@ -120,7 +120,9 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 		if err != nil {
 			return fmt.Errorf("open %s: %w", storage.Dir, err)
 		}
-		m.assemble(store, options.copyWorkers())
+		if err := m.assemble(store, options.copyWorkers()); err != nil {
+			return m.named(err)
+		}
 		for _, advice := range reports[i].Advice {
 			m.log.Warn(advice.Problem, "remedy", advice.SQL)
 		}
@@ -128,7 +130,7 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 	return nil
 }
 
-func (m *member) assemble(store *apply.Store, copyWorkers int) {
+func (m *member) assemble(store *apply.Store, copyWorkers int) error {
 	m.store = store
 	if auditor, ok := m.source.(capture.Auditor); ok {
 		tap := verify.NewTap(store, store.Clock(), auditor)
@@ -139,8 +141,9 @@ func (m *member) assemble(store *apply.Store, copyWorkers int) {
 	}
 	m.defineProcedures()
 	if source, ok := m.source.(extended); ok {
-		source.join(m)
+		return source.join(m)
 	}
+	return nil
 }
 
 // Run follows the sources until ctx is done, or until a store fails. Trouble with a source is retried.

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"cmp"
 	"time"
 
 	"pilaster/capture"
@@ -144,6 +145,13 @@ func (r *Replica) sourcesView() *bind.SystemView {
 				return ""
 			}
 			return s.Err.Error()
+		}),
+		text("kind", func(s sourceRow) string { return s.kind.name }),
+		text("consistency", func(s sourceRow) string {
+			if source, ok := s.source.(partlyOrdered); ok {
+				return cmp.Or(source.Shortfall(s.store.Applied()), wholeTransactions)
+			}
+			return wholeTransactions
 		}),
 	)
 }

@@ -50,17 +50,23 @@ func (c *verifyCommand) Run(in *invocation) error {
 		databases = []string{c.Database}
 	}
 	var failure error
+	passed := 0 // a source that cannot be compared is no failure beside one that can
 	for _, database := range databases {
 		err := c.verify(in, listening.Address, database)
 		if report, ok := errors.AsType[*pgconn.PgError](err); ok {
 			complain(in.stderr, errors.New(strings.TrimSpace(report.Message+". "+report.Hint)))
 			if err = errReported; report.Code == string(sqlerr.DataCorrupted) {
 				err = errors.Join(err, errDrift)
+			} else if report.Code == string(sqlerr.FeatureNotSupported) {
+				err, passed = nil, passed+1
 			}
 		} else if err != nil {
 			return err
 		}
 		failure = errors.Join(failure, err)
+	}
+	if passed == len(databases) {
+		return errReported
 	}
 	return failure
 }

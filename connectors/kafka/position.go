@@ -1,0 +1,184 @@
+package kafka
+
+import (
+	"encoding/binary"
+	"errors"
+	"slices"
+
+	"pilaster/capture"
+	"pilaster/connectors/kafka/format"
+	"pilaster/internal/catalog"
+)
+
+const (
+	positionVersion = 1
+	// transactionLog stands for the transaction topic where a table is expected.
+	transactionLog catalog.TableID = 0
+)
+
+// position is all that a stream needs to go on. It is stored with the rows, in one write.
+type position struct {
+	cut                  format.Transaction // the last whose END has been read
+	cutTime, cutProduced int64              // when it was committed, and when its END was written
+	releasing            bool               // some of its events have yet to be added
+	uncommitted          bool               // changes have been added that readers do not see
+	holding              bool               // nothing is shown until the topics are caught up
+	topics               []*progress        // by table
+}
+
+// progress is how far one topic has been read.
+type progress struct {
+	table   catalog.TableID
+	origin  int64 // names this reading of the topic from its start
+	cursors []*cursor
+
+	loading bool // it has yet to come level with the others
+	gapped  bool // it may lack records, until the transaction topic is caught up
+	loose   bool // its last change came in no transaction
+	seen    bool // it has had a record
+	time    int64
+
+	high, truncated format.Mark // the latest change, and the latest TRUNCATE
+	unsure          format.Mark // a change up to here may be new, though its partition is past it
+
+	snapshot             format.Mark // of the last one
+	snapshotting, marked bool        // it has not ended; its connector marks first and last rows
+
+	transaction, events int64 // the last one met, and how many of its events
+}
+
+// cursor is how far one partition has been read.
+type cursor struct {
+	next, shown int64 // readers see all before shown
+	high        format.Mark
+	deleted     int64 // recognizes the tombstone that follows a delete
+}
+
+// coder writes, or reads, the fields that it is shown.
+type coder struct {
+	data            []byte
+	reading, failed bool
+}
+
+func (c *coder) ints(fields ...*int64) {
+	for _, field := range fields {
+		if !c.reading {
+			c.data = binary.AppendVarint(c.data, *field)
+		} else if value, n := binary.Varint(c.data); n > 0 {
+			*field, c.data = value, c.data[n:]
+		} else {
+			c.failed = true
+		}
+	}
+}
+
+func (c *coder) flags(fields ...*bool) {
+	var bits int64
+	for i, field := range fields {
+		if *field {
+			bits |= 1 << i
+		}
+	}
+	c.ints(&bits)
+	for i, field := range fields {
+		*field = bits>>i&1 != 0
+	}
+}
+
+func (c *coder) marks(marks ...*format.Mark) {
+	for _, m := range marks {
+		if c.ints(&m.Era); m.Era != 0 {
+			c.ints(&m.Major, &m.Minor, &m.Tie)
+		}
+	}
+}
+
+func list[T any](c *coder, items *[]*T, code func(*T)) {
+	n := int64(len(*items))
+	c.ints(&n)
+	for i := 0; int64(i) < n && !c.failed; i++ {
+		if c.reading {
+			*items = append(*items, new(T))
+		}
+		code((*items)[i])
+	}
+}
+
+func (p *position) code(c *coder) {
+	version := int64(positionVersion)
+	c.ints(&version, &p.cut.Era, &p.cut.ID, &p.cut.Commit, &p.cutTime, &p.cutProduced)
+	c.failed = c.failed || version != positionVersion
+	c.flags(&p.releasing, &p.uncommitted, &p.holding)
+	list(c, &p.topics, func(t *progress) {
+		table := int64(t.table)
+		c.ints(&table, &t.origin, &t.time, &t.transaction, &t.events)
+		t.table = catalog.TableID(table)
+		c.flags(&t.loading, &t.gapped, &t.loose, &t.seen, &t.snapshotting, &t.marked)
+		c.marks(&t.high, &t.truncated, &t.unsure, &t.snapshot)
+		list(c, &t.cursors, func(at *cursor) {
+			c.ints(&at.next, &at.shown, &at.deleted)
+			c.marks(&at.high)
+		})
+	})
+}
+
+func (p *position) encode() capture.Position {
+	c := new(coder)
+	p.code(c)
+	return c.data
+}
+
+func decodePosition(data capture.Position) (*position, error) {
+	p, c := new(position), &coder{data: data, reading: true}
+	if p.code(c); c.failed || len(c.data) > 0 {
+		return new(position), errors.New("the stored offsets are damaged, or from a newer Pilaster")
+	}
+	return p, nil
+}
+
+func (p *position) search(table catalog.TableID) (int, bool) {
+	return slices.BinarySearchFunc(p.topics, table, func(t *progress, id catalog.TableID) int { return int(t.table) - int(id) })
+}
+
+// find returns a table's progress, or nil.
+func (p *position) find(table catalog.TableID) *progress {
+	if i, found := p.search(table); found {
+		return p.topics[i]
+	}
+	return nil
+}
+
+// put adds a topic that stands at the given offsets.
+func (p *position) put(table catalog.TableID, origin int64, offsets []int64) *progress {
+	t := &progress{table: table, origin: origin}
+	for _, offset := range offsets {
+		t.cursors = append(t.cursors, &cursor{next: offset, shown: offset})
+	}
+	if i, found := p.search(table); found {
+		p.topics[i] = t
+	} else {
+		p.topics = slices.Insert(p.topics, i, t)
+	}
+	return t
+}
+
+// covers reports whether readers see all of the topic that target has read.
+func (t *progress) covers(target *progress) bool {
+	if t == nil || t.loading || t.origin != target.origin {
+		return false
+	}
+	for i, wanted := range target.cursors {
+		if wanted.next > 0 && (i >= len(t.cursors) || t.cursors[i].shown < wanted.next) {
+			return false
+		}
+	}
+	return true
+}
+
+// originOf returns the origin of a table's rows, which its Copied holds.
+func originOf(table *catalog.Table) int64 {
+	if p, _ := decodePosition(table.Copied); len(p.topics) == 1 {
+		return p.topics[0].origin
+	}
+	return 0
+}

@@ -1,0 +1,166 @@
+package wire
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+
+	"github.com/segmentio/kafka-go/compress"
+)
+
+// Record is a record of a log. A nil Key or Value is null.
+type Record struct {
+	Offset     int64
+	Time       int64 // in Unix milliseconds
+	Key, Value []byte
+	headers    []byte
+}
+
+// Header returns the value of a header, or nil.
+func (r *Record) Header(name string) []byte {
+	headers := reader{data: r.headers}
+	for range headers.count(int(headers.varint())) {
+		if key, value := headers.bytes(int(headers.varint())), headers.bytes(int(headers.varint())); string(key) == name {
+			return value
+		}
+	}
+	return nil
+}
+
+// abortion is a Kafka transaction that was rolled back.
+type abortion struct{ producer, first int64 }
+
+// A batch's attributes.
+const (
+	codecMask     = 0b111
+	brokerTime    = 1 << 3
+	transactional = 1 << 4
+	control       = 1 << 5
+)
+
+// maxInflated bounds what one batch may decompress to, and what one fetch adds to a log before that.
+const maxInflated, enoughInflated = 256 << 20, 8 << 20
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+type batch struct {
+	first, last       int64
+	attributes        int16
+	baseTime, maxTime int64
+	producer          int64
+	count             int
+	records           []byte
+}
+
+// add takes the records of whole batches, from Next on, less those of aborted transactions and the markers.
+func (l *Log) add(batches []byte, aborted []abortion) error {
+	if len(l.Records) > 0 {
+		l.buffer, l.records = nil, slices.Clone(l.Records)
+	} else if l.buffer, l.records = l.buffer[:0], l.records[:0]; len(batches) == 0 && cap(l.buffer) > 64<<10 {
+		l.buffer, l.records = nil, nil
+	}
+	defer func() { l.Records = l.records }()
+	l.buffer = slices.Grow(l.buffer, len(batches))
+	var aborting []int64 // producers
+	for r, size := (reader{data: batches}), 0; size < enoughInflated; {
+		first, body := r.int64(), r.bytes(int(r.int32()))
+		if r.failed { // the last batch is cut where the limit falls
+			break
+		}
+		b, err := readBatch(first, body)
+		if err != nil {
+			return err
+		}
+		for ; len(aborted) > 0 && aborted[0].first <= b.last; aborted = aborted[1:] {
+			aborting = append(aborting, aborted[0].producer)
+		}
+		l.Gap = l.Gap || b.first > l.Next
+		switch i := slices.Index(aborting, b.producer); {
+		case b.attributes&control != 0:
+			if i >= 0 && b.aborts() {
+				aborting = slices.Delete(aborting, i, i+1)
+			}
+		case i < 0 || b.attributes&transactional == 0:
+			if err := l.addRecords(&b); err != nil {
+				return err
+			}
+		}
+		l.Next, size = max(l.Next, b.last+1), size+len(b.records)
+	}
+	return nil
+}
+
+func readBatch(first int64, body []byte) (b batch, err error) {
+	r := reader{data: body}
+	r.int32() // leader epoch
+	if magic := r.fixed(1); magic != 2 {
+		return b, fmt.Errorf("its batch has format %d, and only format 2 (Kafka 0.11 and later) is read", magic)
+	}
+	if sum := uint32(r.int32()); sum != crc32.Checksum(r.data, castagnoli) {
+		return b, errors.New("its batch fails its checksum")
+	}
+	b = batch{first: first, attributes: r.int16(), last: first + int64(r.int32()), baseTime: r.int64(), maxTime: r.int64(), producer: r.int64()}
+	r.bytes(6) // the producer's epoch and sequence
+	b.count, b.records = int(r.int32()), r.data
+	return b, r.err()
+}
+
+// aborts reports whether a control batch holds an abort marker.
+func (b *batch) aborts() bool {
+	r := reader{data: b.records}
+	marker := b.next(&r)
+	return !r.failed && len(marker.Key) == 4 && marker.Key[2]|marker.Key[3] == 0
+}
+
+func (b *batch) next(records *reader) Record {
+	r := reader{data: records.bytes(int(records.varint()))}
+	r.bytes(1) // attributes
+	record := Record{Time: b.baseTime + r.varint(), Offset: b.first + r.varint(), Key: r.bytes(int(r.varint())), Value: r.bytes(int(r.varint()))}
+	if record.headers = r.data; b.attributes&brokerTime != 0 {
+		record.Time = b.maxTime
+	}
+	if r.failed {
+		records.fail()
+	}
+	return record
+}
+
+func (l *Log) addRecords(b *batch) (err error) {
+	if codec := compress.Compression(b.attributes & codecMask); codec != compress.None {
+		if b.records, err = inflate(codec, b.records); err != nil {
+			return fmt.Errorf("its batch cannot be decompressed: %w", err)
+		}
+	} else {
+		l.buffer = append(l.buffer, b.records...)
+		b.records = l.buffer[len(l.buffer)-len(b.records):]
+	}
+	r, before, expected := reader{data: b.records}, len(l.records), max(b.first, l.Next)
+	for range r.count(b.count) {
+		if record := b.next(&r); !r.failed && record.Offset >= expected {
+			l.records, l.Gap = append(l.records, record), l.Gap || record.Offset > expected
+			expected = record.Offset + 1
+		}
+	}
+	if l.Gap = l.Gap || expected <= b.last; r.failed {
+		l.records = l.records[:before]
+		return errors.New("its batch is malformed")
+	}
+	return nil
+}
+
+func inflate(compression compress.Compression, data []byte) ([]byte, error) {
+	codec := compression.Codec()
+	if codec == nil {
+		return nil, fmt.Errorf("codec %d is unknown", compression)
+	}
+	stream := codec.NewReader(bytes.NewReader(data))
+	defer stream.Close()
+	inflated := bytes.NewBuffer(make([]byte, 0, 8*len(data)))
+	if n, err := inflated.ReadFrom(io.LimitReader(stream, maxInflated+1)); err != nil || n <= maxInflated {
+		return inflated.Bytes(), err
+	}
+	return nil, fmt.Errorf("it is larger than %d MiB", maxInflated>>20)
+}

@@ -1,0 +1,153 @@
+package localkafka
+
+import (
+	"cmp"
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/base64"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+)
+
+// The login that the secure listener takes, by PLAIN and by both kinds of SCRAM.
+const (
+	User     = "reader"
+	Password = "kafka-secret"
+)
+
+// Broker is a cluster of one node in KRaft mode.
+type Broker struct {
+	program
+	// Address takes anyone in plain text. SecureAddress asks for TLS and SASL.
+	Address, SecureAddress string
+	// Authority is a PEM file with the certificate of SecureAddress.
+	Authority string
+	Client    *kafka.Client
+}
+
+// Start runs a broker, and returns once it takes requests.
+func Start(ctx context.Context) (*Broker, error) {
+	b := new(Broker)
+	err := b.format()
+	if err == nil {
+		b.Client = &kafka.Client{Addr: kafka.TCP(b.Address), Transport: &kafka.Transport{MetadataTTL: 100 * time.Millisecond}}
+		err = b.Resume(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("start Kafka: %w", err), b.Close())
+	}
+	return b, nil
+}
+
+func (b *Broker) format() (err error) {
+	if err := b.prepare(); err != nil {
+		return err
+	}
+	var controller string
+	for _, address := range []*string{&b.Address, &b.SecureAddress, &controller} {
+		if *address, err = freeAddress(); err != nil {
+			return err
+		}
+	}
+	const module, listener = "org.apache.kafka.common.security.", "listener.name.sasl_ssl."
+	settings := Properties{
+		"process.roles": "broker,controller", "node.id": "1", "log.dirs": b.path("data"),
+		"listeners":                 fmt.Sprintf("PLAINTEXT://%s,SASL_SSL://%s,CONTROLLER://%s", b.Address, b.SecureAddress, controller),
+		"controller.listener.names": "CONTROLLER", "controller.quorum.voters": "1@" + controller,
+		"listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
+		// A broker that was killed may come back as soon as its session has lapsed.
+		"broker.session.timeout.ms": "4000", "broker.heartbeat.interval.ms": "250",
+
+		"offsets.topic.replication.factor": "1", "offsets.topic.num.partitions": "1",
+		"transaction.state.log.replication.factor": "1", "transaction.state.log.min.isr": "1", "transaction.state.log.num.partitions": "1",
+		"log.cleaner.dedupe.buffer.size": "8000000", "log.cleaner.backoff.ms": "100", "log.index.size.max.bytes": "1000000",
+
+		"ssl.keystore.type": "PEM", "ssl.keystore.location": b.path("key.pem"),
+		"sasl.enabled.mechanisms":                   "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+		listener + "plain.sasl.jaas.config":         fmt.Sprintf("%splain.PlainLoginModule required user_%s=%q;", module, User, Password),
+		listener + "scram-sha-256.sasl.jaas.config": module + "scram.ScramLoginModule required;",
+		listener + "scram-sha-512.sasl.jaas.config": module + "scram.ScramLoginModule required;",
+	}
+	if err := errors.Join(settings.write(b.path("broker.properties")), b.certify()); err != nil {
+		return err
+	}
+	cluster, login := base64.RawURLEncoding.EncodeToString([]byte(rand.Text()[:16])), fmt.Sprintf("=[name=%s,password=%s]", User, Password)
+	if err := b.start("kafka.tools.StorageTool", "format", "--config", "broker.properties", "--cluster-id", cluster,
+		"--add-scram", "SCRAM-SHA-256"+login, "--add-scram", "SCRAM-SHA-512"+login); err != nil {
+		return err
+	}
+	return b.explain(b.child.Wait())
+}
+
+func (b *Broker) certify() error {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return err
+	}
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "broker"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(0, 1, 0),
+	}
+	signed, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	if err != nil {
+		return err
+	}
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})
+	b.Authority = b.path("authority.pem")
+	return errors.Join(err, os.WriteFile(b.Authority, certificate, 0o600),
+		os.WriteFile(b.path("key.pem"), append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), certificate...), 0o600))
+}
+
+// Resume starts a broker that was killed, on the same ports.
+func (b *Broker) Resume(ctx context.Context) error {
+	if err := b.start("kafka.Kafka", "broker.properties"); err != nil {
+		return err
+	}
+	return b.Await(ctx, func() bool {
+		conn, err := kafka.DialContext(ctx, "tcp", b.Address)
+		if err != nil {
+			return false
+		}
+		defer conn.Close()
+		_ = conn.SetDeadline(time.Now().Add(time.Second)) // the read fails too
+		brokers, err := conn.Brokers()
+		return err == nil && len(brokers) > 0
+	})
+}
+
+// URL is the source of the topics with a prefix.
+func (b *Broker) URL(prefix string) string { return "kafka://" + b.Address + "/" + prefix }
+
+// CreateTopic makes a topic with settings in the form name=value, and returns once it takes records.
+func (b *Broker) CreateTopic(ctx context.Context, name string, partitions int, settings ...string) error {
+	topic := kafka.TopicConfig{Topic: name, NumPartitions: partitions, ReplicationFactor: 1}
+	for _, setting := range settings {
+		name, value, _ := strings.Cut(setting, "=")
+		topic.ConfigEntries = append(topic.ConfigEntries, kafka.ConfigEntry{ConfigName: name, ConfigValue: value})
+	}
+	response, err := b.Client.CreateTopics(ctx, &kafka.CreateTopicsRequest{Topics: []kafka.TopicConfig{topic}})
+	if err != nil {
+		return err
+	}
+	return cmp.Or(response.Errors[name], b.AwaitPartition(ctx, name, partitions-1))
+}
+
+// AwaitPartition returns once a new partition takes records.
+func (b *Broker) AwaitPartition(ctx context.Context, topic string, partition int) error {
+	return b.Await(ctx, func() bool {
+		response, err := b.Client.Fetch(ctx, &kafka.FetchRequest{Topic: topic, Partition: partition, MaxBytes: 1, MaxWait: time.Millisecond})
+		return err == nil && response.Error == nil
+	})
+}
