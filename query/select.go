@@ -37,7 +37,8 @@ type boundKey struct {
 type boundQuery struct {
 	*bind.Statement
 	columns    []Column
-	firstTable *catalog.Table // that it reads, if any
+	firstTable *catalog.Table                  // that it reads, if any
+	loans      map[catalog.TableID]safets.Loan // the tables of other databases that it reads
 }
 
 func (s *Session) analyzeSelect(ctx context.Context, stmt parse.Statement, a analysis) (*command, error) {
@@ -55,10 +56,10 @@ func (s *Session) bind(ctx context.Context, stmt parse.Statement, a analysis) (*
 	if stmt.Node.GetSelectStmt() == nil {
 		return nil, refuse(stmt.Node)
 	}
-	return s.bindReadable(ctx, a.toRun, func(snapshot *safets.Snapshot) binding { return s.bindAt(snapshot, stmt, a) })
+	return s.bindReadable(ctx, a.toRun, func(snapshot *safets.Snapshot) binding { return s.bindAt(ctx, snapshot, stmt, a) })
 }
 
-func (s *Session) bindAt(snapshot *safets.Snapshot, stmt parse.Statement, a analysis) binding {
+func (s *Session) bindAt(ctx context.Context, snapshot *safets.Snapshot, stmt parse.Statement, a analysis) binding {
 	b, cat := binding{snapshot: snapshot}, snapshot.Catalog()
 	settings := s.Settings()
 	searchPath := settings.SearchPath
@@ -70,10 +71,10 @@ func (s *Session) bindAt(snapshot *safets.Snapshot, stmt parse.Statement, a anal
 		stmt.Node, s.database, weak.Make(cat), strings.Join(searchPath, "\x00"), string(paramTypes), a.noParams,
 		settings.Format.Styles, settings.ComputeViews,
 	}
-	b.query, b.err = s.engine.bound.load(key, treeBytes(stmt.Text)+len(key.searchPath)+len(key.paramTypes), func() (*boundQuery, error) {
+	attempt := func(neighbours []*bind.Neighbour) (*boundQuery, error) {
 		var firstTable *catalog.Table
 		bound, err := bind.Select(stmt, &bind.Env{
-			Catalog: cat, System: s.system(cat), SearchPath: searchPath, Views: s.database.Views,
+			Catalog: cat, System: s.system(cat), SearchPath: searchPath, Views: s.database.Views, Neighbours: neighbours,
 			ParamTypes: a.paramTypes, NoParams: a.noParams, Format: s.format(), ComputeViews: settings.ComputeViews,
 			Reads: func(table *catalog.Table) {
 				if firstTable = cmp.Or(firstTable, table); table.Pending() {
@@ -84,12 +85,22 @@ func (s *Session) bindAt(snapshot *safets.Snapshot, stmt parse.Statement, a anal
 		if err != nil {
 			return nil, err
 		}
-		q := &boundQuery{bound, make([]Column, len(bound.Names)), firstTable}
+		q := &boundQuery{Statement: bound, columns: make([]Column, len(bound.Names)), firstTable: firstTable}
 		for i, name := range bound.Names {
 			q.columns[i] = Column{Name: name, Type: bound.Query.Result[i].Type, Origin: bound.Origins[i]}
 		}
 		return q, nil
+	}
+	travels := false
+	b.query, b.err = s.engine.bound.load(key, treeBytes(stmt.Text)+len(key.searchPath)+len(key.paramTypes), func() (*boundQuery, error) {
+		return attempt(s.neighbours(func(*Database) (*bind.Env, error) {
+			travels = true
+			return nil, errTravels
+		}))
 	})
+	if travels {
+		b.query, b.err = s.travel(ctx, cat, a.toRun, attempt)
+	}
 	return b
 }
 
@@ -99,6 +110,7 @@ func (s *Session) plan(ctx context.Context, q *boundQuery, args []types.Value) (
 	if err != nil {
 		return nil, err
 	}
+	snapshot = snapshot.With(q.loans)
 	// A query can outlive the request that planned it, so it has a context of its own.
 	st := &stream{}
 	st.ctx, st.cancel = context.WithCancelCause(s.ctx)

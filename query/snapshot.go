@@ -21,7 +21,7 @@ func (s *Session) snapshot(ctx context.Context) (*safets.Snapshot, error) {
 			WithHint("End the transaction, then set it.")
 	}
 	strong := s.Settings().Strong
-	snapshot, err := s.pin(ctx, strong)
+	snapshot, err := s.database.pin(ctx, strong)
 	if err != nil {
 		return nil, err
 	}
@@ -36,21 +36,21 @@ func (s *Session) usableSnapshot() *safets.Snapshot {
 	return s.tx.snapshots[len(s.tx.snapshots)-1]
 }
 
-func (s *Session) pin(ctx context.Context, strong bool) (*safets.Snapshot, error) {
+func (d *Database) pin(ctx context.Context, strong bool) (*safets.Snapshot, error) {
 	if strong {
-		if s.database.AwaitSource == nil {
-			return nil, sqlerr.Unsupported(`strong reads of database "%s"`, s.database.Name)
+		if d.AwaitSource == nil {
+			return nil, sqlerr.Unsupported(`strong reads of database "%s"`, d.Name)
 		}
-		if err := s.database.AwaitSource(ctx); err != nil {
+		if err := d.AwaitSource(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return s.database.Clock.Pin(), nil
+	return d.Clock.Pin(), nil
 }
 
 func (s *Session) releaseSnapshots() {
-	for _, snapshot := range s.tx.snapshots {
+	for _, snapshot := range append(s.tx.snapshots, s.tx.visited...) {
 		snapshot.Release()
 	}
-	s.tx.snapshots = nil
+	s.tx.snapshots, s.tx.visits, s.tx.visited = nil, nil, nil
 }

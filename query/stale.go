@@ -43,7 +43,7 @@ func (s *Session) bindReadable(ctx context.Context, toRun bool, bind func(*safet
 	} else if first == nil {
 		// Merely describing a statement does not take the transaction's snapshot: a driver may
 		// prepare it long before it runs, with no Sync between.
-		if first, err = s.pin(ctx, s.Settings().Strong); err == nil {
+		if first, err = s.database.pin(ctx, s.Settings().Strong); err == nil {
 			pinned = append(pinned, first)
 		}
 	}
@@ -59,7 +59,7 @@ func (s *Session) bindReadable(ctx context.Context, toRun bool, bind func(*safet
 		if table == nil {
 			break
 		}
-		next, age, err := s.stepPast(ctx, last.snapshot, newest, table)
+		next, age, err := s.stepPast(ctx, s.database, last.snapshot, newest, table)
 		if err != nil && best.err != nil {
 			return nil, err
 		}
@@ -93,10 +93,10 @@ func (s *Session) obstacle(b binding) *catalog.Table {
 
 // stepPast returns a snapshot from before the table became pending and its age, or one that
 // is later than the newest so far, or nil.
-func (s *Session) stepPast(ctx context.Context, from, newest *safets.Snapshot, table *catalog.Table) (*safets.Snapshot, time.Duration, error) {
-	clock := s.database.Clock
-	if s.Settings().Strong && s.database.AwaitTable != nil {
-		if err := s.database.AwaitTable(ctx, table.ID); err != nil {
+func (s *Session) stepPast(ctx context.Context, d *Database, from, newest *safets.Snapshot, table *catalog.Table) (*safets.Snapshot, time.Duration, error) {
+	clock := d.Clock
+	if s.Settings().Strong && d.AwaitTable != nil {
+		if err := d.AwaitTable(ctx, table.ID); err != nil {
 			return nil, 0, err
 		}
 		return clock.Pin(), 0, nil
@@ -120,18 +120,30 @@ func (s *Session) readFrom(b binding) {
 	if !s.tx.hasRead || !s.Settings().Notices || s.tx.strong {
 		return
 	}
-	if table := b.withheld; table != nil {
-		what := "is being copied"
-		if table.State == catalog.Streaming {
-			what = "is catching up with a change"
-		}
-		notice := sqlerr.New(sqlerr.SuccessfulCompletion, "table %s %s, so all tables are read as they were %s ago", table.QualifiedName(), what, b.age.Round(time.Millisecond))
-		s.client.Notice(Notice, notice.WithHint("SET pilaster.read = 'strong' to wait for it."))
+	if b.withheld != nil {
+		s.tellOfWithheld(b.withheld, b.age)
 	}
-	if s.database.Behind == nil {
+	s.tellOfLag(s.database)
+}
+
+func (s *Session) tellOfWithheld(table *catalog.Table, age time.Duration) {
+	what := "is being copied"
+	if table.State == catalog.Streaming {
+		what = "is catching up with a change"
+	}
+	notice := sqlerr.New(sqlerr.SuccessfulCompletion, "table %s %s, so all tables are read as they were %s ago", table.QualifiedName(), what, age.Round(time.Millisecond))
+	s.client.Notice(Notice, notice.WithHint("SET pilaster.read = 'strong' to wait for it."))
+}
+
+func (s *Session) tellOfLag(d *Database) {
+	if d.Behind == nil {
 		return
 	}
-	if behind := s.database.Behind(); behind > farBehind {
-		s.client.Notice(Notice, sqlerr.New(sqlerr.SuccessfulCompletion, "the replica is %s behind its source", behind.Round(time.Second)).WithHint("See pilaster.sources."))
+	subject := "the replica"
+	if d != s.database {
+		subject = "database " + d.Name
+	}
+	if behind := d.Behind(); behind > farBehind {
+		s.client.Notice(Notice, sqlerr.New(sqlerr.SuccessfulCompletion, "%s is %s behind its source", subject, behind.Round(time.Second)).WithHint("See pilaster.sources."))
 	}
 }

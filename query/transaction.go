@@ -36,6 +36,9 @@ type transaction struct {
 	snapshots []*safets.Snapshot
 	strong    bool // it was taken after waiting for the source
 	hasRead   bool // a query has read a table from it, so no other may take its place
+
+	visits  map[*Database]*visit // the snapshots of other databases that are in use
+	visited []*safets.Snapshot   // all that were taken of them
 }
 
 type savepoint struct {

@@ -12,6 +12,23 @@ import (
 type Snapshot struct {
 	version  *pinnedVersion
 	released atomic.Bool
+	loans    map[catalog.TableID]Loan
+}
+
+// Loan is a table in a snapshot of another source.
+type Loan struct {
+	From  *Snapshot
+	Table catalog.TableID
+}
+
+// With returns a view of the snapshot that also has other sources' tables, under the given ids. It pins nothing itself.
+func (s *Snapshot) With(loans map[catalog.TableID]Loan) *Snapshot {
+	if len(loans) == 0 {
+		return s
+	}
+	view := &Snapshot{version: s.version, loans: loans}
+	view.released.Store(true)
+	return view
 }
 
 // Release lets the low water mark pass the snapshot. Calling it again does nothing.
@@ -33,6 +50,9 @@ func (s *Snapshot) Time() time.Time { return s.version.Time }
 // Table returns a table's own rows, without those of its children. It is never nil: a
 // table that is unknown, virtual or not streaming has no rows.
 func (s *Snapshot) Table(id catalog.TableID) *Table {
+	if loan, ok := s.loans[id]; ok {
+		return loan.From.Table(loan.Table)
+	}
 	table, ok := s.version.tables.Load(id)
 	if !ok {
 		layout, ok := s.version.Layouts.Get(id)

@@ -43,6 +43,9 @@ type Env struct {
 	ComputeViews bool
 	// Reads, if set, hears of each table that the statement reads, before that is found to be readable.
 	Reads func(*catalog.Table)
+	// Neighbours are the other databases. In the Env of one, Lend gives its tables the ids that they are scanned by.
+	Neighbours []*Neighbour
+	Lend       func(*catalog.Table) *catalog.Table
 }
 
 // Origin is the table column that a result column shows unchanged, or zero.

@@ -247,6 +247,14 @@ func (b *binder) usingColumn(r *relation, name, side string) field {
 // namedRelation binds a WITH query, table or system view.
 func (b *binder) namedRelation(n *pg.RangeVar) source {
 	parts := slices.DeleteFunc([]string{n.Catalogname, n.Schemaname, n.Relname}, func(part string) bool { return part == "" })
+	if other := b.neighbour(n.Catalogname); other != nil {
+		r := &relation{name: n.Relname, schema: n.Catalogname + "." + n.Schemaname, realName: n.Relname}
+		node := b.readNeighbour(other, n.Schemaname, r, n)
+		if node == nil {
+			b.fail(n.Location, sqlerr.UndefinedTable, `relation "%s" does not exist`, strings.Join(parts, "."))
+		}
+		return b.addRelation(node, r, n.Alias)
+	}
 	if n.Catalogname != "" && n.Catalogname != b.env.Catalog.Database.Name {
 		b.fail(n.Location, sqlerr.FeatureNotSupported, `cross-database references are not implemented: "%s"`, strings.Join(parts, "."))
 	}
@@ -262,6 +270,9 @@ func (b *binder) namedRelation(n *pg.RangeVar) source {
 	for _, schema := range schemas {
 		r := &relation{name: name, schema: schema, realName: name}
 		if node := b.readRelation(r, n); node != nil {
+			return b.addRelation(node, r, n.Alias)
+		}
+		if node := b.readBeyond(r, n); node != nil {
 			return b.addRelation(node, r, n.Alias)
 		}
 	}

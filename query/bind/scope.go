@@ -224,6 +224,8 @@ func (b *binder) splitName(parts []string, at int32) (schema, name string) {
 	switch {
 	case len(parts) > 3:
 		b.fail(at, sqlerr.SyntaxError, "improper qualified name (too many dotted names): %s", strings.Join(parts, "."))
+	case len(parts) == 3 && b.neighbour(parts[0]) != nil:
+		schema = parts[0] + "." + parts[1]
 	case len(parts) == 3 && parts[0] != b.env.Catalog.Database.Name:
 		b.fail(at, sqlerr.FeatureNotSupported, "cross-database references are not implemented: %s", strings.Join(parts, "."))
 	case len(parts) > 1:

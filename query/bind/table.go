@@ -124,7 +124,7 @@ func (b *binder) scan(member, ancestor *catalog.Table, at int32) *plan.Scan {
 	for i, column := range member.Columns {
 		ordinals[column.Name] = i
 	}
-	scan := &plan.Scan{Table: member, Columns: b.columnsFor(ancestor.Columns)}
+	scan := &plan.Scan{Table: b.stored(member), Columns: b.columnsFor(ancestor.Columns)}
 	for _, column := range ancestor.Columns {
 		i, ok := ordinals[column.Name]
 		if !ok || member.Columns[i].Type.OID != column.Type.OID {
