@@ -77,7 +77,7 @@ func (r *queryRun) run(ctx context.Context, l *lab) (err error) {
 		func() error { return r.serve(ctx, replica) },
 	}
 	if r.Crowd {
-		steps = append(steps, func() error { return r.crowd(ctx, replica) })
+		steps = append(steps, func() error { return r.crowd(ctx, replica) }, replica.printPeakMemory)
 	}
 	if r.Changes {
 		steps = append(steps,
@@ -96,7 +96,7 @@ func (r *queryRun) run(ctx context.Context, l *lab) (err error) {
 			return err
 		}
 	}
-	return errors.Join(append(r.wrong, replica.printPeakMemory())...)
+	return errors.Join(r.wrong...)
 }
 
 func (r *queryRun) readQueries(ctx context.Context) error {

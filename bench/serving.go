@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -43,7 +44,7 @@ func (r *queryRun) serve(ctx context.Context, replica *pilaster) error {
 		name := []string{"Prepared look-up by key", "Streaming up to a million rows"}[i]
 		table = append(table, []string{name, milliseconds(ours), milliseconds(theirs), ratio(ours, theirs)})
 	}
-	if err := replica.stop(ctx); err != nil {
+	if err := errors.Join(replica.printPeakMemory(), replica.stop(ctx)); err != nil {
 		return err
 	}
 	restart, err := timed(func() (err error) {

@@ -3,8 +3,11 @@ package main
 import (
 	"fmt"
 	"math"
+	"os"
 	"runtime/debug"
+	"runtime/metrics"
 	"slices"
+	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
@@ -55,6 +58,23 @@ func (m memorySize) claim() shares {
 		total = max(int64(available/2), minMemory)
 	}
 	debug.SetMemoryLimit(min(total, debug.SetMemoryLimit(-1)))
+	if os.Getenv("GOGC") == "" {
+		go boundGarbage()
+	}
 	ballast = make([]byte, min(total/64, maxBallast))
 	return shares{queries: total / 100 * 40, cache: total / 100 * 30, deltas: min(total/100*10, maxDeltaBytes)}
+}
+
+// boundGarbage has a large heap collected long before it doubles. It is mostly blocks, which cost
+// the collector little, while every new page that a query touches costs that query a fault.
+func boundGarbage() {
+	const plenty, leastPercent, step = 512 << 20, 12, 4
+	live, percent := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, 100
+	for range time.Tick(time.Second) {
+		metrics.Read(live)
+		if wanted := int(min(max(100*plenty/(live[0].Value.Uint64()+1), leastPercent), 100)) / step * step; wanted != percent {
+			percent = wanted
+			debug.SetGCPercent(percent)
+		}
+	}
 }
