@@ -30,6 +30,9 @@ func (s *stored) count() (rows int) {
 }
 
 func (r *run) sharedScan(n *plan.SharedScan, req request, out consumer) error {
+	if n.Source.Repeated {
+		return r.union(&plan.Union{Columns: n.Columns, Inputs: []plan.Node{n.Source.Input}, Sources: [][]plan.Column{n.Source.Columns}}, req, out)
+	}
 	s := r.shared[n.Source]
 	if s == nil {
 		var err error

@@ -86,6 +86,9 @@ func Query(q *plan.Query, env *Env) (_ *Plan, err error) {
 	root = tree.Rewrite(stopEarly(c, estimator, root), func(n plan.Node) plan.Node {
 		return nearestOnly(c, estimator, hashRowTest(estimator, limitRanks(computeAfterLimit(c, n, plan.CanFail))))
 	})
+	if !env.Minimal {
+		markRepeated(estimator, root)
+	}
 	return &Plan{Query: &plan.Query{Root: root, Result: q.Result, NextColumn: c.NextColumn()}, Rows: estimator.Rows}, c.Err()
 }
 

@@ -181,6 +181,8 @@ type Shared struct {
 	Name    string
 	Input   Node
 	Columns []Column
+	// Repeated has it run for each reader instead, which gives the same rows and costs less than keeping them.
+	Repeated bool
 }
 
 // SharedScan reads a Shared. Its Columns are new ones, parallel to the source's.

@@ -17,3 +17,5 @@ SELECT s.* FROM settings s JOIN people a ON s.tenant = a.n AND s.name = 'key' ||
 SELECT count(*) FROM people JOIN grades USING (grade);
 SELECT people.n FROM people JOIN grades ON people.handle::citext = grades.handle;
 SELECT g.handle, c FROM grades g JOIN (SELECT handle::citext, count(*) AS c FROM people GROUP BY 1) h USING (handle);
+WITH pairs AS (SELECT p.n, q.n AS other FROM posts p JOIN posts q USING (author)) SELECT count(*), sum(other) FROM pairs WHERE n IN (SELECT other FROM pairs WHERE n = 7);
+WITH pairs AS (SELECT p.n, q.n AS other FROM posts p JOIN posts q USING (author)) SELECT count(*) FROM pairs a JOIN pairs b ON a.other = b.n WHERE a.n % 1000 = 1;
