@@ -135,6 +135,13 @@ func rowBytes(columns []*vector.Vector, rows rowSet) int {
 		if v.Layout == vector.Plain || v.Layout == vector.Codes && v.Dict.Layout == vector.Plain {
 			continue
 		}
+		if v.Layout == vector.Spans && v.Nulls == nil && rows.sel == nil {
+			for _, span := range v.Words[rows.from:rows.to] {
+				_, length := vector.SpanBounds(span)
+				size += stringWeight * length
+			}
+			continue
+		}
 		for i := rows.from; i < rows.to; i++ {
 			if row := rows.row(i); !v.IsNull(row) {
 				size += stringWeight * len(v.Bytes(row))

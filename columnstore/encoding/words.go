@@ -1,7 +1,6 @@
 package encoding
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -150,16 +149,21 @@ func (v *vocabulary) byFrequency() []uint16 {
 	}
 	// Rare words stay in order of appearance, which costs no sorting and makes their ranks predictable.
 	const rare = 3
-	var common, others []uint16
+	var common []int64
+	var others []uint16
 	for token := 1; token <= v.len; token++ {
 		if counts[token] > rare {
-			common = append(common, uint16(token))
+			common = append(common, -int64(counts[token])<<16|int64(token))
 		} else {
 			others = append(others, uint16(token))
 		}
 	}
-	slices.SortFunc(common, func(a, b uint16) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
-	return append(common, others...)
+	slices.Sort(common)
+	tokens := make([]uint16, len(common), v.len)
+	for i, entry := range common {
+		tokens[i] = uint16(entry)
+	}
+	return append(tokens, others...)
 }
 
 func (v *vocabulary) append(dst []byte) []byte {
