@@ -67,6 +67,9 @@ type Changes struct {
 	Lenient bool
 }
 
+// ErrMissing is why a table is given up when a change that is not Lenient names a row which is not there.
+var ErrMissing = errors.New("the source changed a row that the replica does not have")
+
 // ErrNoOldRow is why a table is given up when a Lenient update has Unchanged cells, and its row is not there.
 var ErrNoOldRow = errors.New("a change leaves out a value that it keeps, and the row that had it is missing")
 

@@ -17,7 +17,7 @@ var kafkaKind = &kind{
 	attach: attachKafka, detach: detachKafka, detached: "Deleted the data of %s. It kept nothing in Kafka.",
 }
 
-// identifyKafka returns a new record for a source, and its index among the known ones or -1. While the
+// identifyKafka returns the record for a source, and the one that the roster has or nil. While the
 // cluster is away, it is known by its address.
 func identifyKafka(ctx context.Context, r request, source *kafka.Source) (record kafka.Attachment, known *kafka.Attachment, err error) {
 	all, err := records[kafka.Attachment](r)
@@ -41,11 +41,12 @@ func attachKafka(ctx context.Context, r request) (*attachment, error) {
 		return nil, err
 	}
 	record, known, err := identifyKafka(ctx, r, source)
-	if err != nil && (!r.patient || known == nil || !slices.Equal(known.Tables, r.Tables)) {
+	if r.patient && known != nil && slices.Equal(known.Tables, r.Tables) {
+		source.Recall(record)
+	} else if err != nil {
 		source.Close()
 		return nil, err
 	}
-	source.Recall(record)
 	return &attachment{record: record, away: err != nil, source: kafkaSource{source}}, nil
 }
 

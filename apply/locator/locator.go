@@ -11,16 +11,16 @@ package locator
 
 import (
 	"cmp"
-	"errors"
 
 	"pilaster/apply/state"
+	"pilaster/capture"
 	"pilaster/columnstore"
 	"pilaster/deltastore"
 	"pilaster/internal/vector"
 )
 
 // ErrMissing is the error of a change that names a row which the table does not have.
-var ErrMissing = errors.New("the source changed a row that the replica does not have")
+var ErrMissing = capture.ErrMissing
 
 // Request names row versions that are about to be deleted.
 type Request struct {

@@ -18,13 +18,13 @@ type beginning struct {
 	restart bool
 }
 
-// begin returns the tables as their first records have them, and the position at which they are level with the others.
-func (s *Source) begin(ctx context.Context, ids []catalog.TableID) (tables []*catalog.Table, origin int64, err error) {
+// begin returns the tables as their first records have them.
+func (s *Source) begin(ctx context.Context, ids []catalog.TableID) (tables []*catalog.Table, err error) {
 	s.sampling.Lock()
 	defer s.sampling.Unlock()
 	cluster, err := s.look(ctx)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	var topics []*wire.Topic
 	s.mu.Lock()
@@ -35,7 +35,7 @@ func (s *Source) begin(ctx context.Context, ids []catalog.TableID) (tables []*ca
 	}
 	s.mu.Unlock()
 	if err := s.sampleAll(ctx, topics, true); err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -44,11 +44,12 @@ func (s *Source) begin(ctx context.Context, ids []catalog.TableID) (tables []*ca
 			tables = append(tables, table)
 		}
 	}
-	return tables, rand.Int64(), nil
+	return tables, nil
 }
 
-// marks returns a Copied that holds the origin, and an Ahead that is reached once the tables have loaded from it.
-func marks(origin int64, tables ...*catalog.Table) (copied, ahead capture.Position) {
+// newOrigin returns a Copied that holds a new origin, and an Ahead that is reached once the tables have loaded from it.
+func newOrigin(tables ...*catalog.Table) (copied, ahead capture.Position) {
+	origin := rand.Int64()
 	var from, level position
 	from.put(transactionLog, origin, nil)
 	for _, table := range tables {
@@ -59,9 +60,10 @@ func marks(origin int64, tables ...*catalog.Table) (copied, ahead capture.Positi
 
 // refusal returns why reading a topic again would end as it did before.
 func (s *Source) refusal(id catalog.TableID) error {
-	if table := s.stored().Table(id); table != nil && table.State == catalog.Copying && table.Reason == capture.ErrNoOldRow.Error() {
+	table := s.stored().Table(id)
+	if table != nil && table.State == catalog.Copying && (table.Reason == capture.ErrNoOldRow.Error() || table.Reason == capture.ErrMissing.Error()) {
 		return &capture.Refusal{
-			Reason: table.Reason + ", as after compaction",
+			Reason: table.Reason + ": its topic lacks the record that made it",
 			Remedy: "give the table REPLICA IDENTITY FULL, delete its topic, and have Debezium take a snapshot of it.",
 		}
 	}
@@ -70,9 +72,8 @@ func (s *Source) refusal(id catalog.TableID) error {
 
 // Vacant returns all the tables that can be read: each is empty where its topic starts.
 func (s *Source) Vacant(ctx context.Context, ids []catalog.TableID) (v capture.Vacancy, err error) {
-	var origin int64
-	v.Tables, origin, err = s.begin(ctx, ids)
-	v.After, v.Before = marks(origin, v.Tables...)
+	v.Tables, err = s.begin(ctx, ids)
+	v.After, v.Before = newOrigin(v.Tables...)
 	return v, err
 }
 
@@ -86,7 +87,7 @@ func (s *Source) Snapshot(ctx context.Context, ids []catalog.TableID, restart bo
 	for _, id := range ids {
 		if table := current.catalog.Table(id); table != nil && restart {
 			begun := *table
-			begun.Copied, begun.Ahead = marks(rand.Int64(), table)
+			begun.Copied, begun.Ahead = newOrigin(table)
 			edit.Put = append(edit.Put, &begun)
 		}
 	}

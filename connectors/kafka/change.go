@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"pilaster/capture"
@@ -42,12 +43,11 @@ func (t *topic) take(ctx context.Context, b *capture.Builder, p *partition) erro
 		return errors.New("it has no key, and the topic's first record had one")
 	}
 	if err := t.keys.Decode(key, false, nil); err != nil {
-		return errors.New("in its key: " + err.Error())
+		return fmt.Errorf("in its key: %w", err)
 	}
 	if t.keys.Surplus || len(t.table.Key) == 0 || slices.ContainsFunc(t.keys.Cells, func(c format.Cell) bool { return c.Null }) {
 		return errKeyChanged
 	}
-	behind := e.Mark.Era != 0 && e.Mark.Compare(t.high) < 0
 	switch isNew, isRepeat := t.judge(p); {
 	case !isNew:
 	case e.Op == format.Tombstone || e.Op == format.Delete:
@@ -55,7 +55,7 @@ func (t *topic) take(ctx context.Context, b *capture.Builder, p *partition) erro
 			t.erase(b, t.keys.Cells)
 		}
 	default:
-		if err := t.decode(p, behind); err != nil {
+		if err := t.decode(p); err != nil {
 			return err
 		}
 		t.upsert(b)
@@ -63,9 +63,13 @@ func (t *topic) take(ctx context.Context, b *capture.Builder, p *partition) erro
 	return nil
 }
 
-// decode reads the row after a change. If the table has no place for it, that gets one first. behind says that a later change has been met.
-func (t *topic) decode(p *partition, behind bool) error {
-	row, old := p.event.After, isBefore(p, t.shape.Since)
+// decode reads the row after a change. If the table has no place for it, that gets one first.
+func (t *topic) decode(p *partition) error {
+	row, old, mark := p.event.After, isBefore(p, t.shape.Since), p.event.Mark
+	behind := mark.Era == t.shaped.Era && mark.Compare(t.shaped) < 0
+	if !behind && mark.Era != 0 && p.event.Op != format.Read {
+		t.shaped = mark
+	}
 	if row.Schema != nil && row.Schema != p.checked && !old && !behind {
 		if err := t.evolve(row); err != nil {
 			return err
@@ -145,12 +149,15 @@ func (t *topic) takeKeyless(b *capture.Builder, p *partition, fresh bool) error 
 	case len(t.partitions) > 1:
 		return errors.New("it has no key, and its topic has several partitions, so the order of its table's changes is lost")
 	case !e.Distinct():
-		return errors.New("it has no key, and nothing else to tell it from a replay: give the table a key, or the connector provide.transaction.metadata=true")
+		if fresh, err := t.breakTie(p); err != nil || !fresh {
+			return err
+		}
 	case !fresh:
 		return nil
-	case e.Op == format.Update:
+	}
+	if e.Op == format.Update {
 		op = capture.Update
-	case e.Op == format.Delete:
+	} else if e.Op == format.Delete {
 		op = capture.Delete
 	}
 	var old []format.Cell
@@ -163,7 +170,7 @@ func (t *topic) takeKeyless(b *capture.Builder, p *partition, fresh bool) error 
 		}
 		old = t.oldRows.Cells
 	}
-	if err := t.decode(p, false); err != nil {
+	if err := t.decode(p); err != nil {
 		return err
 	}
 	if op != capture.Insert {

@@ -53,11 +53,15 @@ func (s *Source) Forget(ctx context.Context, id catalog.TableID) (forgotten bool
 
 // Check says what the topics lack. Of the connector's settings it sees only what they lead to.
 func (s *Source) Check(ctx context.Context) (*capture.Report, error) {
+	report := &capture.Report{Source: s.client.Brokers[0] + "/" + s.prefix}
 	current, err := s.inspect(ctx)
-	if err != nil {
+	if err != nil && s.recalled { // as when the registry is away, which must not keep the replica down
+		report.Advise("", "its topics cannot be read now: %v", err)
+		return report, nil
+	} else if err != nil {
 		return nil, err
 	}
-	report := &capture.Report{Source: s.client.Brokers[0] + "/" + s.prefix, Unmatched: current.unmatched}
+	report.Unmatched = current.unmatched
 	debezium, names := false, map[string]bool{}
 	for _, table := range current.catalog.Tables() {
 		names[table.Name], names[table.QualifiedName()] = true, true

@@ -39,12 +39,17 @@ type progress struct {
 	time    int64
 
 	high, truncated format.Mark // the latest change, and the latest TRUNCATE
+	shaped          format.Mark // the latest whose schema the table has
 	unsure          format.Mark // a change up to here may be new, though its partition is past it
 
 	snapshot             format.Mark // of the last one
 	snapshotting, marked bool        // it has not ended; its connector marks first and last rows
 
 	transaction, events int64 // the last one met, and how many of its events
+
+	// Without a key or a transaction: hashes of the connector's run and of the first row at high, and how many
+	// rows came there, in all and in this pass.
+	run, firstTie, ties, tiesMet int64
 }
 
 // cursor is how far one partition has been read.
@@ -111,10 +116,10 @@ func (p *position) code(c *coder) {
 	c.flags(&p.releasing, &p.uncommitted, &p.holding)
 	list(c, &p.topics, func(t *progress) {
 		table := int64(t.table)
-		c.ints(&table, &t.origin, &t.time, &t.transaction, &t.events)
+		c.ints(&table, &t.origin, &t.time, &t.transaction, &t.events, &t.run, &t.firstTie, &t.ties, &t.tiesMet)
 		t.table = catalog.TableID(table)
 		c.flags(&t.loading, &t.gapped, &t.loose, &t.seen, &t.snapshotting, &t.marked)
-		c.marks(&t.high, &t.truncated, &t.unsure, &t.snapshot)
+		c.marks(&t.high, &t.truncated, &t.shaped, &t.unsure, &t.snapshot)
 		list(c, &t.cursors, func(at *cursor) {
 			c.ints(&at.next, &at.shown, &at.deleted)
 			c.marks(&at.high)

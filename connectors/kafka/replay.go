@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"encoding/binary"
+	"errors"
 
 	"github.com/zeebo/xxh3"
 
@@ -55,7 +56,7 @@ func (m *memory) recall(key uint64) (mark format.Mark, found bool) {
 
 // forget starts the topic's order anew.
 func (t *topic) forget() {
-	t.high, t.truncated, t.unsure = format.Mark{}, format.Mark{}, format.Mark{}
+	t.high, t.shaped, t.truncated, t.unsure = format.Mark{}, format.Mark{}, format.Mark{}, format.Mark{}
 	t.history = history{seed: t.seed + 1}
 	for _, p := range t.partitions {
 		p.high = format.Mark{}
@@ -131,6 +132,30 @@ func (t *topic) judge(p *partition) (take, repeat bool) {
 	}
 	t.stream.remember(key, mark)
 	return true, repeat
+}
+
+// breakTie reports whether a change that has neither a key nor a place of its own is new. A replay that
+// begins among the rows of the latest place cannot be told from more of them. It shows by a new run of the connector
+// or, in versions that name no runs, by the first row.
+func (t *topic) breakTie(p *partition) (fresh bool, err error) {
+	e, lastRun := &p.event, t.run
+	t.run = int64(xxh3.Hash(p.head().Header("__debezium.context.runId")))
+	switch row := int64(xxh3.Hash(e.After.JSON) ^ xxh3.HashSeed(e.Before.JSON, 1)); {
+	case e.Mark.Era != 0 && t.isNewest:
+		t.firstTie, t.ties, t.tiesMet = row, 1, 1
+		return true, nil
+	case e.Mark.Era != 0 && t.passed:
+		t.tiesMet = 0
+		return false, nil
+	case t.tiesMet < t.ties:
+		t.tiesMet++
+		return false, nil
+	case e.Mark.Era == 0 || row == t.firstTie || t.run != lastRun:
+		return false, errors.New("it has no key, and nothing else to tell it from a replay: give the table a key, or the connector provide.transaction.metadata=true")
+	}
+	t.ties++
+	t.tiesMet++
+	return true, nil
 }
 
 // truncate empties the table. Older changes that other partitions deliver later are dropped.

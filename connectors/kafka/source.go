@@ -49,6 +49,7 @@ type Source struct {
 	*settings
 	options   Options
 	clusterID string
+	recalled  bool
 	cluster   atomic.Pointer[wire.Cluster] // as last seen
 	stored    func() *catalog.Catalog
 
@@ -85,8 +86,8 @@ func (s *Source) Identify(ctx context.Context) (Attachment, error) {
 	}, err
 }
 
-// Recall stands in for Identify while the cluster is away.
-func (s *Source) Recall(a Attachment) { s.clusterID = a.Cluster }
+// Recall says that a data directory has the source already, with the same tables. It stands in for Identify while the cluster is away.
+func (s *Source) Recall(a Attachment) { s.clusterID, s.recalled = a.Cluster, true }
 
 // Close ends the source's connections.
 func (s *Source) Close() { s.client.Close() }

@@ -53,8 +53,11 @@ func (s *Source) Stream(ctx context.Context, feed *capture.Feed, from capture.Po
 	if err = st.takeUpTables(); err == nil {
 		err = st.survey(ctx)
 	}
-	if err == nil && !s.isStalled() {
-		err = feed.Fill(ctx, func(b *capture.Builder) error { return st.publish(b) })
+	if err == nil && !s.isStalled() { // a stall stays in view until it ends
+		err = feed.Fill(ctx, func(b *capture.Builder) error {
+			st.publish(b)
+			return nil
+		})
 	} else {
 		st.published = from
 	}
@@ -65,11 +68,10 @@ func (s *Source) Stream(ctx context.Context, feed *capture.Feed, from capture.Po
 				if feed.Catalog() != st.catalog {
 					return capture.ErrRetarget
 				}
-				if err := st.fill(ctx, b); err != nil {
-					return err
-				}
+				err := st.fill(ctx, b)
+				st.publish(b)
 				more = b.Full()
-				return st.publish(b)
+				return err
 			})
 		}
 		if err == nil {
@@ -224,7 +226,7 @@ func (s *stream) receive(ctx context.Context, p *partition) error {
 }
 
 // publish advances the batch to where the partitions stand, if that is news.
-func (s *stream) publish(b *capture.Builder) error {
+func (s *stream) publish(b *capture.Builder) {
 	for _, p := range s.partitions() {
 		if p.next = p.offset(); !s.uncommitted && !s.releasing && !s.holding {
 			p.shown = p.next
@@ -234,5 +236,4 @@ func (s *stream) publish(b *capture.Builder) error {
 		s.published, s.added = now, false
 		b.Advance(now)
 	}
-	return nil
 }

@@ -28,6 +28,7 @@ func TestKafka(t *testing.T) {
 		harness.Check(t, broker.CreateTopic(ctx, prefix+".transaction", 1))
 		harness.Check(t, broker.CreateTopic(ctx, prefix+".public.markers", 1))
 		harness.Check(t, connect.Add(ctx, localkafka.Debezium(url, prefix, localkafka.Properties{
+			"key.converter.schemas.enable": "false", "column.propagate.source.type": "none", // they only make the records larger
 			"topic.creation.default.partitions": "3", "topic.creation.default.replication.factor": "1",
 		})))
 		t.Cleanup(func() { harness.Check(t, connect.Remove(context.Background(), prefix)) })

@@ -3,6 +3,7 @@ package kafka
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 
@@ -39,6 +40,29 @@ func TestDeletesAndReplays(t *testing.T) {
 	// A change's own LSN may lie before that of one which committed earlier.
 	l.send("t", 0, event{op: "u", id: 1, v: "long", commit: 90, lsn: 5}.record(), tombstone(3), tombstone(3), change("c", 3, "again", 70))
 	l.has("t", "1,long")
+}
+
+func TestTableWithoutAKeyOrTransactions(t *testing.T) {
+	l := newLab(t)
+	l.create("t", 1)
+	insert := func(id, lsn int) record {
+		return record{key: `{"schema":null,"payload":null}`, value: change("c", id, "a", lsn).value}
+	}
+	remove := func(id, lsn int) record {
+		return record{value: fmt.Sprintf(`{"before":{"id":%d,"v":"a"},"source":{"sequence":"[\"%d\",\"%[2]d\"]"},"op":"d"}`, id, lsn)}
+	}
+	copied := []record{insert(1, 10), insert(1, 20), insert(2, 20), insert(2, 20)} // the rows of a COPY share an LSN
+	l.send("t", 0, copied[:3]...)
+	l.send("t", 0, copied...)
+	l.start()
+	l.has("t", "1,a 1,a 2,a 2,a")
+	l.send("t", 0, insert(1, 20))
+	l.call(l.stopped("t", "offset 7", "tell it from a replay"))
+	l.send("t", 0, remove(1, 30))
+	l.has("t", "1,a 2,a 2,a")
+	l.send("t", 0, remove(9, 40))
+	l.await("SELECT state FROM pilaster.tables", "stopped")
+	l.stopped("t", "lacks the record that made it")
 }
 
 func TestAddedPartitionsKeepEachKeysOrder(t *testing.T) {
@@ -126,7 +150,7 @@ func TestRepeatedSnapshotReplacesTheRows(t *testing.T) {
 
 	l.send("t", 1, row(4, "c", "true", 30))
 	l.send("t", 0, row(1, "c", "first", 30))
-	l.await("SELECT applied_position FROM pilaster.sources", "t=")
+	time.Sleep(time.Second) // for a replica that would show half of it
 	expect(t, l.safe, "SELECT count(*) FROM t", "3")
 	l.send("t", 1, row(3, "c", "last", 30))
 	l.has("t", "1,c 3,c 4,c")

@@ -84,3 +84,22 @@ func TestEventsThatNeverComeCanBeGivenUp(t *testing.T) {
 	l.call(call)
 	expect(t, l.strong, bothTables, "3,3")
 }
+
+func TestEventsWhoseEndsHaveExpired(t *testing.T) {
+	l := newLab(t)
+	for _, topic := range []string{"public.a", "public.b", "transaction"} {
+		l.create(topic, 1)
+	}
+	for n := 1; n <= 2; n++ { // before the first start, and between two
+		l.send("public.a", 0, inTransaction(n, 1, "a", 1))
+		l.send("public.b", 0, inTransaction(n, 2, "b", 2))
+		l.send("transaction", 0, begin(n), end(n, 1, 1))
+		l.trim("transaction", int64(2*n))
+		l.start()
+		if got := ask(t, l.safe, bothTables); got != "1,1" && got != "2,2" {
+			t.Errorf("a reader saw %s", got)
+		}
+		expect(t, l.strong, bothTables, fmt.Sprintf("%d,%[1]d", n))
+		l.stop()
+	}
+}

@@ -14,6 +14,8 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -26,7 +28,7 @@ const (
 	Password = "kafka-secret"
 )
 
-// Broker is a cluster of one node in KRaft mode.
+// Broker is a node in KRaft mode. The first of a cluster is its controller too.
 type Broker struct {
 	program
 	// Address takes anyone in plain text. SecureAddress asks for TLS and SASL.
@@ -34,14 +36,30 @@ type Broker struct {
 	// Authority is a PEM file with the certificate of SecureAddress.
 	Authority string
 	Client    *kafka.Client
+
+	id, cluster, controller string
 }
 
 // Start runs a broker, and returns once it takes requests.
 func Start(ctx context.Context) (*Broker, error) {
-	b := new(Broker)
+	controller, err := freeAddress()
+	if err != nil {
+		return nil, err
+	}
+	return launch(ctx, &Broker{id: firstNode, cluster: base64.RawURLEncoding.EncodeToString([]byte(rand.Text()[:16])), controller: controller})
+}
+
+const firstNode = "1"
+
+// StartPeer runs node 2 of the cluster.
+func (b *Broker) StartPeer(ctx context.Context) (*Broker, error) {
+	return launch(ctx, &Broker{id: "2", cluster: b.cluster, controller: b.controller})
+}
+
+func launch(ctx context.Context, b *Broker) (*Broker, error) {
 	err := b.format()
 	if err == nil {
-		b.Client = &kafka.Client{Addr: kafka.TCP(b.Address), Transport: &kafka.Transport{MetadataTTL: 100 * time.Millisecond}}
+		b.Client = &kafka.Client{Addr: kafka.TCP(b.Address), Timeout: 2 * time.Minute, Transport: &kafka.Transport{MetadataTTL: 100 * time.Millisecond}}
 		err = b.Resume(ctx)
 	}
 	if err != nil {
@@ -54,20 +72,18 @@ func (b *Broker) format() (err error) {
 	if err := b.prepare(); err != nil {
 		return err
 	}
-	var controller string
-	for _, address := range []*string{&b.Address, &b.SecureAddress, &controller} {
+	for _, address := range []*string{&b.Address, &b.SecureAddress} {
 		if *address, err = freeAddress(); err != nil {
 			return err
 		}
 	}
 	const module, listener = "org.apache.kafka.common.security.", "listener.name.sasl_ssl."
 	settings := Properties{
-		"process.roles": "broker,controller", "node.id": "1", "log.dirs": b.path("data"),
-		"listeners":                 fmt.Sprintf("PLAINTEXT://%s,SASL_SSL://%s,CONTROLLER://%s", b.Address, b.SecureAddress, controller),
-		"controller.listener.names": "CONTROLLER", "controller.quorum.voters": "1@" + controller,
+		"process.roles": "broker", "node.id": b.id, "log.dirs": b.path("data"),
+		"listeners":                 fmt.Sprintf("PLAINTEXT://%s,SASL_SSL://%s", b.Address, b.SecureAddress),
+		"controller.listener.names": "CONTROLLER", "controller.quorum.voters": firstNode + "@" + b.controller,
 		"listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
-		// A broker that was killed may come back as soon as its session has lapsed.
-		"broker.session.timeout.ms": "4000", "broker.heartbeat.interval.ms": "250",
+		"broker.heartbeat.interval.ms":   "250",
 
 		"offsets.topic.replication.factor": "1", "offsets.topic.num.partitions": "1",
 		"transaction.state.log.replication.factor": "1", "transaction.state.log.min.isr": "1", "transaction.state.log.num.partitions": "1",
@@ -79,11 +95,15 @@ func (b *Broker) format() (err error) {
 		listener + "scram-sha-256.sasl.jaas.config": module + "scram.ScramLoginModule required;",
 		listener + "scram-sha-512.sasl.jaas.config": module + "scram.ScramLoginModule required;",
 	}
+	if b.id == firstNode {
+		settings["process.roles"] += ",controller"
+		settings["listeners"] += ",CONTROLLER://" + b.controller
+	}
 	if err := errors.Join(settings.write(b.path("broker.properties")), b.certify()); err != nil {
 		return err
 	}
-	cluster, login := base64.RawURLEncoding.EncodeToString([]byte(rand.Text()[:16])), fmt.Sprintf("=[name=%s,password=%s]", User, Password)
-	if err := b.start("kafka.tools.StorageTool", "format", "--config", "broker.properties", "--cluster-id", cluster,
+	login := fmt.Sprintf("=[name=%s,password=%s]", User, Password)
+	if err := b.start("kafka.tools.StorageTool", "format", "--config", "broker.properties", "--cluster-id", b.cluster,
 		"--add-scram", "SCRAM-SHA-256"+login, "--add-scram", "SCRAM-SHA-512"+login); err != nil {
 		return err
 	}
@@ -123,7 +143,7 @@ func (b *Broker) Resume(ctx context.Context) error {
 		defer conn.Close()
 		_ = conn.SetDeadline(time.Now().Add(time.Second)) // the read fails too
 		brokers, err := conn.Brokers()
-		return err == nil && len(brokers) > 0
+		return err == nil && slices.ContainsFunc(brokers, func(other kafka.Broker) bool { return strconv.Itoa(other.ID) == b.id })
 	})
 }
 

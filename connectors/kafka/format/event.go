@@ -164,7 +164,8 @@ func (e *Event) readTransaction(block []byte) {
 	}
 }
 
-// Distinct reports whether the event's mark tells it from every other. In Postgres, the rows of a COPY share an LSN.
+// Distinct reports whether the event's mark tells it from every other. In Postgres, the rows of a COPY share an LSN, and
+// only their transaction numbers them.
 func (e *Event) Distinct() bool {
 	return e.Mark.Era != 0 && (e.Mark.Era != postgresEra || e.Mark.Tie != 0)
 }

@@ -177,13 +177,16 @@ const KeyColumn = "_key"
 
 // ReadKey reads a key as an object. One that is none, such as a bare string, becomes the text of KeyColumn.
 func (r *Reader) ReadKey(ctx context.Context, data, schemaID []byte) (Message, error) {
+	if len(data) == 0 {
+		return Message{}, nil
+	}
 	m, err := r.Read(ctx, data, schemaID)
 	switch {
 	case err != nil && (IsAvro(data, schemaID) || !utf8.Valid(data) || bytes.HasPrefix(data, []byte("{"))):
 		return m, err
-	case data == nil || err == nil && (m.JSON == nil && m.Schema != nil || document.KindOf(m.JSON) == document.Object):
+	case err == nil && (m.JSON == nil || document.KindOf(m.JSON) == document.Object):
 		return m, nil
-	case err == nil && m.JSON != nil:
+	case err == nil:
 		data = m.JSON
 	}
 	object := append(make([]byte, 0, len(data)+16), `{"`+KeyColumn+`":`...)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"pilaster/internal/types"
 )
@@ -17,10 +18,12 @@ const (
 	nanos
 )
 
-// Debezium's stand-ins for infinity. The dates' are what is left of the timestamps' in 32 bits.
-const (
-	infiniteTimestamp, minusInfiniteTimestamp = 9223372036825200000, -9223372036832400000
-	infiniteDate, minusInfiniteDate           = 2146033979, -2147472691
+// Debezium's stand-ins for infinity differ between its versions, and between snapshot and stream. All lie outside their types' ranges.
+var (
+	infiniteDates           = []int64{math.MaxInt32, 2146033979, -2147472692, -622191234, -622191233}
+	minusInfiniteDates      = []int64{math.MinInt32, -2147472691, -625821272}
+	infiniteTimestamps      = []int64{math.MaxInt64, 9223372036825200000}
+	minusInfiniteTimestamps = []int64{math.MinInt64, -9223372036832400000}
 )
 
 func integer(value []byte) (int64, error) {
@@ -55,9 +58,9 @@ func fromDays(value []byte, c *Cell) error {
 	days, err := types.ParseWord(types.Int4, value, types.DefaultFormat)
 	switch {
 	case err != nil:
-	case days == infiniteDate || days == math.MaxInt32:
+	case slices.Contains(infiniteDates, days):
 		c.word = math.MaxInt32
-	case days == minusInfiniteDate || days == math.MinInt32:
+	case slices.Contains(minusInfiniteDates, days):
 		c.word = math.MinInt32
 	default:
 		c.word, err = types.CheckDate(days - types.EpochUnixSeconds/(24*60*60))
@@ -70,9 +73,9 @@ func fromUnix(u unit) converter {
 		n, err := integer(value)
 		switch {
 		case err != nil:
-		case n == infiniteTimestamp || n == math.MaxInt64:
+		case slices.Contains(infiniteTimestamps, n) || u == millis && n == infiniteTimestamps[1]/1000:
 			c.word = math.MaxInt64
-		case n == minusInfiniteTimestamp || n == math.MinInt64:
+		case slices.Contains(minusInfiniteTimestamps, n) || u == millis && n == minusInfiniteTimestamps[1]/1000:
 			c.word = math.MinInt64
 		default:
 			if n, err = u.inMicros(n); err == nil {

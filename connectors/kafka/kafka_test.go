@@ -1,0 +1,67 @@
+package kafka
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pilaster/connectors/kafka/format"
+)
+
+func TestURLs(t *testing.T) {
+	s, err := parseURL(" kafka://u:p%2F@a,[::1]:1/shop-?sasl=PLAIN&transactions=tx ")
+	if err != nil || !slices.Equal(s.client.Brokers, []string{"a:9092", "[::1]:1"}) || s.database != "shop" || s.transactions != "tx" || s.client.SASL.Name() != "PLAIN" {
+		t.Fatalf("got %+v, %v", s, err)
+	}
+	types := func(content string) string {
+		path := filepath.Join(t.TempDir(), "types.toml")
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return "b/p?types=" + path
+	}
+	for url, want := range map[string]string{
+		"b": "prefix", "b/a b": "prefix", "b/...": "prefix", "/p": "malformed", "u:secret/x@b/p": "malformed", "u:1/secret@b/p": "malformed",
+		"u:secret#@b/p": "malformed", "u:1/x?secret@b/p": "malformed", "u:secret\x07@b/p": "malformed", "u:secret%07@b/p": "SCRAM",
+		"b/p?ssl=true": `"ssl"`, "b/p?tls=maybe": "true or false", "b/p?sasl=plain": "no user", "u:secret@b/p?sasl=gssapi": "must be plain",
+		"b/p?registry=u:secret@r": "registry must be", "b/p?rootcert=absent": "no such file", "b/p?cert=absent": "cert and key", "b/p?decimals=1": "precise or string",
+		"b/" + strings.Repeat("p", 64): "?database=",
+		types("a = 'int'"):             "heading", types("[t]\na = 'integre'"): `column "a" of t`, types("[t]\na = 'int; select 1'"): "not a built-in type",
+		types("[t]\na = 'numeric(0)'"): "precision", types("[t]\na ="): "line 2",
+	} {
+		if _, err := parseURL("kafka://" + url); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s: got %v, want %s", url, err, want)
+		}
+	}
+}
+
+func TestTableNames(t *testing.T) {
+	for _, c := range [][3]string{
+		{"shop", "shop.sales.orders", "sales.orders"}, {"shop", "shop.orders", "public.orders"}, {"shop", "shop", "public.shop"},
+		{"a.b", "a.b", "public.a.b"}, {"shop-", "shop-orders", "public.orders"},
+		{"shop", "shop2.orders", ""}, {"shop", "shop.transaction", ""}, {"shop", "shop.", ""},
+	} {
+		s, _ := parseURL("kafka://b/" + c[0])
+		if schema, name, ok := s.tableName(c[1]); ok != (c[2] != "") || ok && schema+"."+name != c[2] {
+			t.Errorf("%v: got %s.%s, %v", c, schema, name, ok)
+		}
+	}
+}
+
+func FuzzPosition(f *testing.F) {
+	p := &position{cut: format.Transaction{Era: 1, ID: 2, Commit: 3}, holding: true}
+	p.put(7, -1, []int64{0, 1 << 40}).high = format.Mark{Era: 1, Minor: 5}
+	f.Add([]byte(p.encode()))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		p, err := decodePosition(data)
+		if err != nil {
+			return
+		}
+		if again, err := decodePosition(p.encode()); err != nil || !bytes.Equal(again.encode(), p.encode()) {
+			t.Fatalf("%x is not read back: %v", p.encode(), err)
+		}
+	})
+}

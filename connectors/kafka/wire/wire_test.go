@@ -1,0 +1,116 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"io"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/segmentio/kafka-go/protocol"
+	"pgregory.net/rapid"
+)
+
+// batchOf has kafka-go write a batch with a record for each value.
+func batchOf(first int64, attributes protocol.Attributes, values ...string) []byte {
+	var records []protocol.Record
+	for _, value := range values {
+		records = append(records, protocol.Record{Value: protocol.NewBytes([]byte(value)), Headers: []protocol.Header{{Key: "h", Value: []byte(value)}}})
+	}
+	var sized bytes.Buffer
+	if _, err := (&protocol.RecordSet{Version: 2, Attributes: attributes, Records: protocol.NewRecordReader(records...)}).WriteTo(&sized); err != nil {
+		panic(err)
+	}
+	binary.BigEndian.PutUint64(sized.Bytes()[4:], uint64(first))
+	return sized.Bytes()[4:]
+}
+
+const checksumAt, attributesAt, countAt, recordsAt = 17, 21, 57, 61
+
+func seal(batch []byte) []byte {
+	binary.BigEndian.PutUint32(batch[8:], uint32(len(batch)-12))
+	binary.BigEndian.PutUint32(batch[checksumAt:], crc32.Checksum(batch[attributesAt:], castagnoli))
+	return batch
+}
+
+func TestRecordsComeFromTheOffsetOnAndFromWholeBatches(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var data []byte
+		var values []string
+		var ends []int // in data, of each value's batch
+		for range rapid.IntRange(1, 4).Draw(t, "batches") {
+			more := rapid.SliceOfN(rapid.StringN(1, 9, -1), 1, 4).Draw(t, "values")
+			data = append(data, batchOf(int64(len(values)), protocol.Attributes(rapid.IntRange(0, 4).Draw(t, "codec")), more...)...)
+			values, ends = append(values, more...), append(ends, slices.Repeat([]int{len(data)}, len(more))...)
+		}
+		from, cut := rapid.IntRange(0, len(values)).Draw(t, "from"), rapid.IntRange(0, len(data)).Draw(t, "cut")
+		whole, _ := slices.BinarySearch(ends, cut+1)
+		l := &Log{Next: int64(from)}
+		if err := l.add(data[:cut], nil); err != nil || l.Gap || l.Next != int64(max(from, whole)) || len(l.Records) != max(whole-from, 0) {
+			t.Fatalf("got %d records, next %d, gap %v: %v", len(l.Records), l.Next, l.Gap, err)
+		}
+		for i, r := range l.Records {
+			if want := values[from+i]; r.Offset != int64(from+i) || r.Key != nil || string(r.Value) != want || string(r.Header("h")) != want {
+				t.Fatalf("record %d is %+v, want %q", i, r, want)
+			}
+		}
+	})
+}
+
+func TestBatchThatCompactionEmptiedIsPassed(t *testing.T) {
+	empty := batchOf(5, 0, "a", "b")[:recordsAt]
+	binary.BigEndian.PutUint32(empty[countAt:], 0)
+	l := &Log{Next: 5}
+	if err := l.add(seal(empty), nil); err != nil || l.Next != 7 || !l.Gap || len(l.Records) > 0 {
+		t.Errorf("got %+v, %v", l, err)
+	}
+}
+
+func TestDamagedBatchIsNotPassed(t *testing.T) {
+	damaged := batchOf(1, 0, "b")
+	damaged[len(damaged)-1]++
+	l := new(Log)
+	if err := l.add(append(batchOf(0, 0, "a"), damaged...), nil); err == nil || l.Next != 1 || len(l.Records) != 1 {
+		t.Errorf("got %+v, %v", l, err)
+	}
+}
+
+func TestServerThatIsNoBrokerIsRefused(t *testing.T) {
+	server := httptest.NewUnstartedServer(nil)
+	defer server.Close()
+	go func() {
+		if conn, err := server.Listener.Accept(); err == nil {
+			defer conn.Close()
+			_, _ = io.WriteString(conn, "HTTP/1.1 400 Bad Request\r\n\r\n")
+			_, _ = io.Copy(io.Discard, conn)
+		}
+	}()
+	_, err := (&Client{Brokers: []string{server.Listener.Addr().String()}}).Metadata(t.Context(), nil)
+	if err == nil || !strings.Contains(err.Error(), "does not speak Kafka's protocol") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzResponses(f *testing.F) {
+	for codec := range protocol.Attributes(5) {
+		f.Add(batchOf(0, codec, "a", "bc"))
+	}
+	f.Add(batchOf(0, protocol.Control, "a"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		readMetadata(&reader{data: data}, func(string) bool { return true })
+		readFetch(&reader{data: data}, []*Log{{}})
+		if len(data) < recordsAt {
+			return
+		}
+		l := new(Log)
+		_ = l.add(seal(bytes.Clone(data)), []abortion{{}})
+		for i, r := range l.Records {
+			if r.Header("h"); i > 0 && r.Offset <= l.Records[i-1].Offset {
+				t.Fatal("offsets go back")
+			}
+		}
+	})
+}
