@@ -7,6 +7,7 @@ require (
 	github.com/duckdb/duckdb-go/v2 v2.20000.0
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/klauspost/cpuid/v2 v2.3.0
+	github.com/segmentio/kafka-go v0.4.51
 	golang.org/x/sync v0.25.0
 	pilaster v0.0.0
 )
