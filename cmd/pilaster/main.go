@@ -1,4 +1,4 @@
-// Pilaster is a column replica of a PostgreSQL database, which answers SQL on the Postgres protocol.
+// Pilaster is a column replica of databases and Kafka topics, which answers SQL on the Postgres protocol.
 package main
 
 import (
@@ -31,7 +31,7 @@ type commandLine struct {
 	Run    runCommand    `cmd:"" help:"Replicate the sources, and serve SQL."`
 	Check  checkCommand  `cmd:"" help:"Say what the sources lack, with the SQL that mends it."`
 	Verify verifyCommand `cmd:"" help:"Compare a running replica's rows with its source's, and name those that differ."`
-	Detach detachCommand `cmd:"" help:"Remove a replica's slot and publication from a source, and delete its data."`
+	Detach detachCommand `cmd:"" help:"Remove what a replica keeps on a source, such as its slot, and delete its data."`
 }
 
 // invocation is what a command runs with.
@@ -76,7 +76,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (stat
 func parse(line *commandLine, args []string, stdout io.Writer) (*kong.Context, *settings, error) {
 	settings := new(settings)
 	parser := kong.Must(line, kong.Name("pilaster"), kong.Writers(stdout, stdout), kong.DefaultEnvars(envPrefix),
-		kong.Description("A column replica that follows a PostgreSQL database, and answers analytic SQL as it would."),
+		kong.Description("A column replica that follows databases and Kafka topics, and answers analytic SQL as PostgreSQL would."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.Bind(settings), kong.Resolvers(settings),
 		kong.Vars{"verify_load": strconv.Itoa(replica.DefaultVerifyLoad)})
 	parsed, err := parser.Parse(args)

@@ -25,7 +25,7 @@ func (f *dataFlag) Validate() error {
 
 // sourceFlags say what to replicate.
 type sourceFlags struct {
-	Sources []string `arg:"" optional:"" name:"source" sep:"none" help:"A URL such as postgres://user:password@host/database ($$PILASTER_SOURCES)."`
+	Sources []string `arg:"" optional:"" name:"source" sep:"none" help:"A URL such as postgres://user:password@host/database or kafka://broker/topic-prefix ($$PILASTER_SOURCES)."`
 	dataFlag
 	Tables            []string `placeholder:"PATTERN" help:"Replicate only these: orders, sales.orders or sales.*. A pattern after ! leaves tables out."`
 	Publication       string   `placeholder:"NAME" help:"Read this publication, and make none. The role then needs only REPLICATION and SELECT."`
