@@ -155,9 +155,10 @@ func (t *topic) takeKeyless(b *capture.Builder, p *partition, fresh bool) error 
 	case !fresh:
 		return nil
 	}
-	if e.Op == format.Update {
+	switch e.Op {
+	case format.Update:
 		op = capture.Update
-	} else if e.Op == format.Delete {
+	case format.Delete:
 		op = capture.Delete
 	}
 	var old []format.Cell

@@ -153,7 +153,7 @@ func TestDebeziumAvro(t *testing.T) {
 	l := newLab(t)
 	registry := localkafka.StartRegistry()
 	defer registry.Close()
-	// Apicurio's converter writes a column's default for NULL.
+	// The setting that keeps a NULL from becoming the default is Confluent's, and this converter is Apicurio's.
 	r := relayPostgres(l, newDatabase(t, strings.Replace(everyType, " DEFAULT 'x'", "", 1)), registry.Avro())
 	l.options = "?registry=" + strings.Replace(registry.URL, "//", "//user:secret@", 1)
 	r.start()
