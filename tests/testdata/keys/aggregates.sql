@@ -7,3 +7,4 @@ SELECT id % 5, mode() WITHIN GROUP (ORDER BY tip), mode() WITHIN GROUP (ORDER BY
 SELECT mode() WITHIN GROUP (ORDER BY grade), mode() WITHIN GROUP (ORDER BY handle DESC), count(DISTINCT grade), count(DISTINCT id) FILTER (WHERE n > 5) FROM people;
 SELECT mode() WITHIN GROUP (ORDER BY handle), count(DISTINCT n), sum(DISTINCT n % 3) FROM people WHERE n < 0;
 SELECT a.id, a.handle, string_agg(DISTINCT (p.n % 3)::text, '+' ORDER BY (p.n % 3)::text DESC), array_agg(DISTINCT nullif(p.n % 3, 0)), count(DISTINCT p.id) FROM people a JOIN posts p ON p.author = a.id GROUP BY a.id;
+SELECT count(DISTINCT p.n * 10 + g), count(DISTINCT handle || g), sum(DISTINCT round(p.n / 4.0, 2 + g % 2) + g * 10000), mode() WITHIN GROUP (ORDER BY handle || g) FROM (SELECT n, handle FROM people UNION ALL SELECT n, handle FROM people) p, generate_series(1, 5) g;

@@ -4,3 +4,13 @@ INSERT INTO settings SELECT n % 90, 'key' || n / 90, n FROM generate_series(1, 9
 INSERT INTO grades VALUES ('g7', 'USER3'), ('g8', 'user4');
 INSERT INTO tags SELECT 'tag' || n % 2000 FROM generate_series(1, 5000) n;
 INSERT INTO fares SELECT n, n % 997 / 7.0, CASE WHEN n % 3 = 0 AND n % 5 > 0 THEN n % 31 / 4.0 END, nullif(n % 4, 1) / 8.0, n % 41 / 3.0 FROM generate_series(1, 9000) n;
+INSERT INTO spans SELECT n * interval '1 hour', n FROM generate_series(1, 3000) n;
+INSERT INTO docs SELECT jsonb_build_object('n', n), n FROM generate_series(1, 3000) n;
+INSERT INTO codes SELECT 'g' || n, n FROM generate_series(1, 3000) n;
+INSERT INTO nicks SELECT 'USER' || n, n FROM generate_series(1, 3000) n;
+INSERT INTO lists SELECT ARRAY[n], n FROM generate_series(1, 3000) n;
+INSERT INTO hosts SELECT '10.0.0.0'::inet + n, n, '00:00+00'::timetz + n * interval '1 s', ARRAY[n % 3] FROM generate_series(1, 3000) n;
+INSERT INTO names SELECT 'g' || n / 2 || repeat(' ', n % 2), n FROM generate_series(1, 3000) n;
+INSERT INTO tokens (token, n) SELECT 't' || n, n FROM generate_series(1, 3000) n;
+INSERT INTO logs (level, line) SELECT n % 9, 'line' || n % 100 FROM generate_series(1, 3000) n;
+INSERT INTO visits SELECT md5(n::text)::uuid, n FROM generate_series(1, 6000) n;

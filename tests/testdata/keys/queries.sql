@@ -19,3 +19,7 @@ SELECT people.n FROM people JOIN grades ON people.handle::citext = grades.handle
 SELECT g.handle, c FROM grades g JOIN (SELECT handle::citext, count(*) AS c FROM people GROUP BY 1) h USING (handle);
 WITH pairs AS (SELECT p.n, q.n AS other FROM posts p JOIN posts q USING (author)) SELECT count(*), sum(other) FROM pairs WHERE n IN (SELECT other FROM pairs WHERE n = 7);
 WITH pairs AS (SELECT p.n, q.n AS other FROM posts p JOIN posts q USING (author)) SELECT count(*) FROM pairs a JOIN pairs b ON a.other = b.n WHERE a.n % 1000 = 1;
+SELECT n FROM tokens WHERE token = 't7';
+SELECT count(*) FROM logs WHERE level = 7 AND line = 'line7';
+SELECT * FROM visits WHERE id IN (md5('1')::uuid, md5('moved2')::uuid);
+SELECT v.n FROM visits v JOIN people p USING (id) WHERE p.n IN (5, 6);
