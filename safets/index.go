@@ -64,7 +64,7 @@ func (t *Table) IndexedBy() []int {
 	return nil
 }
 
-// Holding is Groups, with most of the stored rows hidden that have none of the identities.
+// Holding is Groups, with most of the stored rows hidden that have none of the identities, unless many have one.
 func (t *Table) Holding(ids deltastore.Identities) (groups []RowGroup, err error) {
 	codes := ids.Codes(nil, 0, ids[0].Len())
 	slices.Sort(codes)
@@ -73,7 +73,11 @@ func (t *Table) Holding(ids deltastore.Identities) (groups []RowGroup, err error
 	for _, run := range t.layout.Index.Runs {
 		entries := NewRunCursor(run)
 		for i := range codes {
-			storageKeys = slices.AppendSeq(storageKeys, entries.Of(codes[i:i+1]))
+			for key := range entries.Of(codes[i : i+1]) {
+				if storageKeys = append(storageKeys, key); t.repeatsMuch(len(storageKeys) - len(codes)) {
+					return t.Groups(), nil
+				}
+			}
 		}
 		err = cmp.Or(err, entries.Failure())
 	}
@@ -101,6 +105,12 @@ func (t *Table) Holding(ids deltastore.Identities) (groups []RowGroup, err error
 		}
 	}
 	return groups, err
+}
+
+// repeatsMuch reports whether a scan costs less than finding so many further rows. Without a key, any number may be alike.
+func (t *Table) repeatsMuch(repeats int) bool {
+	const few, rowsPerRepeat = 1024, 256
+	return repeats > few && int64(repeats)*rowsPerRepeat > t.Rows()
 }
 
 // foundRows is a row group with all but some rows hidden.

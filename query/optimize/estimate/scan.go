@@ -71,7 +71,8 @@ func (e *Estimator) sample(n *plan.Scan, table *safets.Table) (passing float64, 
 	if err != nil {
 		return unknownSelectivity, nil
 	}
-	if keys := scanner.SoughtKeys(table); keys != nil {
+	// A table without a key is indexed by whole rows, which may repeat.
+	if keys := scanner.SoughtKeys(table); keys != nil && len(n.Table.Key) > 0 {
 		return float64(keys[0].Len()) / float64(table.Rows()), nil
 	}
 	var candidates []safets.RowGroup

@@ -14,3 +14,4 @@ INSERT INTO names SELECT 'g' || n / 2 || repeat(' ', n % 2), n FROM generate_ser
 INSERT INTO tokens (token, n) SELECT 't' || n, n FROM generate_series(1, 3000) n;
 INSERT INTO logs (level, line) SELECT n % 9, 'line' || n % 100 FROM generate_series(1, 3000) n;
 INSERT INTO visits SELECT md5(n::text)::uuid, n FROM generate_series(1, 6000) n;
+INSERT INTO tags SELECT 'common' FROM generate_series(1, 1500);

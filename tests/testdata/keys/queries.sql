@@ -23,3 +23,4 @@ SELECT n FROM tokens WHERE token = 't7';
 SELECT count(*) FROM logs WHERE level = 7 AND line = 'line7';
 SELECT * FROM visits WHERE id IN (md5('1')::uuid, md5('moved2')::uuid);
 SELECT v.n FROM visits v JOIN people p USING (id) WHERE p.n IN (5, 6);
+SELECT tag, count(*) FROM tags WHERE tag IN ('common', 'tag5') GROUP BY 1;
