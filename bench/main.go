@@ -13,7 +13,7 @@ import (
 )
 
 type options struct {
-	Suites []string `arg:"" optional:"" enum:"tpch,tpcds,events,rides,functions,drain,scattered,kafka,lag,steady,updates" default:"tpch,drain,lag,updates" help:"Suites to run: ${enum}. The default is ${default}."`
+	Suites []string `arg:"" optional:"" enum:"tpch,tpcds,events,rides,functions,drain,scattered,kafka,lag,steady,updates,sysbench" default:"tpch,drain,lag,updates" help:"Suites to run: ${enum}. The default is ${default}."`
 	Dir    string   `type:"path" help:"Work directory, kept so that later runs reuse generated data. The default is a temporary one."`
 	Binary string   `type:"existingfile" help:"A pilaster binary to measure. The default is to build one."`
 
@@ -27,6 +27,7 @@ type options struct {
 	Steady    steadySuite    `embed:"" group:"steady"`
 	Lag       lagSuite       `embed:"" group:"lag"`
 	Updates   updatesSuite   `embed:"" group:"updates"`
+	Sysbench  sysbenchSuite  `embed:"" group:"sysbench"`
 }
 
 func main() {
@@ -42,7 +43,7 @@ func run(ctx context.Context, o *options) (err error) {
 	suites := map[string]func(context.Context, *lab) error{
 		"tpch": o.Queries.of(tpch), "tpcds": o.Queries.of(tpcds), "events": o.Queries.of(events), "rides": o.Queries.of(rides),
 		"functions": o.Functions.run, "drain": o.Drain.run, "scattered": o.Scattered.run,
-		"kafka": o.Kafka.run, "lag": o.Lag.run, "steady": o.Steady.run, "updates": o.Updates.run,
+		"kafka": o.Kafka.run, "lag": o.Lag.run, "steady": o.Steady.run, "updates": o.Updates.run, "sysbench": o.Sysbench.run,
 	}
 	dir := o.Dir
 	if dir == "" {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"pilaster/internal/catalog"
+	"pilaster/internal/vector"
 )
 
 // Auditor is a source that a replica can be compared with while both go on.
@@ -25,16 +26,26 @@ type Approach interface {
 	At(Position)
 }
 
-// Audit is the source's data at one position, open to queries. One goroutine uses it.
+// Audit is the source's data at one position. It is an SQLAudit or a RowAudit, and one goroutine uses it.
 type Audit interface {
 	Catalog() *catalog.Catalog
+	Close()
+}
+
+// RowAudit is an Audit that sends its rows.
+type RowAudit interface {
+	// Rows reads a table as a copy would, and rests as Scan does.
+	Rows(ctx context.Context, table *catalog.Table, rest float64, write func(*vector.Batch) error) error
+}
+
+// SQLAudit is an Audit that runs the replica's own queries.
+type SQLAudit interface {
 	// Hash returns two expressions, for the source and for the replica, that give the same bigint
 	// for the same text.
 	Hash(text string) (onSource, onReplica string)
 	// Scan runs a query on each part of a table in turn, and rests after each for as many times
 	// as long as it took. It fails with ErrMoved or a *Refusal as a copy would.
 	Scan(ctx context.Context, table *catalog.Table, rest float64, query Query, each func(row [][]byte) error) error
-	Close()
 }
 
 // Query returns SQL that reads rows. Those are given as a table and a condition, in the form

@@ -26,12 +26,14 @@ type Builder struct {
 	positions []byte // append-only, since the sink may keep the positions that it is given
 	doubts    []TransactionID
 	stops     map[catalog.TableID]string
+	triggers  []trigger
 }
 
 type tableBuffer struct {
 	Changes
-	listed bool // in batch.Tables
-	held   int  // the most bytes that it has buffered
+	sequence []int32 // each op's place among all of the batch
+	listed   bool    // in batch.Tables
+	held     int     // the most bytes that it has buffered
 }
 
 func newBuilder() *Builder {
@@ -48,6 +50,7 @@ func (b *Builder) Add(table *catalog.Table, op Op, size int) *Changes {
 	}
 	buffer.Ops = append(buffer.Ops, op)
 	buffer.Transactions = append(buffer.Transactions, int32(len(b.batch.Commits)))
+	buffer.sequence = append(buffer.sequence, int32(b.changes))
 	b.changes++
 	b.bytes += size + 8*len(buffer.New)
 	return &buffer.Changes
@@ -56,13 +59,7 @@ func (b *Builder) Add(table *catalog.Table, op Op, size int) *Changes {
 func (b *Builder) buffer(table *catalog.Table) *tableBuffer {
 	buffer := b.tables[table.ID]
 	if buffer == nil {
-		buffer = &tableBuffer{Changes: Changes{Table: table.ID, New: NewVectors(table.Columns)}}
-		if len(table.Key) == 0 {
-			buffer.Old = NewVectors(table.Columns)
-		}
-		for _, ordinal := range table.Key {
-			buffer.Old = append(buffer.Old, vector.New(table.Columns[ordinal].Type.Class()))
-		}
+		buffer = &tableBuffer{Changes: NewChanges(table)}
 		b.tables[table.ID] = buffer
 	}
 	if !buffer.listed {
@@ -154,6 +151,7 @@ func (b *Builder) reset() {
 	}
 	b.trim()
 	clear(b.stops)
+	b.triggers = nil
 	b.batch = Batch{Commits: b.batch.Commits[:0], Tables: b.batch.Tables[:0]}
 	b.last, b.changes, b.bytes, b.doubts = nil, 0, 0, b.doubts[:0]
 }
@@ -174,7 +172,7 @@ func (b *Builder) trim() {
 
 func (t *tableBuffer) reset() {
 	t.Ops, t.Transactions, t.Unchanged = t.Ops[:0], t.Transactions[:0], t.Unchanged[:0]
-	t.listed, t.held = false, 0
+	t.sequence, t.listed, t.held = t.sequence[:0], false, 0
 	for _, vectors := range [][]*vector.Vector{t.Old, t.New} {
 		for _, v := range vectors {
 			v.Reset(v.Class)

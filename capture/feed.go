@@ -21,6 +21,8 @@ type Feed struct {
 
 	due   chan struct{} // filling may be worth applying
 	taken chan struct{} // filling may have room
+
+	amendments chan Amendment // nil unless the feed is the main stream's
 }
 
 // NewFeed returns a feed of changes to the sink's present tables.

@@ -64,6 +64,9 @@ type Follower struct {
 
 // NewFollower returns a follower that copies with the given number of workers.
 func NewFollower(source Source, sink Sink, workers int, log *slog.Logger) *Follower {
+	if annalist, ok := source.(Annalist); ok {
+		annalist.Bind(sink)
+	}
 	return &Follower{
 		source: source, sink: sink, log: log, workers: workers,
 		told:        map[catalog.TableID]string{},

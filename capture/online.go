@@ -120,6 +120,7 @@ func (c *chase) applyDue(ctx context.Context) error {
 	c.spare = filled
 	defer filled.reset()
 	c.doubts = append(c.doubts, filled.doubts...)
+	filled.resolveCascades(c.load)
 	for _, t := range c.copies {
 		if reason, stopped := filled.stops[t.table.ID]; stopped {
 			t.fail(fmt.Errorf("%w: %s", ErrMoved, reason))
@@ -181,6 +182,8 @@ func (f *Follower) holdStream() (feed *Feed, release func()) {
 // place hands the round's tables to a stream that is held. They have the changes before copied, and can be read from ahead on.
 func (r *round) place(ctx context.Context, feed *Feed, copied, ahead Position) error {
 	f := r.follower
+	r.checkNames()
+	r.dropCarriers()
 	for _, t := range r.copies {
 		table := *t.table
 		table.Copied, table.Ahead = slices.Clone(copied), slices.Clone(ahead)

@@ -16,8 +16,9 @@ type round struct {
 	online   bool // it runs beside the stream
 	snapshot Snapshot
 	load     Load
-	tables   []*catalog.Table // as the snapshot has them, and as they will be listed
-	copies   []*tableCopy     // once they are split; guarded by the follower's mu
+	tables   []*catalog.Table  // as the snapshot has them, and as they will be listed
+	borrowed []catalog.TableID // those among them that only carry cascades to the others
+	copies   []*tableCopy      // once they are split; guarded by the follower's mu
 }
 
 // beginRound takes a snapshot of those of the tables that can still be copied.
@@ -31,6 +32,7 @@ func (f *Follower) beginRound(ctx context.Context, ids []catalog.TableID, restar
 			r.tables = append(r.tables, streaming(table))
 		}
 	}
+	r.addCarriers()
 	if r.load, err = f.sink.BeginLoad(r.tables); err != nil {
 		r.snapshot.Close(false)
 		return nil, Fatal(err)

@@ -28,7 +28,7 @@ func (f *Follower) stream(ctx context.Context) (err error) {
 	}
 	f.writing.Lock()
 	feed, from := NewFeed(f.sink), f.sink.Applied()
-	f.feed = feed
+	f.feed, feed.amendments = feed, make(chan Amendment)
 	f.writing.Unlock()
 	reading := startReading(ctx, func(ctx context.Context) error { return f.source.Stream(ctx, feed, from) })
 	defer reading.stop()
@@ -42,6 +42,8 @@ func (f *Follower) stream(ctx context.Context) (err error) {
 		select {
 		case <-feed.due:
 			err = a.applyDue(ctx)
+		case amendment := <-feed.amendments:
+			err = a.amend(ctx, amendment)
 		case <-idle.C:
 			err = f.write(func() error { return a.save(ctx) })
 		case <-f.edited:
@@ -107,6 +109,7 @@ func (a *applier) apply(ctx context.Context, filled *Builder) error {
 		return err
 	}
 	filled.conform(a.feed.Catalog())
+	filled.resolveCascades(f.sink)
 	var edit catalog.Edit
 	for id, reason := range filled.stops {
 		switch table := a.checked.Table(id); {

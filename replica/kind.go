@@ -16,6 +16,7 @@ import (
 // kinds are the kinds of source. Each is defined in a file of its name.
 var kinds = []*kind{
 	postgresKind,
+	mysqlKind,
 	kafkaKind,
 }
 

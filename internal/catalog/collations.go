@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"maps"
 	"regexp"
 	"strings"
@@ -15,11 +16,13 @@ type Collations struct {
 	// Verdicts holds what was found when the source sorted a probe list. That under a provider's
 	// bare name stands for its locales that were not tried.
 	Verdicts map[types.Collation]string `json:",omitempty"`
+	// Weights holds the orders that the source has described, which are empty if they cannot be followed.
+	Weights map[types.Collation][]byte `json:",omitempty"`
 }
 
 // Equal reports whether both say the same.
 func (s Collations) Equal(other Collations) bool {
-	return maps.Equal(s.Named, other.Named) && maps.Equal(s.Verdicts, other.Verdicts)
+	return maps.Equal(s.Named, other.Named) && maps.Equal(s.Verdicts, other.Verdicts) && maps.EqualFunc(s.Weights, other.Weights, bytes.Equal)
 }
 
 // Checked returns c as queries must use it. Tables name their collations without a verdict,

@@ -30,7 +30,7 @@ var defaultSettings = []string{
 }
 
 var flavorSettings = map[Flavor][]string{
-	MySQL:   {"loose-mysqlx=OFF", "gtid-mode=ON", "enforce-gtid-consistency=ON", "innodb-flush-method=nosync"},
+	MySQL:   {"loose-mysqlx=OFF", "gtid-mode=ON", "enforce-gtid-consistency=ON", "innodb-flush-method=nosync", "character-set-server=utf8mb4", "collation-server=utf8mb4_0900_ai_ci"},
 	MariaDB: {"binlog-format=ROW", "log-slave-updates=ON", "character-set-server=utf8mb4"},
 }
 

@@ -68,22 +68,28 @@ func texts(table *catalog.Table, key []int) (rowText, keyText string) {
 	return "ROW(" + strings.Join(all, ", ") + ")::text", "ROW(" + strings.Join(named, ", ") + ")::text"
 }
 
-func (c *comparison) sides() (source, replica side) {
+func (c *comparison) sides(audit capture.SQLAudit) (source, replica side) {
 	rowText, keyText := texts(c.original, c.replica.Key)
 	source.keyText = keyText
-	source.keyHash, _ = c.audit.Hash(keyText)
-	source.rowHash, _ = c.audit.Hash(rowText)
+	source.keyHash, _ = audit.Hash(keyText)
+	source.rowHash, _ = audit.Hash(rowText)
 	rowText, replica.keyText = texts(c.replica, c.replica.Key)
-	_, replica.keyHash = c.audit.Hash(replica.keyText)
-	_, replica.rowHash = c.audit.Hash(rowText)
+	_, replica.keyHash = audit.Hash(replica.keyText)
+	_, replica.rowHash = audit.Hash(rowText)
 	return source, replica
+}
+
+// pass is one tally of both sides: of the whole table, or of the keys whose hashes begin with so many bits of the
+// ranges. Those are grouped into narrower ranges, or listed.
+type pass struct {
+	whole, listing bool
+	bits           int
+	ranges         []int64
 }
 
 // run fills in the result's rows and differences.
 func (c *comparison) run(ctx context.Context, result *Result) error {
-	groups, err := c.pass(ctx, func(s side, rows string) string {
-		return fmt.Sprintf("SELECT 0, count(*), coalesce(sum(%s), 0) FROM %s", s.rowHash, rows)
-	})
+	groups, err := c.tally(ctx, pass{whole: true})
 	if err != nil {
 		return err
 	}
@@ -97,53 +103,64 @@ func (c *comparison) run(ctx context.Context, result *Result) error {
 			ranges, result.More = ranges[:maxNamed], true
 		}
 		var held int64
-		var list []string
 		for _, id := range ranges {
 			held += max(groups[id].source.rows, groups[id].replica.rows)
-			list = append(list, strconv.FormatInt(id, 10))
 		}
-		listing := held <= maxListed || bits == maxBits
-		groups, err = c.pass(ctx, func(s side, rows string) string {
-			if bits > 0 {
-				rows += fmt.Sprintf(" AND %s >> %d IN (%s)", s.keyHash, 64-bits, strings.Join(list, ", "))
-			}
-			if listing {
-				return fmt.Sprintf("SELECT %s, count(*), sum(%s), left(%s, %d) FROM %s GROUP BY 1, 4", s.keyHash, s.rowHash, s.keyText, maxKeyLength, rows)
-			}
-			return fmt.Sprintf("SELECT %s >> %d, count(*), sum(%s) FROM %s GROUP BY 1", s.keyHash, 64-bits-rangeBits, s.rowHash, rows)
-		})
-		if err != nil {
+		p := pass{listing: held <= maxListed || bits == maxBits, bits: bits, ranges: ranges}
+		if groups, err = c.tally(ctx, p); err != nil {
 			return err
 		}
-		if listing {
+		if p.listing {
 			result.name(groups)
 			return nil
 		}
 	}
 }
 
-// pass runs a query on both sides. Its columns are a group's number, its rows, the sum of their
-// hashes and perhaps its key.
-func (c *comparison) pass(ctx context.Context, query func(s side, rows string) string) (map[int64]group, error) {
-	source, replica := c.sides()
+// query returns the pass as SQL. Its columns are a group's number, its rows, the sum of their hashes and perhaps its key.
+func (p pass) query(s side, rows string) string {
+	if p.whole {
+		return fmt.Sprintf("SELECT 0, count(*), coalesce(sum(%s), 0) FROM %s", s.rowHash, rows)
+	}
+	if p.bits > 0 {
+		var list []string
+		for _, id := range p.ranges {
+			list = append(list, strconv.FormatInt(id, 10))
+		}
+		rows += fmt.Sprintf(" AND %s >> %d IN (%s)", s.keyHash, 64-p.bits, strings.Join(list, ", "))
+	}
+	if p.listing {
+		return fmt.Sprintf("SELECT %s, count(*), sum(%s), left(%s, %d) FROM %s GROUP BY 1, 4", s.keyHash, s.rowHash, s.keyText, maxKeyLength, rows)
+	}
+	return fmt.Sprintf("SELECT %s >> %d, count(*), sum(%s) FROM %s GROUP BY 1", s.keyHash, 64-p.bits-rangeBits, s.rowHash, rows)
+}
+
+func (c *comparison) tally(ctx context.Context, p pass) (map[int64]group, error) {
+	audit, computes := c.audit.(capture.SQLAudit)
+	if !computes {
+		return c.passOverRows(ctx, c.audit.(capture.RowAudit), p)
+	}
+	source, replica := c.sides(audit)
 	var theirs, ours part
 	both, ctx := errgroup.WithContext(ctx)
 	both.Go(func() error {
-		return c.audit.Scan(ctx, c.original, c.rest, func(rows string) string { return query(source, rows) }, theirs.add)
+		return audit.Scan(ctx, c.original, c.rest, func(rows string) string { return p.query(source, rows) }, theirs.add)
 	})
 	both.Go(func() error {
-		return c.read(ctx, query(replica, "ONLY "+pgx.Identifier{c.replica.Schema, c.replica.Name}.Sanitize()+" WHERE true"), ours.add)
+		return c.read(ctx, p.query(replica, "ONLY "+pgx.Identifier{c.replica.Schema, c.replica.Name}.Sanitize()+" WHERE true"), ours.add)
 	})
-	if err := both.Wait(); err != nil {
-		return nil, err
-	}
+	err := both.Wait()
+	return pair(theirs, ours), err
+}
+
+func pair(theirs, ours part) map[int64]group {
 	groups := map[int64]group{}
 	for _, p := range []part{theirs, ours} {
 		for id := range p.tallies {
 			groups[id] = group{theirs.tallies[id], ours.tallies[id], p.keys[id]}
 		}
 	}
-	return groups, nil
+	return groups
 }
 
 // part is one side's share of a pass.

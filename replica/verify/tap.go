@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"pilaster/capture"
+	"pilaster/internal/catalog"
+	"pilaster/internal/vector"
 	"pilaster/safets"
 )
 
@@ -65,6 +67,11 @@ func (t *Tap) Apply(ctx context.Context, batch *capture.Batch) error {
 		batch = rest
 	}
 	return t.Sink.Apply(ctx, batch)
+}
+
+// Find implements capture.Finder, as the sink does.
+func (t *Tap) Find(table catalog.TableID, filters []capture.Filter, each func([]*vector.Vector, int) error) error {
+	return t.Sink.(capture.Finder).Find(table, filters, each)
 }
 
 // cut is one attempt to pin a snapshot. It implements capture.Approach.

@@ -44,9 +44,10 @@ func unsupported(c types.Collation, what string) *sqlerr.Error {
 // IsDeterministic reports whether only identical strings are equal in c.
 func IsDeterministic(c types.Collation) bool { return !parse(c).nondeterministic }
 
-// CheckDeterministic fails if c may count different strings as equal.
+// CheckDeterministic fails if c may count different strings as equal. MySQL's collations pass, since all its
+// text has one: the searches that Postgres would refuse then work as they do in any other collation.
 func CheckDeterministic(c types.Collation) error {
-	if !IsDeterministic(c) {
+	if l := parse(c); l.nondeterministic && l.provider != learnedProvider {
 		return sqlerr.New(sqlerr.FeatureNotSupported, "nondeterministic collations are not supported for this search").WithHint(`Add COLLATE "C" to the expression.`)
 	}
 	return nil
@@ -75,6 +76,10 @@ func (l locale) order() (newKeyer func() Keyer, known bool) {
 	listed := func(list, name string) bool { return strings.Contains(list, " "+name+" ") }
 	switch {
 	case l.tailored:
+	case l.provider == learnedProvider:
+		if order := l.learned(); order != nil {
+			return func() Keyer { return order.key }, true
+		}
 	case l.provider == "icu":
 		parts := icuLocale.FindStringSubmatch(l.name)
 		if parts == nil || l.name != "" && !listed(icuLanguages, l.language()) || l.language() == "fr" && parts[1] == "CA" {

@@ -77,7 +77,10 @@ func NewComparer(c types.Collation) (*Comparer, error) {
 		return nil, err
 	}
 	l, letters := parse(c), glibcLetters
-	if l.provider == "icu" {
+	switch l.provider {
+	case learnedProvider:
+		return &Comparer{keyer: newKeyer()}, nil
+	case "icu":
 		letters = icuLetters
 	}
 	comparer := &Comparer{letters: letters(), keyer: newKeyer()}

@@ -11,6 +11,7 @@ import (
 // one goroutine. A nil Searcher compares bytes.
 type Searcher struct {
 	keyer       Keyer
+	simple      *learnedOrder // if set, it finds prefixes without their keys
 	wanted, key []byte
 	err         error
 }
@@ -24,7 +25,13 @@ func NewSearcher(c types.Collation) (*Searcher, error) {
 	if newKeyer == nil {
 		return nil, err
 	}
-	return &Searcher{keyer: newKeyer()}, nil
+	s := &Searcher{keyer: newKeyer()}
+	if order := parse(c).learned(); order != nil { // MySQL pads in no search
+		if s.keyer = order.unpaddedKey; order.levels == 1 && len(order.pairs) == 0 {
+			s.simple = order
+		}
+	}
+	return s, nil
 }
 
 // Err returns the first failure to weigh a text. Nothing has matched since.
@@ -59,6 +66,10 @@ func (s *Searcher) AppendPrefixes(lengths []int, text, wanted []byte) []int {
 
 func (s *Searcher) appendPrefixes(lengths []int, text []byte) []int {
 	const mostShrinkage = 32 // of a key, when a further character joins a group
+	if s.simple != nil && s.err == nil {
+		lengths, s.err = s.simple.appendPrefixes(lengths, text, s.wanted)
+		return lengths
+	}
 	for end := 0; end <= len(text) && s.err == nil; end++ {
 		if end < len(text) && !utf8.RuneStart(text[end]) {
 			continue

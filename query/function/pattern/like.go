@@ -222,8 +222,11 @@ type likeState struct {
 func (op liking) kernel(call *function.Call, args []*vector.Vector, out *vector.Vector) error {
 	state, text := function.StateOf[likeState](call), args[0]
 	search, err := collation.NewSearcher(call.Args[0].Collation)
-	if err != nil || search != nil && op.ignoreCase {
-		return collation.CheckDeterministic(call.Args[0].Collation)
+	if op.ignoreCase {
+		search, err = nil, collation.CheckDeterministic(call.Args[0].Collation)
+	}
+	if err != nil {
+		return err
 	}
 	if op.ignoreCase {
 		if text, err = state.lowerAll(call, text); err != nil {

@@ -1,0 +1,180 @@
+package mysql
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"pilaster/capture"
+	"pilaster/connectors/mysql/binlog"
+	"pilaster/connectors/mysql/schema"
+	"pilaster/internal/types"
+	"pilaster/internal/vector"
+	"pilaster/query/function/collation"
+)
+
+// InnoDB carries out the actions of foreign keys beneath the binlog. So each change to a row that others may refer to
+// is passed on, and capture works out the rest from the replica's own rows. Where the way leads through a table that
+// takes no changes just now, the tables beyond it are copied again.
+
+// referrer is a foreign key with an action.
+type referrer struct {
+	schema.Cascade
+	child      *target
+	columns    []int // the child's
+	referenced []int // the parent's columns
+	onward     []*referrer
+
+	reference *capture.Reference // for the tables that take changes, once it is needed
+}
+
+func (d *decoder) link() {
+	d.referrers = map[string][]*referrer{}
+	for _, t := range d.targets {
+		for _, c := range t.definition.Cascades {
+			parent := d.names.Fold(c.Parent.Table)
+			d.referrers[parent] = append(d.referrers[parent], &referrer{
+				Cascade: c, child: t, columns: schema.Ordinals(t.definition.Names(), c.Columns), referenced: schema.Ordinals(c.ParentColumns, c.Referenced),
+			})
+		}
+	}
+	for _, all := range d.referrers {
+		for _, r := range all {
+			r.onward = slices.DeleteFunc(slices.Clone(d.referrers[d.names.Fold(r.child.definition.Name)]), func(next *referrer) bool { return !r.Feeds(next.Cascade) })
+		}
+	}
+}
+
+// forgetReferences is called when a table starts or stops taking changes.
+func (d *decoder) forgetReferences() {
+	for _, all := range d.referrers {
+		for _, r := range all {
+			r.reference = nil
+		}
+	}
+}
+
+// reach returns the foreign keys that one can set off, itself included, going on only where further allows.
+func (r *referrer) reach(further func(*referrer) bool) []*referrer {
+	all := []*referrer{r}
+	for i := 0; i < len(all); i++ {
+		for _, next := range all[i].onward {
+			if further(all[i]) && !slices.Contains(all, next) {
+				all = append(all, next)
+			}
+		}
+	}
+	return all
+}
+
+func (d *decoder) stopReached(r *referrer, reason string) {
+	for _, reached := range r.reach(func(*referrer) bool { return true }) {
+		d.stop(reached.child, "a foreign key's cascade cannot be followed: "+reason)
+	}
+}
+
+// triggered returns the foreign keys that an event's rows may set off.
+func (d *decoder) triggered(m *mapping, rows binlog.Rows) (referrers []*referrer, err error) {
+	if rows.Op == capture.Insert || rows.Unchecked {
+		return nil, nil
+	}
+	for _, r := range m.referrers {
+		if rows.Op == capture.Delete && r.OnDelete == capture.NoAction || rows.Op == capture.Update && r.OnUpdate == capture.NoAction {
+			continue
+		}
+		if referrers = append(referrers, r); r.child.takesChanges() {
+			err = cmp.Or(err, d.prepare(r.child))
+		}
+	}
+	return referrers, err
+}
+
+// cascade passes on the change to the mapping's row.
+func (d *decoder) cascade(r *referrer, m *mapping, op capture.Op) {
+	const carrierGone = "it passes through a table that is being copied"
+	// The definition of a table that is not streaming may be of another time than the row.
+	if !r.child.takesChanges() {
+		d.stopReached(r, carrierGone)
+		return
+	}
+	for i, ordinal := range r.referenced {
+		if ordinal < 0 || ordinal >= len(m.Layouts) || !m.Layouts[ordinal].Fits(r.child.columns[r.columns[i]].Type) {
+			d.stopReached(r, "the rows that it refers to do not match their definition")
+			return
+		}
+	}
+	changed := func(i int) bool {
+		return !bytes.Equal(m.before[i], m.after[i]) || (m.before[i] == nil) != (m.after[i] == nil)
+	}
+	if op == capture.Update && !slices.ContainsFunc(r.referenced, changed) {
+		return
+	}
+	var err error
+	values := func(cells [][]byte) (values []types.Value) {
+		for i, ordinal := range r.referenced {
+			v := vector.New(r.child.Columns[r.columns[i]].Type.Class())
+			if err = cmp.Or(err, r.child.columns[r.columns[i]].AppendLogged(v, &m.Layouts[ordinal], cells[ordinal])); err == nil {
+				values = append(values, v.Value(0))
+			}
+		}
+		return values
+	}
+	from, to := values(m.before), []types.Value(nil)
+	if op == capture.Update {
+		to = values(m.after)
+	}
+	if err != nil {
+		d.stopReached(r, err.Error())
+		return
+	}
+	if r.reference == nil {
+		for _, reached := range r.reach(func(r *referrer) bool { return r.child.takesChanges() }) {
+			if !reached.child.takesChanges() {
+				d.stopReached(reached, carrierGone)
+			}
+		}
+		if !r.child.takesChanges() {
+			return
+		}
+		r.reference = r.describe(map[*referrer]*capture.Reference{})
+	}
+	d.out.Cascade(r.reference, from, to)
+}
+
+// describe returns the foreign key with those onward of it, as far as their tables take changes.
+func (r *referrer) describe(described map[*referrer]*capture.Reference) *capture.Reference {
+	if described[r] != nil {
+		return described[r]
+	}
+	d := r.child.definition
+	reference := &capture.Reference{
+		Table: r.child.Table, Columns: r.columns, Referenced: r.referenced, OnDelete: r.OnDelete, OnUpdate: r.OnUpdate,
+		Derived: slices.ContainsFunc(d.Columns, func(c schema.Column) bool { return c.Virtual }),
+	}
+	described[r], reference.Key = reference, keyer(r.child, reference.Columns)
+	for _, next := range r.onward {
+		if next.child.takesChanges() {
+			reference.Onward = append(reference.Onward, next.describe(described))
+		}
+	}
+	return reference
+}
+
+// keyer compares text in its collation, as the index of a foreign key does.
+func keyer(t *target, columns []int) func(dst []byte, i int, value types.Value) ([]byte, error) {
+	keyers, failures := make([]collation.Keyer, len(columns)), make([]error, len(columns))
+	for i, ordinal := range columns {
+		var newKeyer func() collation.Keyer
+		if newKeyer, failures[i] = collation.Order(t.Columns[ordinal].Type.Collation); newKeyer != nil {
+			keyers[i] = newKeyer()
+		}
+	}
+	var key []byte
+	return func(dst []byte, i int, value types.Value) (_ []byte, err error) {
+		if keyers[i] != nil {
+			key, err = keyers[i](key[:0], value.Bytes)
+			value.Bytes = key
+		}
+		return capture.AppendIdentity(dst, value), cmp.Or(failures[i], err)
+	}
+}

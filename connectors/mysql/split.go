@@ -1,0 +1,104 @@
+package mysql
+
+import (
+	"context"
+	"fmt"
+	"math/big"
+	"slices"
+	"strconv"
+
+	"pilaster/capture"
+	"pilaster/connectors/mysql/column"
+	"pilaster/connectors/mysql/schema"
+	"pilaster/connectors/mysql/wire"
+	"pilaster/internal/catalog"
+	"pilaster/internal/vector"
+)
+
+const (
+	minPartRows    = 50_000
+	partsPerWorker = 4
+)
+
+// Split implements capture.Snapshot. Parts are ranges of the key's first column, in the source's own order.
+func (sn *snapshot) Split(ctx context.Context, table *catalog.Table, workers int) (parts []capture.Part, err error) {
+	d := schema.Of(table)
+	if reason := sn.patch.unfit[table.ID]; reason == keyless || reason == cascaded {
+		return nil, fmt.Errorf("%w: %s. Give it a primary key if it has none, or let it be locked for a moment with snapshot-lock=true in the source's URL", capture.ErrMoved, reason)
+	} else if reason != "" {
+		return nil, fmt.Errorf("%w: %s", capture.ErrMoved, reason)
+	}
+	var rows int64
+	var bounds []string
+	err = sn.use(ctx, table, func(ctx context.Context, conn *wire.Conn) error {
+		estimate, err := conn.Rows(ctx, fmt.Sprintf("SELECT table_rows FROM information_schema.tables WHERE table_schema = %s AND table_name = %s",
+			wire.Literal(sn.address.Database), wire.Literal(d.Name)))
+		if len(estimate) > 0 {
+			rows, _ = strconv.ParseInt(estimate[0][0], 10, 64) // NULL is none
+		}
+		if n := min(rows/minPartRows, int64(partsPerWorker*workers)); err == nil && n > 1 && len(table.Key) > 0 {
+			bounds, err = sn.bounds(ctx, conn, d.Name, d.Columns[table.Key[0]], rows, n)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	patch := sn.patch.tables[table.ID]
+	for i := range len(bounds) + 1 {
+		where := "TRUE"
+		if i > 0 {
+			where += " AND " + wire.Quote(d.Identity.Columns[0]) + " >= " + bounds[i-1]
+		}
+		if i < len(bounds) {
+			where += " AND " + wire.Quote(d.Identity.Columns[0]) + " < " + bounds[i]
+		}
+		parts = append(parts, capture.Part{Rows: rows / int64(len(bounds)+1), Read: func(ctx context.Context, write func(*vector.Batch) error) error {
+			return sn.read(ctx, table, d, where, patch.without(table, write))
+		}})
+	}
+	if patch != nil {
+		parts = append(parts, capture.Part{Read: func(_ context.Context, write func(*vector.Batch) error) error { return patch.writeLast(table, write) }})
+	}
+	return parts, nil
+}
+
+// bounds returns ascending literals that divide a table into about n parts.
+func (sn *snapshot) bounds(ctx context.Context, conn *wire.Conn, table string, key schema.Column, rows, n int64) (bounds []string, err error) {
+	from, name := sn.names.Quoted(table), wire.Quote(key.Name)
+	switch family := key.Type.Family(); family {
+	case column.Integer:
+		row, err := conn.Row(ctx, fmt.Sprintf("SELECT min(%s), max(%[1]s) FROM %s", name, from))
+		if err != nil || row[0] == "" {
+			return nil, err
+		}
+		low, _ := new(big.Int).SetString(row[0], 10)
+		high, _ := new(big.Int).SetString(row[1], 10)
+		for i := int64(1); i < n && low != nil && high != nil; i++ {
+			bound := new(big.Int).Sub(high, low)
+			bounds = append(bounds, bound.Mul(bound, big.NewInt(i)).Div(bound, big.NewInt(n)).Add(bound, low).String())
+		}
+	case column.Text, column.Binary, column.Date, column.Datetime, column.Timestamp, column.Decimal, column.UUID:
+		for after := "TRUE"; int64(len(bounds)) < n-1; after = name + " > " + bounds[len(bounds)-1] {
+			found, err := conn.Rows(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY 1 LIMIT 1 OFFSET %d", name, from, after, rows/n))
+			if err != nil || len(found) == 0 {
+				return bounds, err
+			}
+			bounds = append(bounds, literal(key.Type, found[0][0]))
+		}
+	}
+	return slices.Compact(bounds), nil
+}
+
+// literal returns a value that the server has printed as SQL. Text takes the column's collation where the two are compared.
+func literal(t column.Type, value string) string {
+	switch t.Family() {
+	case column.Text:
+		return fmt.Sprintf("CONVERT(X'%x' USING %s) COLLATE %s", value, wire.Quote(t.Charset), wire.Quote(t.Collation))
+	case column.Binary:
+		return fmt.Sprintf("X'%x'", value)
+	case column.Decimal:
+		return fmt.Sprintf("CAST(%s AS DECIMAL(%d, %d))", wire.Literal(value), t.Size, t.Scale)
+	}
+	return wire.Literal(value)
+}

@@ -1,0 +1,116 @@
+package mysql
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"pilaster/internal/mysqltest"
+	"pilaster/internal/pgtest"
+)
+
+var (
+	seed   = flag.Uint64("seed", 1, "the seed of the drawn migrations and cascades")
+	rounds = flag.Int("rounds", 4, "how many times those are compared")
+)
+
+// family has cascades three deep, through text keys that differ in case, within a table, and to one without a key.
+const family = `
+	CREATE TABLE shops (code varchar(9) PRIMARY KEY, n int);
+	CREATE TABLE orders (shop varchar(9), id int, n int, PRIMARY KEY (shop, id), FOREIGN KEY (shop) REFERENCES shops (code) ON DELETE CASCADE ON UPDATE CASCADE);
+	CREATE TABLE items (id int PRIMARY KEY, shop varchar(9), orderid int, parent int, n int,
+		FOREIGN KEY (shop, orderid) REFERENCES orders (shop, id) ON DELETE CASCADE ON UPDATE CASCADE,
+		FOREIGN KEY (parent) REFERENCES items (id) ON DELETE CASCADE);
+	CREATE TABLE notes (item int, other int, FOREIGN KEY (item) REFERENCES items (id) ON DELETE SET NULL ON UPDATE SET NULL,
+		FOREIGN KEY (other) REFERENCES items (id) ON DELETE CASCADE ON UPDATE CASCADE);`
+
+func drawFamilyWrite(random *rand.Rand) string {
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	shop := func() string { return "'" + pick("a", "A", "b", "B", "é", "E", "d", "f") + "'" }
+	number := func(n int) string { return fmt.Sprint(random.IntN(n)) }
+	item := func() string {
+		return "(SELECT id FROM (SELECT max(id) AS id FROM items WHERE id <= " + number(200) + ") AS last)"
+	}
+	if random.IntN(5) > 0 {
+		return pick("INSERT INTO shops VALUES ("+shop()+", 0)", "INSERT INTO orders VALUES ("+shop()+", "+number(4)+", 0)",
+			"INSERT INTO items VALUES ("+number(200)+", "+shop()+", "+number(4)+", "+pick("NULL", item())+", 0)",
+			"INSERT INTO items VALUES ("+number(200)+", "+shop()+", "+number(4)+", NULL, 0)",
+			"INSERT INTO notes VALUES ("+item()+", "+item()+")", "UPDATE items SET n = n + 1, orderid = "+number(4)+" WHERE id = "+item())
+	}
+	return pick("DELETE FROM shops WHERE code = "+shop(), "UPDATE shops SET code = "+shop()+" WHERE code = "+shop(), "UPDATE shops SET n = n + 1",
+		"DELETE FROM orders WHERE shop = "+shop()+" LIMIT 1", "UPDATE orders SET id = "+number(4)+" WHERE shop = "+shop()+" LIMIT 1",
+		"DELETE FROM items WHERE id % 20 = "+number(20), "UPDATE items SET id = "+number(200)+" WHERE id = "+item(), "DELETE FROM notes LIMIT 1",
+		"REPLACE INTO orders VALUES ("+shop()+", "+number(4)+", 1)",
+		"SET foreign_key_checks = 0; DELETE FROM orders WHERE shop = "+shop()+" LIMIT 1; SET foreign_key_checks = 1")
+}
+
+func TestDrawnCascades(t *testing.T) {
+	eachFlavor(t, func(t *testing.T, server *mysqltest.Server) {
+		random := rand.New(rand.NewPCG(*seed, 4))
+		r := newRig(t, server, family+"INSERT INTO shops VALUES ('a', 0); INSERT INTO orders VALUES ('A', 1, 0); INSERT INTO items VALUES (1, 'á', 1, NULL, 0)").start()
+		r.follows(false, "UPDATE orders SET id = 2") // the item keeps its own spelling of the shop
+		for round := range *rounds {
+			if round%2 == 1 { // the backlog then comes in one batch
+				pgtest.Exec(t, r.replica, "CALL pilaster.moveout()")
+				r.stop()
+			}
+			for range 150 {
+				r.write("BEGIN")
+				for range 1 + random.IntN(10) {
+					_ = mysqltest.Try(r.source, drawFamilyWrite(random)) // many break a constraint
+				}
+				r.write("COMMIT")
+			}
+			if round%2 == 1 {
+				r.start()
+			}
+			if r.equal() == 0 || strings.Contains(r.process.Output(), "again") {
+				t.Fatal("there are no rows, or a table was copied again")
+			}
+		}
+	})
+}
+
+// TestCopyWhileCascadesGoOn needs the tables between the one that is copied and the root.
+func TestCopyWhileCascadesGoOn(t *testing.T) {
+	eachFlavor(t, func(t *testing.T, server *mysqltest.Server) {
+		random := rand.New(rand.NewPCG(*seed, 5))
+		r := newRig(t, server, family)
+		stop := r.keepWriting(1, func(int) string {
+			time.Sleep(200 * time.Microsecond)
+			return drawFamilyWrite(random)
+		})
+		r.start()
+		for _, table := range []string{"notes", "items", "orders", "shops", "notes"} {
+			pgtest.Exec(t, r.replica, "CALL pilaster.recopy('"+table+"')")
+		}
+		r.verify(0)
+		stop()
+		r.equal()
+	})
+}
+
+func TestCascadesAndDDL(t *testing.T) {
+	eachFlavor(t, func(t *testing.T, server *mysqltest.Server) {
+		const fill = "INSERT INTO p (id) VALUES (1), (2); INSERT INTO c VALUES (1, 1), (2, 2);"
+		r := newRig(t, server, `CREATE TABLE p (id int PRIMARY KEY);
+			CREATE TABLE c (id int PRIMARY KEY, p int, CONSTRAINT k FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE);`+fill).start()
+		r.follows(false, "ALTER TABLE p ADD x int DEFAULT 2 FIRST; DELETE FROM p WHERE id = 1")
+		r.follows(false, "RENAME TABLE p TO q; DELETE FROM q; RENAME TABLE q TO p", fill)
+		r.follows(false, "ALTER TABLE c DROP FOREIGN KEY k; DELETE FROM p WHERE id = 1; DELETE FROM c WHERE id = 1")
+		r.follows(true, "ALTER TABLE c ADD FOREIGN KEY (p) REFERENCES p (id) ON DELETE SET NULL")
+		r.follows(false, "DELETE FROM p")
+	})
+}
+
+func TestCascadesFromTablesLeftOut(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, mysqltest.Shared(t, mysqltest.MySQL), family+"INSERT INTO shops VALUES ('a', 0), ('b', 0); INSERT INTO orders VALUES ('A', 1, 0), ('b', 1, 0)")
+	r.flags = []string{"--tables", "orders,notes"}
+	r.start().write("DELETE FROM shops WHERE code = 'a'")
+	r.equal("orders")
+	r.refuses("TABLE notes", "through table items", "--tables")
+}
