@@ -41,6 +41,10 @@ const (
 
 	maxReadAhead    = 64 << 20
 	advanceInterval = 5 * time.Second
+
+	// Streaming a message costs the source about what reading this much log does. A log that is mostly
+	// page images, or other databases' changes, is better streamed, once the loss is past doubt.
+	messageBytes, leastLoss = 3000, 512 << 20
 )
 
 func (st *stream) farBehind() bool {
@@ -65,6 +69,8 @@ type bulkRead struct {
 	asked   []pglogrepl.LSN // the ends of the windows that have yet to arrive whole
 	flowing bool            // the first of them has begun to arrive
 	refusal error           // why the source would not go on
+	// The messages that have come, and the bytes of log that the source has read or will, beyond what a stream needs.
+	messages, extraBytes uint64
 }
 
 // readBulk fetches until the stream is near the source, or is better off live.
@@ -186,6 +192,12 @@ func (r *bulkRead) ask(ctx context.Context, socket io.Writer) error {
 		}
 		return nil
 	}
+	if r.extraBytes > r.messages*messageBytes+leastLoss {
+		if len(r.asked) == 0 {
+			r.refusal = errors.New("the log holds few changes for its size")
+		}
+		return nil
+	}
 	end := flushed
 	if page := pglogrepl.LSN(r.server.WALPageBytes); end%page == 0 {
 		end -= 8 * page // the flush probably ends within a record, for the rest of which a fetch would wait
@@ -200,7 +212,7 @@ func (r *bulkRead) ask(ctx context.Context, socket io.Writer) error {
 	if window := min(max(reread, r.bulk.minWindow), r.bulk.maxWindow); uint64(end-from) > window+window/2 {
 		end = from + pglogrepl.LSN(window)
 	}
-	r.asked = append(r.asked, end)
+	r.asked, r.extraBytes = append(r.asked, end), r.extraBytes+reread+uint64(end-from) // the real slot reads the window too
 	return wire.SendQuery(socket, fmt.Sprintf(`COPY (SELECT data FROM pg_logical_slot_get_binary_changes('%s', '%s', NULL,
 		'proto_version', '1', 'publication_names', %s, 'binary', '%t')) TO STDOUT (FORMAT binary)`, r.slot, end, r.publicationOption(), r.binary))
 }
@@ -212,6 +224,7 @@ func (r *bulkRead) handle(b *capture.Builder, m wire.Message) (pause bool, err e
 		pause, r.flowing = !r.flowing, true
 		if row := m.Row(); row != nil {
 			var message []byte
+			r.messages++
 			if message, err = decode.OnlyField(row); err == nil {
 				err = r.decoder.Decode(b, message)
 			}

@@ -39,6 +39,7 @@ func (st *stream) readLive(ctx context.Context) error {
 		return err
 	}
 	defer hangUp(conn)
+	st.gulping = nil
 	if !st.unspooled {
 		defer st.openSpool()()
 	}
@@ -46,6 +47,10 @@ func (st *stream) readLive(ctx context.Context) error {
 		slot: st.name, from: st.decoder.LSN(), durable: st.feed.Durable,
 		started: func(ctx context.Context) error {
 			st.sender.Store(&watched(conn).backend)
+			if st.backlogEnd = pglogrepl.LSN(st.flushed.Load()); st.backlogEnd > st.decoder.LSN()+pglogrepl.LSN(st.bulk.behind) {
+				st.gulping = &watched(conn).gulping
+				st.gulping.Store(true)
+			}
 			return st.confirm(ctx) // only now can nobody else move the slot
 		},
 		read: st.follow,
@@ -130,6 +135,10 @@ func (st *stream) startReplication(socket net.Conn, reader *wire.Reader, r repli
 }
 
 func (st *stream) handleLive(b *capture.Builder, m wire.Message) (pause bool, err error) {
+	if st.gulping != nil && st.decoder.LSN() >= st.backlogEnd {
+		st.gulping.Store(false)
+		st.gulping = nil
+	}
 	switch {
 	case m.Kind == wire.ErrorResponse:
 		err := st.failure(m)

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
+	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"pilaster/capture"
@@ -27,6 +29,9 @@ type stream struct {
 	binary bool
 	// bulkFrom keeps the stream live until it is past whatever made a bulk read give up.
 	bulkFrom uint64
+	// gulping is the live connection's, while that works off the backlog with which it began.
+	gulping    *atomic.Bool
+	backlogEnd pglogrepl.LSN
 
 	spool        *spool.Spool     // of the live connection, unless that takes transactions only at their commit
 	committed    *spool.Committed // is to be replayed before the next message

@@ -44,6 +44,7 @@ type watchedConn struct {
 	reads    atomic.Uint64 // odd during a read
 	dead     atomic.Bool
 	backend  string // an SQL condition on pg_stat_activity; set before it is watched
+	gulping  atomic.Bool
 
 	// The watchdog's own.
 	lastReads    uint64
@@ -55,6 +56,9 @@ func (c *watchedConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if c.reads.Add(1); err != nil && c.dead.Load() {
 		err = errDeadConnection
+	}
+	if err == nil && c.gulping.Load() {
+		pauseIfDry(n, len(p))
 	}
 	return n, err
 }
