@@ -210,7 +210,8 @@ func (r *Reader) words(size int) []byte {
 		*buffer = r.appendCompressed(*buffer, r.Count(2*size))
 		streams[i] = *buffer
 	}
-	spelled, firsts, seconds := streams[0], streams[1], append(streams[2], 0)
+	spelled, firsts, seconds := streams[0], streams[1], streams[2]
+	seconds = append(seconds, 0) // read in vain after the last
 	if size > maxWordBytes*len(firsts) {
 		r.Fail("%d words cannot take %d bytes", len(firsts), size)
 		return nil
