@@ -52,6 +52,8 @@ type Options struct {
 	// Cache holds the decoded blocks of containers. The default is one of 1 GiB.
 	Cache  *columnstore.Cache
 	Logger *slog.Logger
+	// Contended, if set, reports whether queries want every processor. Work that can wait then does.
+	Contended func() bool
 }
 
 // Store is the replica of one source, in one data directory.
@@ -84,8 +86,10 @@ func open(o Options, partitionRows int64) (*Store, error) {
 		return nil, err
 	}
 	limits := mover.Limits{Memory: cmp.Or(o.Memory, defaultMemory), PartitionRows: partitionRows}
+	m := mover.New(st, limits)
+	m.GiveWayTo(o.Contended)
 	return &Store{
-		state: st, mover: mover.New(st, limits), applier: applier{files: st.Files, spillBytes: limits.Memory / 4},
+		state: st, mover: m, applier: applier{files: st.Files, spillBytes: limits.Memory / 4},
 		written: make(chan struct{}, 1), stop: func() {},
 	}, nil
 }

@@ -27,6 +27,9 @@ type workload struct {
 	indexes, changes []string
 }
 
+// database names the unchanged data.
+func (w *workload) database() string { return fmt.Sprintf("%s_%g", w.name, w.scale) }
+
 func builtInGenerator(name string) func(float64) []string {
 	return func(scale float64) []string { return []string{fmt.Sprintf("CALL %s(sf = %g)", name, scale)} }
 }
@@ -77,7 +80,7 @@ func paragraphs(text string) func(context.Context, *duckDB) ([]benchQuery, error
 
 // openDataset returns the data in both engines. The originals stay in the work directory, unchanged.
 func (l *lab) openDataset(ctx context.Context, w *workload, forWriting bool) (postgres *pgx.Conn, duck *duckDB, err error) {
-	name := fmt.Sprintf("%s_%g", w.name, w.scale)
+	name := w.database()
 	admin, err := l.startSource(ctx)
 	if err != nil {
 		return nil, nil, err

@@ -132,20 +132,25 @@ type follower interface {
 // pilaster is the real binary with its default settings, reached through the wire.
 type pilaster struct {
 	*lab
-	data    string
-	login   *url.Userinfo // or nil for the superuser
-	process *launch.Replica
+	data     string
+	database string
+	login    *url.Userinfo // or nil for the superuser
+	process  *launch.Replica
 }
 
-func (l *lab) newPilaster(ctx context.Context) (p *pilaster, err error) {
+func (l *lab) newPilaster(ctx context.Context) (*pilaster, error) {
+	return l.newPilasterOf(ctx, sourceDatabase)
+}
+
+func (l *lab) newPilasterOf(ctx context.Context, database string) (p *pilaster, err error) {
 	if l.binary == "" {
 		progress("building pilaster")
 		if l.binary, err = launch.Build(ctx, l.dir); err != nil {
 			return nil, err
 		}
 	}
-	p = &pilaster{lab: l}
-	p.data, err = l.scratch("replica")
+	p = &pilaster{lab: l, database: database}
+	p.data, err = l.scratch("replica-" + database)
 	l.onClose(func() error { return p.stop(ctx) })
 	return p, err
 }
@@ -155,7 +160,7 @@ func (p *pilaster) start(ctx context.Context) (_ *pgx.Conn, err error) {
 	if p.memory != "" {
 		flags = []string{"--memory", p.memory}
 	}
-	source, err := url.Parse(p.source.URL(sourceDatabase))
+	source, err := url.Parse(p.source.URL(p.database))
 	if err != nil {
 		return nil, err
 	}
@@ -174,8 +179,10 @@ func (p *pilaster) start(ctx context.Context) (_ *pgx.Conn, err error) {
 // freeze keeps the process from running, and ends its stream.
 func (p *pilaster) freeze(ctx context.Context, source *pgx.Conn) error {
 	p.onClose(p.thaw)
-	return errors.Join(syscall.Kill(p.process.Pid(), syscall.SIGSTOP), execute(ctx, source, "SELECT pg_terminate_backend(pid) FROM pg_stat_replication"))
+	return errors.Join(p.pause(), execute(ctx, source, "SELECT pg_terminate_backend(pid) FROM pg_stat_replication"))
 }
+
+func (p *pilaster) pause() error { return syscall.Kill(p.process.Pid(), syscall.SIGSTOP) }
 
 func (p *pilaster) thaw() error {
 	if p.process == nil {

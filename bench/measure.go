@@ -49,7 +49,7 @@ func (r *queryRun) measure(ctx context.Context, state string, peers ...peer) err
 		}
 		times = append(times, slices.Min(times[2:]))
 		var err error
-		if times[0], err = r.timePilaster(ctx, q); err != nil {
+		if times[0], err = r.timePilaster(ctx, r.replica, q); err != nil {
 			r.wrong = append(r.wrong, fmt.Errorf("%s %s: %w", q.name, state, err))
 			addRow(q.name, times, "WRONG")
 			continue
@@ -82,10 +82,10 @@ func (r *queryRun) timePeer(ctx context.Context, p peer, q benchQuery) (time.Dur
 }
 
 // timePilaster checks the answer of every run, once the clock has stopped.
-func (r *queryRun) timePilaster(ctx context.Context, q benchQuery) (time.Duration, error) {
+func (r *queryRun) timePilaster(ctx context.Context, replica *pgx.Conn, q benchQuery) (time.Duration, error) {
 	var answers []*answer.Answer
 	elapsed, err := warmTime(r.Runs, func() error {
-		got, err := fetchRows(ctx, r.replica, q.sql)
+		got, err := fetchRows(ctx, replica, q.sql)
 		answers = append(answers, got)
 		return err
 	})

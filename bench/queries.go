@@ -82,9 +82,6 @@ func (r *queryRun) run(ctx context.Context, l *lab) (err error) {
 	if r.Changes {
 		steps = append(steps,
 			func() error { return r.churn(ctx, replica) },
-			func() error { return r.measure(ctx, "just after a tenth of the rows were updated", r.duck) },
-			func() error { return r.awaitPurge(ctx) },
-			func() error { return r.measure(ctx, "once the mover has purged their old versions", r.duck) },
 			func() error { return r.change(ctx, l) },
 			func() error { return r.measure(ctx, "with changes in the delta trees", r.duck) },
 			func() error { return execute(ctx, r.replica, "CALL pilaster.mergeout()") },
@@ -110,6 +107,9 @@ func (r *queryRun) readQueries(ctx context.Context) error {
 }
 
 func (r *queryRun) firstCopy(ctx context.Context, replica *pilaster) error {
+	if err := r.warmSource(ctx); err != nil {
+		return err
+	}
 	progress("copying to Pilaster")
 	ours, err := timed(func() (err error) {
 		r.replica, err = replica.start(ctx)
@@ -130,6 +130,16 @@ func (r *queryRun) firstCopy(ctx context.Context, replica *pilaster) error {
 		rows = append(rows, []string{"Native subscription", seconds(theirs), ratio(theirs, ours)})
 	}
 	printTable(fmt.Sprintf("%s SF%g: first copy", r.title, r.scale), rows...)
+	return nil
+}
+
+// warmSource reads every table into Postgres's buffers, as a plain scan would not. Otherwise the first to copy would do that for the second.
+func (r *queryRun) warmSource(ctx context.Context) error {
+	for table := range r.keys {
+		if err := execute(ctx, r.postgres, "BEGIN", "SET LOCAL enable_seqscan = off", "SELECT max(ctid) FROM "+table+" WHERE ctid > '(0,0)'", "COMMIT"); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -175,24 +185,4 @@ func (r *queryRun) change(ctx context.Context, l *lab) error {
 		return err
 	}
 	return catchUp(ctx, r.replica)
-}
-
-// churn gives a random tenth of each table's rows a new version. The values stay, so the answers do, and the peers stay quiet.
-// Pilaster gets the changes only once Postgres has settled, so that its mover has no head start.
-func (r *queryRun) churn(ctx context.Context, replica *pilaster) error {
-	progress("updating a tenth of the rows")
-	if err := replica.freeze(ctx, r.postgres); err != nil {
-		return err
-	}
-	for table, key := range r.keys {
-		if err := execute(ctx, r.postgres, fmt.Sprintf("UPDATE %s SET (%s) = ROW(%[2]s) WHERE random() < 0.1", table, key)); err != nil {
-			return err
-		}
-	}
-	return errors.Join(execute(ctx, r.postgres, "VACUUM ANALYZE", "CHECKPOINT"), replica.thaw(), catchUp(ctx, r.replica))
-}
-
-func (r *queryRun) awaitPurge(ctx context.Context) error {
-	progress("waiting for the mover")
-	return awaitTrue(ctx, r.replica, 100*time.Millisecond, "SELECT sum(dead_rows) < sum(rows) / 200 FROM pilaster.tables")
 }

@@ -18,6 +18,7 @@ import (
 type DeleteVector struct {
 	dead       atomic.Pointer[[BlockRows / 64]atomic.Uint64]
 	log        atomic.Pointer[[]deletion] // the first length entries are set
+	newest     atomic.Uint64              // the greatest epoch in the log, which spares most readers a look at it
 	length     atomic.Int32
 	disordered atomic.Bool // the log's epochs do not ascend
 }
@@ -38,6 +39,7 @@ func (d *DeleteVector) Delete(row int, epoch catalog.Epoch) bool {
 	if len(log) > 0 && epoch < log[len(log)-1].epoch() {
 		d.disordered.Store(true)
 	}
+	d.newest.Store(max(d.newest.Load(), uint64(epoch)))
 	grows := len(log) == cap(log)
 	log = append(log, deletion(epoch)*BlockRows+deletion(row))
 	if grows {
@@ -65,6 +67,9 @@ func (d *DeleteVector) Len() int { return int(d.length.Load()) }
 
 // LenAt returns the number of rows deleted as of epoch.
 func (d *DeleteVector) LenAt(epoch catalog.Epoch) int {
+	if n := d.Len(); d.newest.Load() <= uint64(epoch) {
+		return n
+	}
 	log := d.entries()
 	n := len(log)
 	if d.disordered.Load() {
@@ -94,6 +99,9 @@ func (d *DeleteVector) Visible(mask []uint64, rows int, epoch catalog.Epoch) {
 	}
 	for i := range mask[:kernel.MaskWords(rows)] {
 		mask[i] &^= dead[i].Load()
+	}
+	if d.newest.Load() <= uint64(epoch) {
+		return
 	}
 	log := d.entries()
 	disordered := d.disordered.Load()

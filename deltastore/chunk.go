@@ -30,9 +30,14 @@ type Chunk struct {
 
 // prefix is the first rows of one column.
 type prefix struct {
-	block *columnstore.Block
-	stats func() columnstore.Stats
+	wide   *columnstore.Block
+	narrow func() *columnstore.Block
+	stats  func() columnstore.Stats
+	reads  atomic.Int32
 }
+
+// readsToNarrow is how often a prefix of a growing chunk is read before narrowing it is likely to pay.
+const readsToNarrow = 4
 
 // NewChunk returns an empty chunk for rows like the given ones.
 func NewChunk(like []*vector.Vector) *Chunk {
@@ -151,13 +156,19 @@ func heapEnd(spans []int64) int {
 }
 
 // Block returns the first rows of a column.
-func (c *Chunk) Block(column, rows int) *columnstore.Block { return c.prefix(column, rows).block }
+func (c *Chunk) Block(column, rows int) *columnstore.Block {
+	p := c.prefix(column, rows)
+	if rows == columnstore.BlockRows || p.reads.Load() >= readsToNarrow || p.reads.Add(1) >= readsToNarrow {
+		return p.narrow()
+	}
+	return p.wide
+}
 
 // Stats describes the first rows of a column.
 func (c *Chunk) Stats(column, rows int) columnstore.Stats { return c.prefix(column, rows).stats() }
 
 func (c *Chunk) prefix(column, rows int) *prefix {
-	if p := c.prefixes[column].Load(); p != nil && p.block.Len() == rows {
+	if p := c.prefixes[column].Load(); p != nil && p.wide.Len() == rows {
 		return p
 	}
 	v := c.View(column, rows)
@@ -165,7 +176,7 @@ func (c *Chunk) prefix(column, rows int) *prefix {
 		v.SetBounds(kernel.MinMax(v.Words))
 	}
 	block := columnstore.Wrap(v)
-	p := &prefix{block, sync.OnceValue(block.Stats)}
+	p := &prefix{wide: block, narrow: sync.OnceValue(block.Narrowed), stats: sync.OnceValue(block.Stats)}
 	c.prefixes[column].Store(p)
 	return p
 }

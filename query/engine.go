@@ -41,6 +41,7 @@ type Options struct {
 	Databases []*Database
 	Budget    *memory.Budget
 	Workers   int          // the most that run at once, in all queries; 0 means one for each processor
+	Gate      *gate.Gate   // that has so many turns; nil means one of its own
 	TempDir   string       // for what exceeds the budget; empty means the system's
 	Logger    *slog.Logger // hears of internal errors; nil means the default
 }
@@ -60,11 +61,14 @@ type Engine struct {
 func NewEngine(options Options) *Engine {
 	options.Workers = cmp.Or(options.Workers, runtime.GOMAXPROCS(0))
 	options.Logger = cmp.Or(options.Logger, slog.Default())
+	if options.Gate == nil {
+		options.Gate = gate.New(options.Workers)
+	}
 	go parse.Warm()
 	go pgcatalog.Warm()
 	return &Engine{
 		options: options,
-		gate:    gate.New(options.Workers),
+		gate:    options.Gate,
 		parsed:  newCache[string, []parse.Statement](cacheBytes),
 		bound:   newCache[boundKey, *boundQuery](cacheBytes),
 		systems: newCache[*catalog.Catalog, *pgcatalog.System](keptSystems),

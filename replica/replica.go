@@ -38,7 +38,9 @@ type Options struct {
 
 	// DeltaBytes bounds the changes that wait in memory, and CacheBytes the decoded blocks. Zero is a default.
 	DeltaBytes, CacheBytes int64
-	Logger                 *slog.Logger
+	// Contended, if set, reports whether queries want every processor.
+	Contended func() bool
+	Logger    *slog.Logger
 }
 
 func (o Options) logger() *slog.Logger { return cmp.Or(o.Logger, slog.Default()) }
@@ -107,7 +109,7 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 	if err := r.dir.record(entries); err != nil {
 		return err
 	}
-	storage := apply.Options{Memory: options.DeltaBytes / int64(len(r.members))}
+	storage := apply.Options{Memory: options.DeltaBytes / int64(len(r.members)), Contended: options.Contended}
 	if options.CacheBytes > 0 {
 		storage.Cache = columnstore.NewCache(options.CacheBytes)
 	}

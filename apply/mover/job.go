@@ -20,6 +20,7 @@ type Job struct {
 	pin        *safets.Snapshot  // keeps the files that it reads
 	busy       []*bool           // flags that keep other jobs off its input
 
+	rewrite *rewrite // nil for a job of another kind
 	build   func(context.Context) error
 	install func(*state.Writer) error
 	discard func()
@@ -71,7 +72,7 @@ func (j *Job) Finish() error {
 // rewriteJob returns a job that runs a rewrite, and then calls replaced to remove its input.
 func (m *Mover) rewriteJob(j *Job, safe catalog.Epoch, replaced func()) *rewrite {
 	r := &rewrite{files: m.state.Files, schema: j.generation.Schema, safe: safe}
-	j.build, j.discard = r.build, func() { r.out.discard() }
+	j.rewrite, j.build, j.discard = r, r.build, func() { r.out.discard() }
 	j.install = func(w *state.Writer) error {
 		replaced()
 		return r.install(w, j.generation)

@@ -40,9 +40,10 @@ type Mover struct {
 	merging sync.RWMutex // held for reading during a merge, and for writing to keep merges off
 	emptied *state.Partition
 
-	// These are for within a View.
-	lastLogEnd deltastore.LogPosition // at the end of the last round
-	calmRounds int
+	lastLogEnd deltastore.LogPosition // at the end of the last round; for within a View
+	calmRounds atomic.Int64
+	contended  func() bool
+	hurried    atomic.Int32 // how many wait for the mover
 
 	moves, merges lane
 	fragmented    atomic.Bool
@@ -119,8 +120,8 @@ func (m *Mover) endRound() {
 				p.Active.Idle++
 			}
 		}
-		if m.calmRounds++; w.Head.LogEnd-m.lastLogEnd >= calmBytes {
-			m.calmRounds = 0
+		if m.calmRounds.Add(1); w.Head.LogEnd-m.lastLogEnd >= calmBytes {
+			m.calmRounds.Store(0)
 		}
 		m.lastLogEnd = w.Head.LogEnd
 		m.state.Clock.ReleaseHolds(safets.MaxStaleness)
@@ -222,11 +223,19 @@ func (m *Mover) Admit(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
-		select {
-		case <-progress:
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := m.await(ctx, progress); err != nil {
+			return err
 		}
+	}
+}
+
+func (m *Mover) await(ctx context.Context, progress <-chan struct{}) error {
+	defer m.hurry()()
+	select {
+	case <-progress:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
 
@@ -249,6 +258,7 @@ func (m *Mover) drain(ctx context.Context, plan func(*state.Writer) *Job) error 
 
 // Flush moves out all rows that were applied before the call, and trims their log.
 func (m *Mover) Flush(ctx context.Context) error {
+	defer m.hurry()()
 	m.moving.Lock()
 	defer m.moving.Unlock()
 	var end deltastore.LogPosition
@@ -264,6 +274,7 @@ func (m *Mover) Flush(ctx context.Context) error {
 
 // FlushTable moves out all of a table's rows. The caller sees to it that no more come.
 func (m *Mover) FlushTable(ctx context.Context, table catalog.TableID) error {
+	defer m.hurry()()
 	m.moving.Lock()
 	defer m.moving.Unlock()
 	return m.drain(ctx, func(w *state.Writer) *Job {
@@ -281,6 +292,7 @@ func (m *Mover) FlushTable(ctx context.Context, table catalog.TableID) error {
 // Compact flushes, and then leaves each partition one slice without dead versions, and each
 // locator one run. Changes that come meanwhile may undo that.
 func (m *Mover) Compact(ctx context.Context) error {
+	defer m.hurry()()
 	if err := m.Flush(ctx); err != nil {
 		return err
 	}

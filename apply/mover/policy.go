@@ -68,6 +68,11 @@ func (m *Mover) PlanMove(w *state.Writer) *Job {
 	if w.LogNeeded()-w.LogStart > m.limits.log()/4 {
 		return m.logJob("trim", (*state.Writer).Trim)
 	}
+	for g, p := range w.Partitions() {
+		if p.Active != nil && idle(p.Active) {
+			return m.moveout(w, g, p).elective()
+		}
+	}
 	return m.planJoin(w)
 }
 
@@ -112,10 +117,10 @@ func (m *Mover) ripe(delta *state.Delta) bool {
 		dead += chunk.Deletes.Len()
 	}
 	rows := delta.Len()
-	return int64(rows) >= m.limits.PartitionRows/2 ||
-		dead >= max(columnstore.BlockRows, rows/2) ||
-		delta.Idle >= idleRounds && rows >= minIdleRows
+	return int64(rows) >= m.limits.PartitionRows/2 || dead >= max(columnstore.BlockRows, rows/2)
 }
+
+func idle(delta *state.Delta) bool { return delta.Idle >= idleRounds && delta.Len() >= minIdleRows }
 
 // planCheckpoint returns a step towards trimming the log to a position, or nil once that is done.
 func (m *Mover) planCheckpoint(w *state.Writer, to deltastore.LogPosition) *Job {
@@ -217,14 +222,26 @@ func tier[T any](ascending []sized[T]) (count int) {
 
 // PlanMerge returns the most urgent merge, or nil. Any number may run at once.
 func (m *Mover) PlanMerge(w *state.Writer) *Job {
+	j := m.planMerge(w, purgeShare)
+	if j == nil && m.calmRounds.Load() > idleRounds {
+		if j = m.planMerge(w, calmPurgeShare); j != nil {
+			j.elective()
+		}
+	}
+	return j
+}
+
+// planMerge purges the slices of which one version in share is dead.
+func (m *Mover) planMerge(w *state.Writer, share int64) *Job {
 	var best func() *Job
 	urgency := 0
 	for g := range w.Generations() {
 		for _, p := range g.Partitions {
-			if p.Busy || len(p.Slices) <= urgency || len(p.Slices) == 1 && !m.mustPurge(p.Slices[0], p.Slices[0].Live(w.Head.Epoch)) {
+			movingOut := share == calmPurgeShare && (p.Frozen != nil || p.Active != nil && idle(p.Active))
+			if p.Busy || movingOut || len(p.Slices) <= urgency || len(p.Slices) == 1 && !mustPurge(p.Slices[0], p.Slices[0].Live(w.Head.Epoch), share) {
 				continue
 			}
-			if input := m.slicesToMerge(p, w.Head.Epoch); len(input) > 0 && !m.mustSplit(p, w.Head.Epoch) {
+			if input := slicesToMerge(p, w.Head.Epoch, share); len(input) > 0 && !m.mustSplit(p, w.Head.Epoch) {
 				best, urgency = func() *Job { return m.mergeout(w, g, p, input) }, len(p.Slices)
 			}
 		}
@@ -250,21 +267,21 @@ func slicesBySize(p *state.Partition, safe catalog.Epoch) []sized[state.Slice] {
 	return all
 }
 
-func (m *Mover) slicesToMerge(p *state.Partition, safe catalog.Epoch) []state.Slice {
+func slicesToMerge(p *state.Partition, safe catalog.Epoch, share int64) []state.Slice {
 	all := slicesBySize(p, safe)
 	count := tier(all)
 	// Purging a slice takes the smaller ones along, which costs little more and restores the order.
 	for i, s := range all[:min(len(all), maxMerge)] {
-		if m.mustPurge(s.item, s.rows) {
+		if mustPurge(s.item, s.rows, share) {
 			count = max(count, i+1)
 		}
 	}
 	return items(all[:count])
 }
 
-func (m *Mover) mustPurge(s state.Slice, live int64) bool {
+func mustPurge(s state.Slice, live, share int64) bool {
 	dead := s.Len() - live
-	return dead*purgeShare >= s.Len() || m.calmRounds > idleRounds && dead >= smallRows && dead*calmPurgeShare >= s.Len() || 2*s.Container.Used < s.Container.Rows()
+	return dead*purgeShare >= s.Len() || dead >= smallRows && dead*share >= s.Len() || 2*s.Container.Used < s.Container.Rows()
 }
 
 // staleEntries returns how many entries of a locator's runs name rows that are deleted.
@@ -279,18 +296,18 @@ func staleEntries(g *state.Generation) (stale int64) {
 }
 
 func runsToMerge(g *state.Generation, stale int64) []*state.Container {
-	var idle []sized[*state.Container]
+	var free []sized[*state.Container]
 	var entries int64
 	for _, run := range g.Runs {
 		if entries += run.Rows(); !run.Busy {
-			idle = append(idle, sized[*state.Container]{run, run.Rows()})
+			free = append(free, sized[*state.Container]{run, run.Rows()})
 		}
 	}
-	sortBySize(idle)
-	if len(idle) == len(g.Runs) && 3*stale >= entries {
-		return items(idle[:min(len(idle), maxMerge)])
+	sortBySize(free)
+	if len(free) == len(g.Runs) && 3*stale >= entries {
+		return items(free[:min(len(free), maxMerge)])
 	}
-	return items(idle[:tier(idle)])
+	return items(free[:tier(free)])
 }
 
 // fragmented reports whether look-ups have so many places to search that merges must catch up.

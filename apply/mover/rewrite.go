@@ -24,7 +24,8 @@ type rewrite struct {
 	schema *state.Schema
 	safe   catalog.Epoch
 	pieces []*piece
-	fresh  bool // the locator has no entries for the rows
+	fresh  bool                  // the locator has no entries for the rows
+	rest   func(context.Context) // if set, is called between windows
 
 	out       *output // nil if no row is left
 	positions []int32 // in the result, of each kept row of each piece in turn
@@ -180,6 +181,9 @@ func (r *rewrite) build(ctx context.Context) error {
 		}
 		if err := r.out.append(gathered, sel); err != nil {
 			return err
+		}
+		if r.rest != nil {
+			r.rest(ctx)
 		}
 		if order = order[len(sel):]; ctx.Err() != nil {
 			return context.Cause(ctx)

@@ -17,6 +17,7 @@ import (
 
 	"pilaster/internal/memory"
 	"pilaster/query"
+	"pilaster/query/exec/gate"
 	"pilaster/replica"
 	"pilaster/server/admin"
 	"pilaster/server/auth"
@@ -100,7 +101,9 @@ func listen(flag, address string) (net.Listener, error) {
 func (s *service) close() { _, _ = s.sql.Close(), s.http.Close() }
 
 func (s *service) run(ctx context.Context, stderr *console, options replica.Options) (err error) {
-	options.DeltaBytes, options.CacheBytes = s.memory.deltas, s.memory.cache
+	workers := runtime.GOMAXPROCS(0)
+	turns := gate.New(workers)
+	options.DeltaBytes, options.CacheBytes, options.Contended = s.memory.deltas, s.memory.cache, turns.Contended
 	if s.replica, err = replica.Open(ctx, options); err != nil {
 		if ctx.Err() != nil {
 			return nil
@@ -114,10 +117,9 @@ func (s *service) run(ctx context.Context, stderr *console, options replica.Opti
 		return err
 	}
 	// Queries never fill the scheduler's last processor, so it is free to hear of a change at once.
-	workers := runtime.GOMAXPROCS(0)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(workers + 1))
 	wire.Engine = query.NewEngine(query.Options{
-		Databases: s.replica.Databases(), Budget: memory.NewBudget(s.memory.queries), Workers: workers, TempDir: options.Dir, Logger: log,
+		Databases: s.replica.Databases(), Budget: memory.NewBudget(s.memory.queries), Workers: workers, Gate: turns, TempDir: options.Dir, Logger: log,
 	})
 	withdraw, err := s.replica.Announce(s.sql.Addr().String())
 	if err != nil {

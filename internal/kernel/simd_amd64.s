@@ -2878,8 +2878,6 @@ notLevel1:
 
 loop7:
 	MOVQ         (DX)(AX*8), R8
-	TESTQ        R8, R8
-	JEQ          next8
 	IMUL3Q       $0x00000040, AX, R9
 	ADDQ         BX, R9
 	VMOVQ        R9, X1
@@ -2899,11 +2897,9 @@ more10:
 	ADDQ      $0x40, R9
 	SUBQ      $0x10, R8
 	JGT       more10
-
-next8:
-	ADDQ $0x01, AX
-	CMPQ AX, DI
-	JLT  loop7
+	ADDQ      $0x01, AX
+	CMPQ      AX, DI
+	JLT       loop7
 
 exit9:
 	MOVQ SI, selected+64(FP)

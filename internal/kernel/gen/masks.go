@@ -117,8 +117,10 @@ func selectMask() {
 		loop(done, length("mask"), 1, func(next, _ LabelRef) {
 			word, row, count, x := GP64(), GP64(), GP64(), s.vector()
 			MOVQ(element(mask, done, 3), word)
-			TESTQ(word, word)
-			JEQ(next)
+			if s == avx2 { // with AVX-512 an empty word costs less than a mispredicted branch
+				TESTQ(word, word)
+				JEQ(next)
+			}
 			IMUL3Q(U32(64), done, row)
 			ADDQ(first, row)
 			rows, more := s.broadcast(row, 2), newLabel("more")

@@ -16,6 +16,8 @@ const (
 	// patience is how long turns may stay put, as they do while their holders sleep or wait
 	// for the disk, before one more worker is let in.
 	patience = 10 * time.Millisecond
+	// lull is the longest that a client who asks without pause leaves turns free.
+	lull = 10 * time.Millisecond
 )
 
 // Gate has a number of turns. A nil Gate admits everyone.
@@ -25,7 +27,8 @@ type Gate struct {
 	crowded atomic.Bool
 
 	mu   sync.Mutex
-	free int // negative while extra workers are in
+	full time.Time // when a worker last left with no turn free
+	free int       // negative while extra workers are in
 	// The line for urgent workers and the line for others are served alternately.
 	lines [2][]chan struct{}
 	next  int
@@ -84,9 +87,19 @@ func (g *Gate) Leave() {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if g.free <= 0 {
+		g.full = time.Now()
+	}
 	if g.free++; g.free > 0 {
 		g.admit()
 	}
+}
+
+// Contended reports whether all turns are taken, or just were.
+func (g *Gate) Contended() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.free <= 0 || time.Since(g.full) < lull
 }
 
 // Yield passes the caller's turn on, if that is due, and waits for another.

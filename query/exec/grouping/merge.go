@@ -25,9 +25,9 @@ func Merge(partial []*Groups, workers int, parallel Parallel, reserve func(bytes
 	if len(partial) <= 1 {
 		return partial, nil
 	}
-	tables, others := make([]*hashtable.Table, len(partial)), -partial[0].Len()
-	for i, g := range partial {
-		tables[i], others = g.table, others+g.Len()
+	others := 0
+	for _, g := range partial[1:] {
+		others += g.Len()
 	}
 	if others < parallelMergeGroups {
 		for _, g := range partial[1:] {
@@ -38,7 +38,13 @@ func Merge(partial []*Groups, workers int, parallel Parallel, reserve func(bytes
 		return partial[:1], nil
 	}
 
-	shared, err := hashtable.Overlap(tables, parallel)
+	// The larger sets then stay whole.
+	slices.SortStableFunc(partial, func(a, b *Groups) int { return cmp.Compare(b.Len(), a.Len()) })
+	tables := make([]*hashtable.Table, len(partial))
+	for i, g := range partial {
+		tables[i] = g.table
+	}
+	shared, err := hashtable.Overlap(tables, len(partial) <= fewSets, parallel)
 	if err != nil {
 		return nil, err
 	}

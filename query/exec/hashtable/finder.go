@@ -85,9 +85,13 @@ func search(groups []int32, sorted []int64, keys *vector.Vector) {
 		if at > 0 && sorted[at-1] >= key {
 			at = 0
 		}
-		const near = 16
-		for end := min(at+near, len(sorted)); at < end && sorted[at] < key; {
-			at++
+		const near = 8
+		if at+near <= len(sorted) { // counted, since a branch on each would mostly be mispredicted
+			below := 0
+			for _, other := range (*[near]int64)(sorted[at:]) {
+				below += int(boolBit(other < key))
+			}
+			at += below
 		}
 		for reach := near; at < len(sorted) && sorted[at] < key; reach *= 2 {
 			skipped, _ := slices.BinarySearch(sorted[at:min(at+reach, len(sorted))], key)

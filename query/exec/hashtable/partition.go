@@ -60,7 +60,8 @@ const hashBitsPerGroup = 8
 
 // Overlap returns, for each table, the groups whose key another table may have too. Often
 // they are few: keys may be nearly unique, and a scan in key order keeps workers' keys apart.
-func Overlap(tables []*Table, parallel func(n int, task func(i int) error) error) ([][]int32, error) {
+// With earlier, only the tables before each count.
+func Overlap(tables []*Table, earlier bool, parallel func(n int, task func(i int) error) error) ([][]int32, error) {
 	shared, marks := make([][]int32, len(tables)), make([][]int64, len(tables))
 	lo, hi, dense := jointRange(tables)
 	if !dense {
@@ -89,23 +90,34 @@ func Overlap(tables []*Table, parallel func(n int, task func(i int) error) error
 	if err != nil {
 		return nil, err
 	}
-	seen, repeated, count := sets[0].Bits, kernel.NewBitset(lo, hi), 0
-	for _, set := range sets[1:] {
-		for i, word := range set.Bits {
-			count += bits.OnesCount64(seen[i] & word)
-			repeated.Bits[i] |= seen[i] & word
-			seen[i] |= word
-		}
-	}
+	keepRepeated(sets, earlier)
 	return shared, parallel(len(tables), func(i int) error {
-		shared[i] = make([]int32, 0, min(count, tables[i].groups))
-		for group, key := range marks[i] {
-			if repeated.Has(key) {
-				shared[i] = append(shared[i], int32(group))
-			}
+		if !slices.ContainsFunc(sets[i].Bits, func(word uint64) bool { return word != 0 }) {
+			return nil
 		}
+		mask, keys := make([]uint64, kernel.MaskWords(len(marks[i]))), kernel.PackedWords(marks[i])
+		kernel.FillMask(mask, keys.Len())
+		keys.KeepSet(mask, sets[i])
+		shared[i] = kernel.SelectMask(make([]int32, 64*len(mask)), mask, 0)
 		return nil
 	})
+}
+
+// keepRepeated leaves in each set the members that another has too, or an earlier one.
+func keepRepeated(sets []*kernel.Bitset, earlier bool) {
+	for at := range sets[0].Bits {
+		var seen, repeated uint64
+		for _, set := range sets {
+			word := set.Bits[at]
+			if earlier {
+				set.Bits[at] &= seen
+			}
+			seen, repeated = seen|word, repeated|seen&word
+		}
+		for _, set := range sets {
+			set.Bits[at] &= repeated
+		}
+	}
 }
 
 func jointRange(tables []*Table) (lo, hi int64, dense bool) {

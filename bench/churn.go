@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// churn gives a random tenth of each table's rows a new version, with the same values, so the answers stay.
+// The quiet time is that of a twin, which follows the unchanged data and so meets the same noise.
+func (r *queryRun) churn(ctx context.Context, replica *pilaster) (err error) {
+	twin, err := replica.newPilasterOf(ctx, r.database())
+	if err != nil {
+		return err
+	}
+	quiet, err := twin.start(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, twin.detach(ctx, r.postgres)) }()
+	if err := r.compare(ctx, "before any update", replica, quiet); err != nil {
+		return err
+	}
+	if err := r.updateTenth(ctx, replica); err != nil {
+		return err
+	}
+	for _, state := range []string{"just after a tenth of the rows were updated", "a second time round"} {
+		if err := r.compare(ctx, state, replica, quiet); err != nil {
+			return err
+		}
+	}
+	progress("waiting for the mover")
+	if err := awaitTrue(ctx, r.replica, 100*time.Millisecond, "SELECT sum(dead_rows) < sum(rows) / 200 FROM pilaster.tables"); err != nil {
+		return err
+	}
+	return r.compare(ctx, "once the mover has purged the old versions", replica, quiet)
+}
+
+// updateTenth lets Pilaster have the changes only once Postgres has settled, so that its mover has no head start.
+func (r *queryRun) updateTenth(ctx context.Context, replica *pilaster) error {
+	progress("updating a tenth of the rows")
+	if err := replica.freeze(ctx, r.postgres); err != nil {
+		return err
+	}
+	for table, key := range r.keys {
+		if err := execute(ctx, r.postgres, fmt.Sprintf("UPDATE %s SET (%s) = ROW(%[2]s) WHERE random() < 0.1", table, key)); err != nil {
+			return err
+		}
+	}
+	return errors.Join(execute(ctx, r.postgres, "VACUUM ANALYZE", "CHECKPOINT"), replica.thaw(), catchUp(ctx, r.replica))
+}
+
+// compare times each query on the replica and on its twin. The replica is paused for the twin's turn, so
+// that its mover gets no time but what it takes from its own queries.
+func (r *queryRun) compare(ctx context.Context, state string, replica *pilaster, twin *pgx.Conn) error {
+	progress("querying %s", state)
+	rows := [][]string{{"Query", "Pilaster ms", "Quiet twin ms", "Pilaster / twin"}}
+	addRow := func(name string, ours, quiet time.Duration) {
+		rows = append(rows, []string{name, milliseconds(ours), milliseconds(quiet), ratio(ours, quiet)})
+	}
+	ours, quiet := make([]time.Duration, len(r.queries)), make([]time.Duration, len(r.queries))
+	for i, q := range r.queries {
+		var ourErr, twinErr error
+		ours[i], ourErr = r.timePilaster(ctx, r.replica, q)
+		pauseErr := replica.pause()
+		quiet[i], twinErr = r.timePilaster(ctx, twin, q)
+		if err := errors.Join(ourErr, pauseErr, twinErr, replica.thaw()); err != nil {
+			return fmt.Errorf("%s %s: %w", q.name, state, err)
+		}
+		addRow(q.name, ours[i], quiet[i])
+	}
+	addRow("Geometric mean", geometricMean(ours), geometricMean(quiet))
+	printTable(fmt.Sprintf("%s SF%g: %s", r.title, r.scale, state), rows...)
+	return nil
+}
+
+// detach stops the replica, and drops its slot.
+func (p *pilaster) detach(ctx context.Context, source *pgx.Conn) error {
+	slots := " FROM pg_replication_slots WHERE database = " + literal(p.database)
+	return errors.Join(p.stop(ctx), execute(ctx, source,
+		"SELECT pg_terminate_backend(active_pid, 60000)"+slots, "SELECT pg_drop_replication_slot(slot_name)"+slots))
+}
