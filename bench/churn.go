@@ -20,15 +20,16 @@ func (r *queryRun) churn(ctx context.Context, replica *pilaster) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, twin.detach(ctx, r.postgres)) }()
-	if err := r.compare(ctx, "before any update", replica, quiet); err != nil {
+	defer func() { err = errors.Join(err, replica.thaw(), twin.thaw(), twin.detach(ctx, r.postgres)) }()
+	pair := [2]contender{{replica, r.replica}, {twin, quiet}}
+	if err := r.compare(ctx, "before any update", pair); err != nil {
 		return err
 	}
 	if err := r.updateTenth(ctx, replica); err != nil {
 		return err
 	}
 	for _, state := range []string{"just after a tenth of the rows were updated", "a second time round"} {
-		if err := r.compare(ctx, state, replica, quiet); err != nil {
+		if err := r.compare(ctx, state, pair); err != nil {
 			return err
 		}
 	}
@@ -36,7 +37,7 @@ func (r *queryRun) churn(ctx context.Context, replica *pilaster) (err error) {
 	if err := awaitTrue(ctx, r.replica, 100*time.Millisecond, "SELECT sum(dead_rows) < sum(rows) / 200 FROM pilaster.tables"); err != nil {
 		return err
 	}
-	return r.compare(ctx, "once the mover has purged the old versions", replica, quiet)
+	return r.compare(ctx, "once the mover has purged the old versions", pair)
 }
 
 // updateTenth lets Pilaster have the changes only once Postgres has settled, so that its mover has no head start.
@@ -53,28 +54,34 @@ func (r *queryRun) updateTenth(ctx context.Context, replica *pilaster) error {
 	return errors.Join(execute(ctx, r.postgres, "VACUUM ANALYZE", "CHECKPOINT"), replica.thaw(), catchUp(ctx, r.replica))
 }
 
-// compare times each query on the replica and on its twin. The replica is paused for the twin's turn, so
-// that its mover gets no time but what it takes from its own queries.
-func (r *queryRun) compare(ctx context.Context, state string, replica *pilaster, twin *pgx.Conn) error {
+type contender struct {
+	*pilaster
+	conn *pgx.Conn
+}
+
+// compare times each query on the replica and on its twin. Each is paused for the other's turn, so
+// that a mover gets no time but what it takes from its own queries.
+func (r *queryRun) compare(ctx context.Context, state string, pair [2]contender) error {
 	progress("querying %s", state)
 	rows := [][]string{{"Query", "Pilaster ms", "Quiet twin ms", "Pilaster / twin"}}
 	addRow := func(name string, ours, quiet time.Duration) {
 		rows = append(rows, []string{name, milliseconds(ours), milliseconds(quiet), ratio(ours, quiet)})
 	}
-	ours, quiet := make([]time.Duration, len(r.queries)), make([]time.Duration, len(r.queries))
+	var times [2][]time.Duration
 	for i, q := range r.queries {
-		var ourErr, twinErr error
-		ours[i], ourErr = r.timePilaster(ctx, r.replica, q)
-		pauseErr := replica.pause()
-		quiet[i], twinErr = r.timePilaster(ctx, twin, q)
-		if err := errors.Join(ourErr, pauseErr, twinErr, replica.thaw()); err != nil {
-			return fmt.Errorf("%s %s: %w", q.name, state, err)
+		for side, c := range pair {
+			pauseErr := errors.Join(pair[1-side].pause(), c.thaw())
+			elapsed, err := r.timePilaster(ctx, c.conn, q)
+			if err := errors.Join(pauseErr, err); err != nil {
+				return fmt.Errorf("%s %s: %w", q.name, state, err)
+			}
+			times[side] = append(times[side], elapsed)
 		}
-		addRow(q.name, ours[i], quiet[i])
+		addRow(q.name, times[0][i], times[1][i])
 	}
-	addRow("Geometric mean", geometricMean(ours), geometricMean(quiet))
+	addRow("Geometric mean", geometricMean(times[0]), geometricMean(times[1]))
 	printTable(fmt.Sprintf("%s SF%g: %s", r.title, r.scale, state), rows...)
-	return nil
+	return pair[0].thaw()
 }
 
 // detach stops the replica, and drops its slot.

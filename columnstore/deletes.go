@@ -92,13 +92,14 @@ func (d *DeleteVector) Has(row int) bool {
 
 // Visible sets mask to those of the first rows rows that are not deleted as of epoch.
 func (d *DeleteVector) Visible(mask []uint64, rows int, epoch catalog.Epoch) {
-	kernel.FillMask(mask, rows)
-	dead := d.dead.Load()
+	dead, whole := d.dead.Load(), rows/64
 	if dead == nil {
+		kernel.FillMask(mask, rows)
 		return
 	}
-	for i := range mask[:kernel.MaskWords(rows)] {
-		mask[i] &^= dead[i].Load()
+	kernel.Complement(mask[:whole], dead[:])
+	if kernel.FillMask(mask[whole:], rows%64); rows%64 != 0 {
+		mask[whole] &^= dead[whole].Load()
 	}
 	if d.newest.Load() <= uint64(epoch) {
 		return

@@ -21,7 +21,8 @@ func (b *Block) Narrowed() *Block {
 	case v.Layout == vector.Plain && v.Bounded && uint64(v.Max-v.Min) < 1<<32:
 		kernel.MulAdd(offsets, v.Words, 1, -v.Min)
 		narrow.form.SetBounds(v.Min, v.Max)
-		narrow.words = kernel.Pack(offsets, uint64(v.Max-v.Min), v.Min, 1)
+		step := encoding.Factor(offsets)
+		narrow.words = kernel.Pack(offsets, uint64((v.Max-v.Min)/step), v.Min, step)
 	case v.Class == types.BytesClass:
 		dict := buildDictionary(v, offsets)
 		if dict == nil || dict.Len() > smallDictionary || len(dict.Heap) > maxSharedDictionary {

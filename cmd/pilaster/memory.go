@@ -11,6 +11,8 @@ import (
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
+
+	"pilaster/internal/memory"
 )
 
 const (
@@ -20,6 +22,9 @@ const (
 	// maxDeltaBytes bounds the log that a restart replays.
 	maxDeltaBytes = 1 << 30
 	maxBallast    = 64 << 20
+	// Huge pages are resident whole, which only a large limit has room for.
+	minMemoryForHugePages = 4 << 30
+	maxHugeHeap           = 2 << 30
 )
 
 // memorySize is the value of --memory. Zero is the default.
@@ -62,6 +67,9 @@ func (m memorySize) claim() shares {
 		go boundGarbage()
 	}
 	ballast = make([]byte, min(total/64, maxBallast))
+	if total >= minMemoryForHugePages {
+		memory.PrepareHeap(int(min(total/4, maxHugeHeap)))
+	}
 	return shares{queries: total / 100 * 40, cache: total / 100 * 30, deltas: min(total/100*10, maxDeltaBytes)}
 }
 

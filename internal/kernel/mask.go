@@ -3,6 +3,7 @@ package kernel
 import (
 	"encoding/binary"
 	"math/bits"
+	"sync/atomic"
 	"unsafe"
 )
 
@@ -18,6 +19,16 @@ func FillMask(mask []uint64, rows int) {
 	clear(mask[full:])
 	if rows%64 != 0 {
 		mask[full] = 1<<(rows%64) - 1
+	}
+}
+
+// Complement sets mask to the inverse of bits that another goroutine may be setting.
+func Complement(mask []uint64, set []atomic.Uint64) {
+	set = set[:len(mask)]
+	words := unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(mask))), len(mask))
+	// On amd64 a vector load is as good as atomic ones. ^x is -1 - x.
+	for i := affineSIMD(words, (*byte)(unsafe.Pointer(unsafe.SliceData(set))), 3, -1, -1); i < len(mask); i++ {
+		mask[i] = ^set[i].Load()
 	}
 }
 

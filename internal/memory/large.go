@@ -1,6 +1,9 @@
 package memory
 
-import "unsafe"
+import (
+	"runtime"
+	"unsafe"
+)
 
 const hugePage = 2 << 20
 
@@ -14,4 +17,11 @@ func Make[T any](length, capacity int) []T {
 		adviseHuge(unsafe.Slice((*byte)(start), size)[skip : skip+(size-skip)/hugePage*hugePage])
 	}
 	return s
+}
+
+// PrepareHeap asks for huge pages for the next so many bytes by which the heap grows, without
+// touching them. Otherwise a query that meets a growing heap spends a quarter of its time in faults.
+func PrepareHeap(bytes int) {
+	runtime.KeepAlive(Make[byte](bytes, bytes))
+	runtime.GC()
 }
