@@ -13,7 +13,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"pilaster/internal/localpg"
 	"pilaster/internal/process"
@@ -57,25 +56,12 @@ func (in *Installation) Start(ctx context.Context, settings ...string) (s *Serve
 		return nil, errors.Join(err, os.Remove(s.Dir))
 	}
 	if err = s.initialize(ctx); err == nil {
-		err = s.startOnFreePort(ctx)
+		err = localpg.OnFreePort(&s.Port, func() error { return s.Resume(ctx) })
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start %s: %w", in.Flavor, err), s.Close())
 	}
 	return s, nil
-}
-
-// startOnFreePort tries again if another program takes the port between choosing and binding it.
-func (s *Server) startOnFreePort(ctx context.Context) (err error) {
-	for range 5 {
-		if s.Port, err = localpg.FreePort(); err != nil {
-			return err
-		}
-		if err = s.Resume(ctx); err == nil || !strings.Contains(err.Error(), "Address already in use") {
-			break
-		}
-	}
-	return err
 }
 
 func (s *Server) path(name string) string { return filepath.Join(s.Dir, name) }
@@ -101,17 +87,10 @@ func (s *Server) Resume(ctx context.Context) (err error) {
 	if s.child, err = process.Start(cmd, syscall.SIGKILL); err != nil {
 		return err
 	}
-	for !strings.Contains(s.LogTail(), ": ready for connections") {
-		select {
-		case <-time.After(10 * time.Millisecond):
-		case <-ctx.Done():
-			return errors.Join(context.Cause(ctx), s.Crash())
-		case <-s.child.Done():
-			s.child = nil
-			return fmt.Errorf("the server exited; its log ends:\n%s", s.LogTail())
-		}
+	if err = s.child.Await(ctx, func() bool { return strings.Contains(s.LogTail(), ": ready for connections") }, s.LogTail); err != nil {
+		_ = s.Crash() // fails if it has exited, which err says
 	}
-	return nil
+	return err
 }
 
 // Pid is the process id of the server, which must be running.

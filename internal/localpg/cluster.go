@@ -14,7 +14,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"pilaster/internal/process"
 )
@@ -61,7 +60,7 @@ func (in *Installation) Start(ctx context.Context, options Options) (*Cluster, e
 	c := &Cluster{Installation: in, settings: slices.Concat(defaultSettings, options.Settings)}
 	err := c.prepare(ctx, options.Dir)
 	if err == nil {
-		err = c.startOnFreePort(ctx)
+		err = OnFreePort(&c.Port, func() error { return c.Resume(ctx) })
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start PostgreSQL: %w", err), c.Close())
@@ -106,28 +105,6 @@ func (c *Cluster) useTemporaryDir() (err error) {
 	return nil
 }
 
-// startOnFreePort tries again if another program takes the port between choosing and binding it.
-func (c *Cluster) startOnFreePort(ctx context.Context) (err error) {
-	for range 5 {
-		if c.Port, err = FreePort(); err != nil {
-			return err
-		}
-		if err = c.Resume(ctx); err == nil || !strings.Contains(err.Error(), "could not bind") {
-			break
-		}
-	}
-	return err
-}
-
-// FreePort returns a loopback port that was free a moment ago.
-func FreePort() (int, error) {
-	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		return 0, err
-	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
-}
-
 // Resume starts a stopped cluster again, on the same port.
 func (c *Cluster) Resume(ctx context.Context) (err error) {
 	if c.server != nil {
@@ -149,17 +126,10 @@ func (c *Cluster) Resume(ctx context.Context) (err error) {
 	if c.server, err = process.Start(cmd, syscall.SIGQUIT); err != nil {
 		return err
 	}
-	for !c.ready() {
-		select {
-		case <-time.After(10 * time.Millisecond):
-		case <-ctx.Done():
-			return errors.Join(context.Cause(ctx), c.Crash())
-		case <-c.server.Done():
-			c.server = nil
-			return fmt.Errorf("the server exited; its log ends:\n%s", c.LogTail())
-		}
+	if err = c.server.Await(ctx, c.ready, c.LogTail); err != nil {
+		_ = c.Crash() // fails if it has exited, which err says
 	}
-	return nil
+	return err
 }
 
 // altered reports whether ALTER SYSTEM has set a parameter, which the command line would override.
