@@ -30,6 +30,9 @@ type Column struct {
 	NotNull bool
 	// Domain is the domain that the column is declared as, if it is. Type is then its base.
 	Domain types.OID `json:",omitempty"`
+	// Labels, on a text column, are the values of a MySQL ENUM or, with LabelSet, the members of a SET. ORDER BY goes by their places.
+	Labels   []string `json:",omitempty"`
+	LabelSet bool     `json:",omitempty"`
 	// Missing is its value in the rows that are older than it, if it was added after the table was copied.
 	Missing *types.Value `json:",omitempty"`
 }

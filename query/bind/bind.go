@@ -12,6 +12,7 @@ import (
 	"pilaster/internal/types"
 	"pilaster/query/bind/identity"
 	"pilaster/query/bind/syntax"
+	"pilaster/query/function"
 	_ "pilaster/query/function/builtin" // registers the implementations
 	"pilaster/query/parse"
 	"pilaster/query/pgcatalog"
@@ -108,8 +109,9 @@ type columnInfo struct {
 	relation *relation // if it is a column of a FROM item
 	name     string
 	origin   Origin
-	domain   types.OID    // that its values are declared as
-	computed *computation // if it is the result of an aggregate, window or set-returning call
+	place    *function.Function // what ORDER BY applies to it, if anything
+	domain   types.OID          // that its values are declared as
+	computed *computation       // if it is the result of an aggregate, window or set-returning call
 }
 
 type failure struct{ err *sqlerr.Error }
@@ -194,7 +196,7 @@ func (b *binder) newColumn(name string, t types.Type) plan.Column {
 // define adds an item for e to a list and returns its column.
 func (b *binder) define(items *[]plan.Item, name string, e plan.Expr) plan.Column {
 	column := b.newColumn(name, e.Type())
-	b.columns[column.ID].domain = b.domainOf(e)
+	b.columns[column.ID].domain, b.columns[column.ID].place = b.domainOf(e), b.placeOf(e)
 	*items = append(*items, plan.Item{Column: column, Expr: e})
 	return column
 }

@@ -145,7 +145,7 @@ func (b *binder) collate(c *pg.CollateClause) operand {
 	if t.Collation, ok = b.env.Catalog.Database.CollationNamed(name); !ok {
 		b.fail(c.Location, sqlerr.UndefinedObject, `collation "%s" for encoding "UTF8" does not exist`, name)
 	}
-	o.expr, o.hold = relabel(o.expr, t), explicitly
+	o.expr, o.hold = b.plain(relabel(o.expr, t)), explicitly
 	return o
 }
 

@@ -109,7 +109,7 @@ func (b *binder) aggregateCall(c *invocation) operand {
 			}
 			key = c.args[i]
 		}
-		call.orderBy = append(call.orderBy, b.sortKey(key, n.GetSortBy()))
+		call.orderBy = append(call.orderBy, b.byPlace(b.sortKey(key, n.GetSortBy())))
 	}
 	if f.AggDistinct {
 		for _, arg := range c.args {

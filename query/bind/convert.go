@@ -105,7 +105,7 @@ func (b *binder) typeCast(c *pg.TypeCast) operand {
 	} else {
 		o = b.elementsCheckedAgainst(b.findType(c.TypeName).Domain, o)
 	}
-	o.at = start(c.Location, o, operand{at: c.TypeName.Location})
+	o.expr, o.at = b.plain(o.expr), start(c.Location, o, operand{at: c.TypeName.Location})
 	return o
 }
 

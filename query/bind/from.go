@@ -96,7 +96,7 @@ func (b *binder) addRelation(node plan.Node, r *relation, alias *pg.Alias) sourc
 	for i := range r.fields {
 		f := &r.fields[i]
 		f.hold = f.hold.outside()
-		b.columns[f.column().ID] = columnInfo{level: b.level, relation: r, name: f.name, origin: f.origin, domain: b.domainOf(f.expr)}
+		b.columns[f.column().ID] = columnInfo{level: b.level, relation: r, name: f.name, origin: f.origin, domain: b.domainOf(f.expr), place: b.placeOf(f.expr)}
 	}
 	if r.tableOID != nil {
 		b.columns[r.tableOID.column().ID] = columnInfo{level: b.level, relation: r, name: tableOIDName}

@@ -190,7 +190,7 @@ func (b *binder) firstOfEach(node plan.Node, sel *selection) plan.Node {
 	node = &plan.Window{
 		Input:       node,
 		PartitionBy: keyExprs(sel.sortKeys(sel.distinctOn)),
-		OrderBy:     sel.sortKeys(sel.order[min(len(sel.distinctOn), len(sel.order)):]),
+		OrderBy:     mapped(sel.sortKeys(sel.order[min(len(sel.distinctOn), len(sel.order)):]), b.byPlace),
 		Calls:       []plan.WindowCall{number},
 	}
 	return filter(node, []plan.Expr{b.apply("=", ref(number.Column), integer(types.Int8, 1))})

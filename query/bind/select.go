@@ -174,7 +174,7 @@ func (b *binder) selectFrom(node plan.Node, targets []field, s *pg.SelectStmt, k
 	} else if len(sel.distinctOn) > 0 {
 		node = b.firstOfEach(node, sel)
 	}
-	order := sel.sortKeys(sel.order)
+	order := mapped(sel.sortKeys(sel.order), b.byPlace)
 	if len(order) > 0 {
 		node = &plan.Sort{Input: node, Keys: order}
 	}

@@ -18,7 +18,9 @@ import (
 func (b *binder) columnsFor(columns []catalog.Column) []plan.Column {
 	return mapped(columns, func(c catalog.Column) plan.Column {
 		column := b.newColumn(c.Name, b.checked(c.Type))
-		b.columns[column.ID].domain = c.Domain
+		if b.columns[column.ID].domain = c.Domain; c.Labels != nil {
+			b.columns[column.ID].place = function.LabelPlace(c.Labels, c.LabelSet)
+		}
 		return column
 	})
 }

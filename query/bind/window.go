@@ -105,7 +105,7 @@ func (b *binder) window(def *pg.WindowDef, base *window) *window {
 	b.level.clause = inWindowDefinition
 	w := &window{hasFrame: def.FrameOptions&frameGiven != 0}
 	for _, n := range def.OrderClause {
-		w.orderBy = append(w.orderBy, b.sortKey(b.expr(n.GetSortBy().Node), n.GetSortBy()))
+		w.orderBy = append(w.orderBy, b.byPlace(b.sortKey(b.expr(n.GetSortBy().Node), n.GetSortBy())))
 	}
 	for _, n := range def.PartitionClause {
 		key := b.typed(b.expr(n))

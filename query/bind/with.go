@@ -87,7 +87,7 @@ func (b *binder) readCTE(c *cte, at int32) result {
 	reader := &plan.Project{Input: scan}
 	fields := slices.Clone(c.fields)
 	for i := range fields {
-		b.columns[scan.Columns[i].ID].domain = b.domainOf(fields[i].expr)
+		b.columns[scan.Columns[i].ID].domain, b.columns[scan.Columns[i].ID].place = b.domainOf(fields[i].expr), b.placeOf(fields[i].expr)
 		fields[i].expr = ref(b.define(&reader.Items, fields[i].name, ref(scan.Columns[i])))
 	}
 	c.readers = append(c.readers, reader)
