@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"pilaster/capture"
+	"pilaster/connectors/mysql/schema"
 	"pilaster/internal/catalog"
 	"pilaster/internal/vector"
 )
@@ -22,10 +23,11 @@ type audit struct {
 func (s *Source) Audit(ctx context.Context, approach capture.Approach) (capture.Audit, error) {
 	known := s.replica.Catalog()
 	var ids []catalog.TableID
+	asText := schema.Columns{}
 	for table := range known.All() {
-		ids = append(ids, table.ID)
+		ids, asText[table.ID] = append(ids, table.ID), schema.Of(table).Lacking
 	}
-	sn, err := s.snapshot(ctx, ids, 1, approach)
+	sn, err := s.snapshot(ctx, ids, 1, asText, approach)
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,8 @@ import (
 const maxCopyBatchBytes = 4 << 20
 
 // read writes the rows that meet a condition. The columns are named, since * leaves out the invisible ones.
-func (sn *snapshot) read(ctx context.Context, table *catalog.Table, d *schema.Definition, where string, write func(*vector.Batch) error) error {
+func (sn *snapshot) read(ctx context.Context, by *team, table *catalog.Table, where string, write func(*vector.Batch) error) error {
+	d := schema.Of(table)
 	decoders, err := sn.decoders(ctx, d)
 	if err != nil {
 		return err
@@ -33,8 +34,9 @@ func (sn *snapshot) read(ctx context.Context, table *catalog.Table, d *schema.De
 	}
 	sql := fmt.Sprintf("SELECT %s FROM %s WHERE %s", strings.Join(selections, ", "), sn.names.Quoted(d.Name), where)
 	batch, size := &vector.Batch{Columns: capture.NewVectors(table.Columns)}, 0
+	var refusal error // after which the rest is only checked, so that the session keeps its snapshot for other tables
 	flush := func() (err error) {
-		if batch.Rows > 0 {
+		if batch.Rows > 0 && refusal == nil {
 			err = write(batch)
 		}
 		for _, v := range batch.Columns {
@@ -43,16 +45,18 @@ func (sn *snapshot) read(ctx context.Context, table *catalog.Table, d *schema.De
 		batch.Rows, size = 0, 0
 		return err
 	}
-	var refusal error // after which the rest is only drained, so that the session keeps its snapshot for other tables
-	err = sn.use(ctx, table, func(ctx context.Context, conn *wire.Conn) error {
+	refused := make([]bool, len(decoders))
+	err = sn.use(ctx, by, table, func(ctx context.Context, conn *wire.Conn) error {
 		return conn.Query(ctx, sql, func(row [][]byte) error {
-			for i := 0; refusal == nil && i < len(row); i++ {
-				if err := decoders[i].AppendSelected(batch.Columns[i], row[i]); err != nil {
-					refusal = refuseValue(d.Name, d.Columns[i].Name, err)
+			for i, cell := range row {
+				if size += len(cell); refused[i] {
+					continue
 				}
-				size += len(row[i])
+				if err := decoders[i].AppendSelected(batch.Columns[i], cell); err != nil {
+					refused[i], refusal = true, cmp.Or(refusal, sn.refuseValue(table.ID, d.Columns[i].Name, err))
+				}
 			}
-			if batch.Rows++; refusal != nil || batch.Rows < vector.BatchRows && size < maxCopyBatchBytes {
+			if batch.Rows++; batch.Rows < vector.BatchRows && size < maxCopyBatchBytes {
 				return nil
 			}
 			return flush()
@@ -64,19 +68,19 @@ func (sn *snapshot) read(ctx context.Context, table *catalog.Table, d *schema.De
 	return flush()
 }
 
-func refuseValue(table, name string, cause error) error {
-	reason := fmt.Sprintf("column %s: %v", name, cause)
+func (sn *snapshot) refuseValue(table catalog.TableID, name string, cause error) error {
 	if errors.Is(cause, column.ErrNeedsText) {
-		reason += fmt.Sprintf("; as-text=%s.%s in the source's URL keeps the column as text", table, name)
+		sn.lacking.note(sn.replica.Catalog(), table, name)
+		return fmt.Errorf("%w: column %s becomes text: %w", capture.ErrMoved, name, cause)
 	}
-	return &capture.Refusal{Reason: reason, Remedy: "change the value."}
+	return &capture.Refusal{Reason: fmt.Sprintf("column %s: %v", name, cause), Remedy: "change the value."}
 }
 
 // use lends a session for reading a table, and fails with ErrMoved if DDL may have come between the snapshot and that.
-func (sn *snapshot) use(ctx context.Context, table *catalog.Table, work func(context.Context, *wire.Conn) error) error {
+func (sn *snapshot) use(ctx context.Context, by *team, table *catalog.Table, work func(context.Context, *wire.Conn) error) error {
 	var conn *wire.Conn
 	select {
-	case conn = <-sn.sessions:
+	case conn = <-by.idle:
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
@@ -89,13 +93,8 @@ func (sn *snapshot) use(ctx context.Context, table *catalog.Table, work func(con
 		err = work(working, conn)
 	}
 	// On MySQL that lets go of the table's lock, and keeps the snapshot.
-	if stop(); conn.Broken() || conn.Exec(ctx, "ROLLBACK TO SAVEPOINT part") != nil {
-		if conn.Close(); sn.alive.Add(-1) == 0 {
-			close(sn.sessions)
-		}
-	} else {
-		sn.sessions <- conn
-	}
+	stop()
+	by.giveBack(conn, !conn.Broken() && conn.Exec(ctx, "ROLLBACK TO SAVEPOINT part") == nil)
 	if err != nil && sn.holding.Err() != nil {
 		return errYielded
 	}

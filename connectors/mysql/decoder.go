@@ -11,13 +11,14 @@ import (
 	"pilaster/capture"
 	"pilaster/connectors/mysql/binlog"
 	"pilaster/connectors/mysql/column"
+	"pilaster/connectors/mysql/ddl"
 	"pilaster/connectors/mysql/schema"
 	"pilaster/internal/catalog"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 )
 
-// gatherer takes decoded changes: a capture.Builder for a stream, and a patch for a snapshot.
+// gatherer takes decoded changes: a capture.Builder for a stream, and a trail for a snapshot.
 type gatherer interface {
 	Add(table *catalog.Table, op capture.Op, size int) *capture.Changes
 	Stop(table catalog.TableID, reason string)
@@ -97,7 +98,7 @@ func (d *decoder) follow(tables *catalog.Catalog, out gatherer, reader *binlog.R
 }
 
 func (d *decoder) bind(m *mapping) {
-	name := d.names.Fold(m.Name)
+	name := d.names.Fold(d.names.Local(ddl.Name{Database: m.Database, Table: m.Name}))
 	m.target, m.referrers, m.checked = d.targets[name], d.referrers[name], false
 }
 

@@ -100,16 +100,18 @@ var pairings = [][2][]int{
 
 // learnCollation returns a collation's encoded weights and makes it usable, or returns none if weights do not explain its order.
 func learnCollation(ctx context.Context, conn *wire.Conn, charset, name string) ([]byte, error) {
-	collated := func(text string) string {
-		return fmt.Sprintf("CONVERT(%s USING %s) COLLATE %s", text, wire.Quote(charset), wire.Quote(name))
-	}
+	collated := func(text string) string { return collated(text, charset, name) }
 	padding, err := conn.Row(ctx, "SELECT "+collated("'a'")+" = "+collated("'a '"))
 	if err != nil {
 		return nil, fmt.Errorf("read collation %s: %w", name, err)
 	}
 	w := &collation.Weights{Of: map[string][]byte{}, Levels: 1, Padded: padding[0] == "1"}
+	weight, err := weightFormat(ctx, conn, collated("'a'"))
+	if err != nil {
+		return nil, fmt.Errorf("read collation %s: %w", name, err)
+	}
 	weigh := func(text, from string, note func(text string, weight []byte)) error {
-		sql := fmt.Sprintf("SELECT CONVERT(%s USING utf8mb4), WEIGHT_STRING(%[1]s) FROM %s", collated(text), from)
+		sql := fmt.Sprintf("SELECT CONVERT(%[1]s USING utf8mb4), "+weight+" FROM %[2]s", collated(text), from)
 		return conn.Query(ctx, sql, func(row [][]byte) error {
 			note(string(row[0]), slices.Clone(row[1]))
 			return nil
@@ -123,7 +125,7 @@ func learnCollation(ctx context.Context, conn *wire.Conn, charset, name string) 
 	if err := weigh("CHAR(n USING utf32)", blocks(highs)+" AS codes", func(char string, weight []byte) { w.Of[char] = weight }); err != nil {
 		return nil, fmt.Errorf("read collation %s: %w", name, err)
 	}
-	if strings.Contains(name, "_0900_") {
+	if w.PaddedAbove = weight != wholeWeight; w.PaddedAbove || strings.Contains(name, "_0900_") {
 		w.Levels = len(levelsOf(w.Of["a"]))
 	}
 	for _, pairing := range pairings {
@@ -145,6 +147,30 @@ func learnCollation(ctx context.Context, conn *wire.Conn, charset, name string) 
 	}
 	collation.Learn(column.Collation(name), encoded)
 	return encoded, nil
+}
+
+const wholeWeight = "WEIGHT_STRING(%[1]s)"
+
+// weightFormat returns the format of SQL for a text's weight. MySQL puts zeros between its levels, and MariaDB must be asked for each.
+func weightFormat(ctx context.Context, conn *wire.Conn, letter string) (string, error) {
+	if !conn.MariaDB {
+		return wholeWeight, nil
+	}
+	formats := []string{wholeWeight, "WEIGHT_STRING(%[1]s LEVEL 1)", "WEIGHT_STRING(%[1]s LEVEL 2)", "WEIGHT_STRING(%[1]s LEVEL 3)"}
+	row, err := conn.Row(ctx, fmt.Sprintf("SELECT "+strings.Join(formats, ", "), letter))
+	if err != nil {
+		return "", err
+	}
+	var used []string
+	for level := 1; level < len(row); level++ {
+		if rest, ok := strings.CutPrefix(row[0], row[level]); ok && row[level] != "" {
+			used, row[0] = append(used, formats[level]), rest
+		}
+	}
+	if len(used) < 2 || row[0] != "" {
+		return wholeWeight, nil
+	}
+	return "CONCAT_WS(X'0000', " + strings.Join(used, ", ") + ")", nil
 }
 
 // levelsOf parts a weight at each 16-bit zero.

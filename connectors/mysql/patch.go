@@ -1,143 +1,124 @@
 package mysql
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 
 	"pilaster/capture"
 	"pilaster/internal/catalog"
-	"pilaster/internal/types"
 	"pilaster/internal/vector"
 )
 
-// maxPatchBytes bounds a window's changes. Only a bulk write that commits within it has more.
-const maxPatchBytes = 64 << 20
-
-// patch is what the log says of the rows that changed within a window.
-type patch struct {
-	tables map[catalog.TableID]*tablePatch
-	// unfit has the tables whose changes cannot be laid over a copy, with the reasons.
-	unfit map[catalog.TableID]string
-	bytes int
-}
-
-type tablePatch struct {
-	capture.Changes
-	// last has, for each key that was touched, its last version's row in New, or -1.
-	last map[string]int32
-}
-
-const (
-	keyless  = "it has no key, and is written without a pause"
-	cascaded = "foreign keys cascade to it without a pause"
+var (
+	errRepeated = errors.New("it has no key, and the very same rows are written to it without a pause")
+	errCascaded = errors.New("foreign keys cascade to it without a pause")
 )
 
-func newPatch() *patch {
-	return &patch{tables: map[catalog.TableID]*tablePatch{}, unfit: map[catalog.TableID]string{}}
+// patch is the rows of a table that a snapshot may or may not have as the log left them, by their identities.
+type patch struct {
+	table    *catalog.Table
+	identity []int
+	images   []*vector.Vector
+	rows     map[string]*patched
 }
 
-// Add implements gatherer.
-func (p *patch) Add(table *catalog.Table, op capture.Op, size int) *capture.Changes {
-	t := p.tables[table.ID]
-	if t == nil {
-		t = &tablePatch{Changes: capture.NewChanges(table)}
-		p.tables[table.ID] = t
+// patched says how often an image is in the table. Without a key, that is on top of what an earlier snapshot has.
+type patched struct{ image, count int }
+
+// newPatch returns the patch for a snapshot that may see any of a stretch, or nil if it needs none.
+func newPatch(table *catalog.Table, k *track, doubt stretch) (*patch, error) {
+	steps := k.within(doubt)
+	if len(steps) == 0 {
+		return nil, nil
+	} else if slices.ContainsFunc(steps, step.isCascade) {
+		return nil, errCascaded
 	}
-	if t.Ops, p.bytes = append(t.Ops, op), p.bytes+size+8*len(t.New); len(table.Key) == 0 {
-		p.Stop(table.ID, keyless)
-	}
-	return &t.Changes
+	p := &patch{table: table, identity: capture.IdentityOf(table), images: k.images.New, rows: map[string]*patched{}}
+	p.each(steps, func(name string, image, sign int) { p.rows[name] = &patched{image, max(sign, 0)} })
+	return p, nil
 }
 
-// Stop implements gatherer.
-func (p *patch) Stop(table catalog.TableID, reason string) { p.unfit[table] = reason }
-
-// Cascade implements gatherer.
-func (p *patch) Cascade(reference *capture.Reference, _, _ []types.Value) {
-	for _, table := range reference.Reach(nil) {
-		p.Stop(table.ID, cascaded)
-	}
-}
-
-// abandon makes room by giving up the tables that have changes so far.
-func (p *patch) abandon(d *decoder) {
-	for _, t := range d.targets {
-		if p.tables[t.ID] != nil {
-			d.stop(t, "a large transaction committed just as its snapshot began")
-		}
-	}
-	clear(p.tables)
-	p.bytes = 0
-}
-
-// settle finds the last version of each row.
-func (p *patch) settle(tables *catalog.Catalog) {
-	for id, t := range p.tables {
-		if p.unfit[id] != "" {
-			continue
-		}
-		t.last = map[string]int32{}
-		var key []byte
-		oldRow, newRow, newKeys := 0, 0, pickColumns(t.New, tables.Table(id).Key)
-		for _, op := range t.Ops {
-			if op == capture.Update || op == capture.Delete {
-				key = appendKey(key[:0], t.Old, oldRow)
-				t.last[string(key)], oldRow = -1, oldRow+1
-			}
-			if op == capture.Update || op == capture.Insert {
-				key = appendKey(key[:0], newKeys, newRow)
-				t.last[string(key)], newRow = int32(newRow), newRow+1
+// each calls visit with every image, and with 1 if that came or -1 if it went.
+func (p *patch) each(steps []step, visit func(name string, image, sign int)) {
+	for _, s := range steps {
+		for i, image := range []int{s.old, s.new} {
+			if image >= 0 {
+				visit(string(appendRow(nil, p.images, p.identity, image)), image, 2*i-1)
 			}
 		}
 	}
 }
 
-func pickColumns(columns []*vector.Vector, ordinals []int) (picked []*vector.Vector) {
-	for _, ordinal := range ordinals {
-		picked = append(picked, columns[ordinal])
+// countFrom has the rows of a table without a key counted from an earlier snapshot, up to a cut. That must be sure of them all.
+func (p *patch) countFrom(k *track, earlier stretch, end int) (err error) {
+	if slices.ContainsFunc(k.within(stretch{earlier.from, end}), step.isCascade) {
+		return errCascaded
 	}
-	return picked
+	p.each(k.within(earlier), func(name string, _, _ int) {
+		if p.rows[name] != nil {
+			err = errRepeated
+		}
+	})
+	for _, row := range p.rows {
+		row.count = 0
+	}
+	p.each(k.within(stretch{earlier.to, end}), func(name string, _, sign int) {
+		if row := p.rows[name]; row != nil {
+			row.count += sign
+		}
+	})
+	return err
 }
 
-func appendKey(dst []byte, keys []*vector.Vector, row int) []byte {
-	for _, v := range keys {
-		dst = capture.AppendIdentity(dst, v.Value(row))
-	}
-	return dst
-}
-
-// without returns a writer that leaves out the rows that the patch has touched.
-func (t *tablePatch) without(table *catalog.Table, write func(*vector.Batch) error) func(*vector.Batch) error {
-	if t == nil {
-		return write
-	}
-	var key []byte
+// sift returns a writer that passes on the rows which the patch lacks, and calls found with the others.
+func (p *patch) sift(write func(*vector.Batch) error, found func(*patched)) func(*vector.Batch) error {
+	var name []byte
 	var sel []int32
 	return func(rows *vector.Batch) error {
-		keys := pickColumns(rows.Columns, table.Key)
 		sel = sel[:0]
 		for row := range rows.Rows {
-			key = appendKey(key[:0], keys, row)
-			if _, touched := t.last[string(key)]; !touched {
+			name = appendRow(name[:0], rows.Columns, p.identity, row)
+			if own := p.rows[string(name)]; own != nil {
+				found(own)
+			} else {
 				sel = append(sel, int32(row))
 			}
 		}
 		if len(sel) == rows.Rows {
 			return write(rows)
 		}
-		return writeRows(table, rows.Columns, sel, write)
+		return writeRows(p.table, rows.Columns, sel, write)
 	}
 }
 
-// writeLast writes the last versions of those rows.
-func (t *tablePatch) writeLast(table *catalog.Table, write func(*vector.Batch) error) error {
+// without returns a writer that leaves out the patch's rows.
+func (p *patch) without(write func(*vector.Batch) error) func(*vector.Batch) error {
+	if p == nil {
+		return write
+	}
+	return p.sift(write, func(*patched) {})
+}
+
+func (p *patch) imageRows() (images []int) {
+	for _, row := range p.rows {
+		images = append(images, row.image)
+	}
+	return images
+}
+
+// write writes the patch's rows, given how often the earlier snapshot has each.
+func (p *patch) write(earlier map[*patched]int, write func(*vector.Batch) error) error {
 	var sel []int32
-	for _, row := range t.last {
-		if row >= 0 {
-			sel = append(sel, row)
+	for _, row := range p.rows {
+		count := row.count + earlier[row]
+		if count < 0 {
+			return fmt.Errorf("%w: the binary log removes a row that it did not have", capture.ErrMoved)
 		}
+		sel = append(sel, slices.Repeat([]int32{int32(row.image)}, count)...)
 	}
 	slices.Sort(sel)
-	return writeRows(table, t.New, sel, write)
+	return writeRows(p.table, p.images, sel, write)
 }
 
 func writeRows(table *catalog.Table, columns []*vector.Vector, sel []int32, write func(*vector.Batch) error) error {

@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -121,8 +120,7 @@ func isSupported(server wire.Server) bool {
 func (s *Source) checkLog(ctx context.Context, conn *wire.Conn, report *capture.Report) error {
 	status, err := binlog.Status(ctx, conn)
 	if err == nil {
-		if wanted, ignored := strings.Split(status[2], ","), strings.Split(status[3], ","); status[2] != "" && !slices.ContainsFunc(wanted, s.names.Owns) ||
-			slices.ContainsFunc(ignored, s.names.Owns) {
+		if !binlog.Logs(status, s.names.Owns) {
 			report.Block("", "binlog-do-db or binlog-ignore-db keeps database %s out of the binary log", s.address.Database)
 		} else if status[2]+status[3] != "" {
 			report.Advise("", "binlog-do-db or binlog-ignore-db keeps DDL out of the binary log if it is run from another database")

@@ -32,7 +32,7 @@ func (d *decoder) link() {
 	d.referrers = map[string][]*referrer{}
 	for _, t := range d.targets {
 		for _, c := range t.definition.Cascades {
-			parent := d.names.Fold(c.Parent.Table)
+			parent := d.names.Fold(d.names.Local(c.Parent))
 			d.referrers[parent] = append(d.referrers[parent], &referrer{
 				Cascade: c, child: t, columns: schema.Ordinals(t.definition.Names(), c.Columns), referenced: schema.Ordinals(c.ParentColumns, c.Referenced),
 			})
@@ -132,6 +132,11 @@ func (d *decoder) cascade(r *referrer, m *mapping, op capture.Op) {
 			if !reached.child.takesChanges() {
 				d.stopReached(reached, carrierGone)
 			}
+			for _, next := range reached.onward {
+				if !next.isAlike(reached.child) {
+					d.stopReached(next, "one side of it is kept as text")
+				}
+			}
 		}
 		if !r.child.takesChanges() {
 			return
@@ -141,15 +146,22 @@ func (d *decoder) cascade(r *referrer, m *mapping, op capture.Op) {
 	d.out.Cascade(r.reference, from, to)
 }
 
+// isAlike reports whether the foreign key's values are held as those that it refers to are.
+func (r *referrer) isAlike(parent *target) bool {
+	return slices.EqualFunc(r.columns, r.referenced, func(own, theirs int) bool {
+		return !parent.takesChanges() || !r.child.takesChanges() || own >= 0 && theirs >= 0 && theirs < len(parent.Columns) &&
+			r.child.definition.Columns[own].Type.AsText == parent.definition.Columns[theirs].Type.AsText
+	})
+}
+
 // describe returns the foreign key with those onward of it, as far as their tables take changes.
 func (r *referrer) describe(described map[*referrer]*capture.Reference) *capture.Reference {
 	if described[r] != nil {
 		return described[r]
 	}
-	d := r.child.definition
 	reference := &capture.Reference{
 		Table: r.child.Table, Columns: r.columns, Referenced: r.referenced, OnDelete: r.OnDelete, OnUpdate: r.OnUpdate,
-		Derived: slices.ContainsFunc(d.Columns, func(c schema.Column) bool { return c.Virtual }),
+		Derived: r.child.definition.Derives(r.Columns),
 	}
 	described[r], reference.Key = reference, keyer(r.child, reference.Columns)
 	for _, next := range r.onward {

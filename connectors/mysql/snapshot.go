@@ -3,14 +3,8 @@ package mysql
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
-	"sync/atomic"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"pilaster/capture"
 	"pilaster/connectors/mysql/binlog"
@@ -19,37 +13,19 @@ import (
 	"pilaster/internal/catalog"
 )
 
-// MySQL names no position for a snapshot, and cannot share one between sessions. The usual cure is to stop all
-// writers for a moment. Here none is stopped:
-//
-//	before   a position up to which every commit is visible
-//	         each session starts a snapshot of its own
-//	end      the log's head, which covers all that any of them sees
-//
-// The sessions disagree only about rows that the log changes between the two. The copy leaves those out, and takes
-// their last versions from the log (patch.go). The result is each table exactly as of end.
-//
-// That needs a key to know a row by, and a log that has the change. So a table without a key, or one that a
-// cascade reaches, needs a window in which it is not written, and windows of a millisecond are tried until there is one.
-
-const (
-	maxWindows = 60
-	// After patientWindows, MariaDB's tables are read by one session, which knows its position. MySQL's are locked, if the user allows it.
-	patientWindows = 4
-)
-
 // snapshot implements capture.Snapshot and capture.Carried.
 type snapshot struct {
 	*Source
-	schema   *schema.Schema
-	tables   *catalog.Catalog // with those that are wanted as Streaming
+	schema *schema.Schema
+	wanted []*catalog.Table
+	// logged has those and the tables that they refer to, as a trail takes them.
+	logged   *catalog.Catalog
 	position binlog.Position
-	patch    *patch
+	plans    map[catalog.TableID]plan
 	unsound  int // the windows that began before their commits were visible
 
-	sessions chan *wire.Conn // closed when the last is lost
-	alive    atomic.Int32
-	all      []*wire.Conn
+	sessions                []*wire.Conn
+	shared, anchor, earlier *team // the last two only if they are needed
 	// On MariaDB, held has the names of the tables that the sessions have locked, and holding ends when they give way.
 	held    sync.Map
 	holding context.Context
@@ -66,11 +42,11 @@ func (s *Source) Snapshot(ctx context.Context, tables []catalog.TableID, restart
 			return nil, err
 		}
 	}
-	return s.snapshot(ctx, tables, max(s.options.Sessions, 1), nil)
+	return s.snapshot(ctx, tables, max(s.options.Sessions, 1), s.lacking.columns(s.replica.Catalog()), nil)
 }
 
-func (s *Source) snapshot(ctx context.Context, ids []catalog.TableID, sessions int, approach capture.Approach) (_ *snapshot, err error) {
-	sn := &snapshot{Source: s, all: make([]*wire.Conn, sessions), holding: context.Background()}
+func (s *Source) snapshot(ctx context.Context, ids []catalog.TableID, sessions int, asText schema.Columns, approach capture.Approach) (_ *snapshot, err error) {
+	sn := &snapshot{Source: s, logged: new(catalog.Catalog), plans: map[catalog.TableID]plan{}, holding: context.Background()}
 	watching, cancel := context.WithCancel(ctx)
 	sn.cancel = cancel
 	defer func() {
@@ -79,35 +55,22 @@ func (s *Source) snapshot(ctx context.Context, ids []catalog.TableID, sessions i
 			err = apart(err)
 		}
 	}()
-	var connecting errgroup.Group
-	for i := range sn.all {
-		connecting.Go(func() (err error) {
-			sn.all[i], err = s.address.Connect(ctx)
-			return err
-		})
-	}
-	if err := connecting.Wait(); err != nil {
+	if sn.shared, err = sn.newTeam(ctx, sessions); err != nil {
 		return nil, err
 	}
-	if sn.watch, err = s.startWatch(watching, sn.all[0]); err != nil {
+	if sn.watch, err = s.startWatch(watching, sn.sessions[0]); err != nil {
+		return nil, err
+	} else if sn.sessions[0].ID != sn.watch.reader.Server() {
+		return nil, errSeveralServers
+	}
+	if err := sn.define(ctx, ids, asText); err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(sn.all, func(conn *wire.Conn) bool { return conn.ID != sn.watch.reader.Server() }) {
-		return nil, errors.New("connections to the source reach different servers")
-	}
-	if err := sn.define(ctx, ids); err != nil {
+	if err := sn.fix(ctx, approach); err != nil {
 		return nil, err
 	}
-	used, err := sn.fix(ctx, approach)
-	if err != nil {
-		return nil, err
-	}
-	sn.sessions = make(chan *wire.Conn, len(used))
-	for _, conn := range used {
-		sn.sessions <- conn
-	}
-	if sn.alive.Store(int32(len(used))); used[0].MariaDB {
-		sn.yieldSessions(watching, used)
+	if sn.sessions[0].MariaDB {
+		sn.yieldSessions(watching, sn.sessions)
 	}
 	return sn, nil
 }
@@ -121,29 +84,42 @@ func apart(err error) error {
 }
 
 // define reads the definitions, at a time from which the watch sees all DDL that they may lack.
-func (sn *snapshot) define(ctx context.Context, ids []catalog.TableID) (err error) {
-	sn.tables = new(catalog.Catalog)
-	for try, sound := 0, false; !sound; try++ {
-		if try == maxWindows {
-			return errCommitsHang
+func (sn *snapshot) define(ctx context.Context, ids []catalog.TableID, asText schema.Columns) error {
+	for sound := false; !sound; {
+		w, err := openWindow(ctx, sn.sessions[0], nil, sn.pause())
+		if err == nil {
+			_, sound, err = sn.readWindows([]*window{w})
 		}
-		if sound, err = sn.tryWindow(ctx, nil); err != nil {
+		if err != nil {
 			return err
 		}
 	}
-	if sn.schema, err = sn.inspect(ctx, true, sn.namesOf(ids)); err != nil {
+	current, err := sn.inspect(ctx, true, sn.namesOf(ids))
+	if err != nil {
 		return err
 	}
-	var wanted catalog.Edit
+	sn.schema = current.KeepingAsText(asText)
+	var all []catalog.TableID
 	for _, id := range ids {
-		for _, id := range append(sn.Carriers(id), id) {
-			if table := sn.schema.Catalog().Table(id); table != nil && table.State != catalog.Excluded {
-				streaming := *table
-				streaming.State, wanted.Put = catalog.Streaming, append(wanted.Put, &streaming)
+		all = append(append(all, id), sn.Carriers(id)...)
+	}
+	slices.Sort(all)
+	var logged catalog.Edit
+	tables := sn.schema.Catalog()
+	for _, id := range slices.Compact(all) {
+		table := tables.Table(id)
+		if table == nil || table.State == catalog.Excluded {
+			continue
+		}
+		sn.wanted = append(sn.wanted, table)
+		for _, name := range sn.dependencies(table) {
+			if needed := tables.Table(sn.schema.ID(sn.names.Fold(name))); needed != nil {
+				whole := *needed
+				whole.State, whole.Key, logged.Put = catalog.Streaming, nil, append(logged.Put, &whole)
 			}
 		}
 	}
-	sn.tables = sn.schema.Catalog().Apply(wanted)
+	sn.logged = tables.Apply(logged)
 	return nil
 }
 
@@ -162,82 +138,16 @@ func (sn *snapshot) namesOf(ids []catalog.TableID) (names []string) {
 	return names
 }
 
-var errCommitsHang = errors.New("commits that are in the source's binary log do not become visible, as when they wait for a semi-synchronous replica")
-
-// fix tries windows until one suits all tables, and returns the sessions that have its snapshots.
-func (sn *snapshot) fix(ctx context.Context, approach capture.Approach) (sessions []*wire.Conn, err error) {
-	if sessions = sn.all; approach != nil {
-		approach.Begin()
-	}
-	for try := 0; ; try++ {
-		unlock := func() {}
-		if try >= patientWindows && sessions[0].MariaDB {
-			sessions = sessions[:1]
-		} else if try >= patientWindows && sn.address.mayLock {
-			unlock = sn.lock(ctx)
-		}
-		sound, err := sn.tryWindow(ctx, sessions)
-		switch unlock(); {
-		case err != nil:
-			return nil, err
-		case sound && (len(sn.patch.unfit) == 0 || try >= maxWindows):
-			if approach != nil {
-				approach.At(sn.Position())
-			}
-			return sessions, nil
-		case try >= 2*maxWindows:
-			return nil, errCommitsHang
-		case approach != nil:
-			approach.After(sn.Position())
-		}
-	}
-}
-
-// lock keeps writers off the tables that the last window did not suit, and off those that cascade to them. It gives
-// up after a second, and the window is then tried without.
-func (sn *snapshot) lock(ctx context.Context) (unlock func()) {
-	var locks []string
-	for id := range sn.patch.unfit {
-		for _, name := range sn.dependencies(sn.tables.Table(id)) {
-			locks = append(locks, sn.names.Quoted(name)+" READ")
-		}
-	}
-	conn, err := sn.address.Connect(ctx)
-	if err != nil {
-		return func() {}
-	}
-	slices.Sort(locks)
-	_ = conn.Exec(ctx, "SET lock_wait_timeout = 1", "LOCK TABLES "+strings.Join(slices.Compact(locks), ", "))
-	return conn.Close
-}
-
 // dependencies returns the names of a table, of its carriers, and of the tables that they refer to.
 func (sn *snapshot) dependencies(table *catalog.Table) (names []string) {
 	for _, id := range append(sn.Carriers(table.ID), table.ID) {
 		d := schema.Of(sn.schema.Catalog().Table(id))
 		names = append(names, d.Name)
 		for _, c := range d.Cascades {
-			names = append(names, c.Parent.Table)
+			names = append(names, sn.names.Local(c.Parent))
 		}
 	}
 	return names
-}
-
-// tryWindow starts snapshots in the sessions, and makes their patch. It reports whether they see all that came before that.
-func (sn *snapshot) tryWindow(ctx context.Context, sessions []*wire.Conn) (sound bool, err error) {
-	w, err := openWindow(ctx, sn.all[0], sessions, time.Duration(sn.unsound*sn.unsound)*time.Millisecond/4)
-	if err != nil {
-		return false, err
-	}
-	sn.patch = newPatch()
-	if sound, err = sn.watch.readWindow(w, sn.tables, sn.patch); err != nil {
-		return false, fmt.Errorf("read the binary log around a snapshot: %w", err)
-	}
-	if sn.position = sn.watch.reader.Position(); !sound {
-		sn.unsound++
-	}
-	sn.position.GTIDs = slices.Clone(sn.position.GTIDs)
-	return sound, nil
 }
 
 // Position implements capture.Snapshot.
@@ -271,10 +181,8 @@ func (sn *snapshot) Close(bool) {
 	if sn.watch != nil {
 		sn.watch.reader.Close()
 	}
-	for _, conn := range sn.all {
-		if conn != nil {
-			conn.Close()
-		}
+	for _, conn := range sn.sessions {
+		conn.Close()
 	}
-	sn.watch, sn.all = nil, nil
+	sn.watch, sn.sessions = nil, nil
 }

@@ -1,7 +1,7 @@
 // Package mysql follows a database of MySQL or MariaDB by its row binlog.
 //
 // It keeps nothing on the source and takes no lock there. Tables are copied from ordinary snapshots, which the log
-// around them makes exact (snapshot.go). DDL is followed at its place in the log (statements.go), and so are the
+// around them makes exact (fix.go). DDL is followed at its place in the log (statements.go), and so are the
 // cascades of foreign keys, which the log leaves out (references.go).
 package mysql
 
@@ -18,6 +18,7 @@ import (
 	"pilaster/connectors/mysql/schema"
 	"pilaster/connectors/mysql/wire"
 	"pilaster/internal/catalog"
+	"pilaster/internal/types"
 	"pilaster/query/function/collation"
 )
 
@@ -81,6 +82,7 @@ type Source struct {
 
 	inspector
 	charsets charsets
+	lacking  lacking
 }
 
 // Open returns the source, without connecting to it.
@@ -90,16 +92,20 @@ func (a *Address) Open(caseless bool, options Options) (*Source, error) {
 		names: &schema.Options{Database: a.Database, Caseless: caseless, Tables: options.Tables, AsText: a.asText},
 	}
 	s.log = &binlog.Log{Config: a.Config, SpoolDir: options.SpoolDir, Ours: func(database []byte) bool {
-		return string(database) == a.Database || caseless && s.names.Owns(string(database))
+		return string(database) == a.Database || s.names.Follows(string(database))
 	}}
 	return s, options.Tables.Validate()
 }
 
 // Bind implements capture.Annalist. The stored collations work from now on, even if the source is away.
 func (s *Source) Bind(replica capture.Standing) {
-	s.replica, s.weights = replica, replica.Catalog().Database.Collations.Weights
+	s.replica, s.weights = replica, maps.Clone(replica.Catalog().Database.Collations.Weights)
+	maps.DeleteFunc(s.weights, func(_ types.Collation, weights []byte) bool { return len(weights) == 0 }) // worth another try
 	for name, weights := range s.weights {
 		collation.Learn(name, weights)
+	}
+	for table := range replica.Catalog().All() {
+		s.names.FollowParents(schema.Of(table))
 	}
 }
 

@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/big"
 	"slices"
@@ -23,16 +24,21 @@ const (
 // Split implements capture.Snapshot. Parts are ranges of the key's first column, in the source's own order.
 func (sn *snapshot) Split(ctx context.Context, table *catalog.Table, workers int) (parts []capture.Part, err error) {
 	d := schema.Of(table)
-	if reason := sn.patch.unfit[table.ID]; reason == keyless || reason == cascaded {
-		return nil, fmt.Errorf("%w: %s. Give it a primary key if it has none, or let it be locked for a moment with snapshot-lock=true in the source's URL", capture.ErrMoved, reason)
-	} else if reason != "" {
-		return nil, fmt.Errorf("%w: %s", capture.ErrMoved, reason)
+	plan, planned := sn.plans[table.ID]
+	switch {
+	case !planned:
+		return nil, capture.ErrMoved
+	case errors.Is(plan.trouble, errRepeated), errors.Is(plan.trouble, errCascaded):
+		return nil, fmt.Errorf("%w: %w. Give it a primary key if it has none, or let it be locked for a moment with snapshot-lock=true in the source's URL", capture.ErrMoved, plan.trouble)
+	case plan.trouble != nil:
+		return nil, fmt.Errorf("%w: %w", capture.ErrMoved, plan.trouble)
 	}
 	var rows int64
 	var bounds []string
-	err = sn.use(ctx, table, func(ctx context.Context, conn *wire.Conn) error {
+	err = sn.use(ctx, plan.team, table, func(ctx context.Context, conn *wire.Conn) error {
+		name := sn.names.Split(d.Name)
 		estimate, err := conn.Rows(ctx, fmt.Sprintf("SELECT table_rows FROM information_schema.tables WHERE table_schema = %s AND table_name = %s",
-			wire.Literal(sn.address.Database), wire.Literal(d.Name)))
+			wire.Literal(name.Database), wire.Literal(name.Table)))
 		if len(estimate) > 0 {
 			rows, _ = strconv.ParseInt(estimate[0][0], 10, 64) // NULL is none
 		}
@@ -44,7 +50,6 @@ func (sn *snapshot) Split(ctx context.Context, table *catalog.Table, workers int
 	if err != nil {
 		return nil, err
 	}
-	patch := sn.patch.tables[table.ID]
 	for i := range len(bounds) + 1 {
 		where := "TRUE"
 		if i > 0 {
@@ -54,13 +59,29 @@ func (sn *snapshot) Split(ctx context.Context, table *catalog.Table, workers int
 			where += " AND " + wire.Quote(d.Identity.Columns[0]) + " < " + bounds[i]
 		}
 		parts = append(parts, capture.Part{Rows: rows / int64(len(bounds)+1), Read: func(ctx context.Context, write func(*vector.Batch) error) error {
-			return sn.read(ctx, table, d, where, patch.without(table, write))
+			return sn.read(ctx, plan.team, table, where, plan.patch.without(write))
 		}})
 	}
-	if patch != nil {
-		parts = append(parts, capture.Part{Read: func(_ context.Context, write func(*vector.Batch) error) error { return patch.writeLast(table, write) }})
+	if plan.patch != nil {
+		parts = append(parts, capture.Part{Read: func(ctx context.Context, write func(*vector.Batch) error) error {
+			return sn.readPatch(ctx, table, plan.patch, write)
+		}})
 	}
 	return parts, nil
+}
+
+// readPatch writes the rows that a table's other parts leave out.
+func (sn *snapshot) readPatch(ctx context.Context, table *catalog.Table, p *patch, write func(*vector.Batch) error) error {
+	counts := map[*patched]int{}
+	if len(table.Key) == 0 {
+		d := schema.Of(table)
+		integers := slices.DeleteFunc(slices.Clone(p.identity), func(i int) bool { return d.Columns[i].Type.Family() != column.Integer })
+		count := p.sift(func(*vector.Batch) error { return nil }, func(row *patched) { counts[row]++ })
+		if err := sn.read(ctx, sn.earlier, table, allAmong(d, integers, p.images, p.imageRows()), count); err != nil {
+			return err
+		}
+	}
+	return p.write(counts, write)
 }
 
 // bounds returns ascending literals that divide a table into about n parts.
@@ -94,11 +115,16 @@ func (sn *snapshot) bounds(ctx context.Context, conn *wire.Conn, table string, k
 func literal(t column.Type, value string) string {
 	switch t.Family() {
 	case column.Text:
-		return fmt.Sprintf("CONVERT(X'%x' USING %s) COLLATE %s", value, wire.Quote(t.Charset), wire.Quote(t.Collation))
+		return collated(fmt.Sprintf("X'%x'", value), t.Charset, t.Collation)
 	case column.Binary:
 		return fmt.Sprintf("X'%x'", value)
 	case column.Decimal:
 		return fmt.Sprintf("CAST(%s AS DECIMAL(%d, %d))", wire.Literal(value), t.Size, t.Scale)
 	}
 	return wire.Literal(value)
+}
+
+// collated returns SQL for an expression's text in a collation.
+func collated(text, charset, collation string) string {
+	return fmt.Sprintf("CONVERT(%s USING %s) COLLATE %s", text, wire.Quote(charset), wire.Quote(collation))
 }

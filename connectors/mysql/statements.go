@@ -40,7 +40,7 @@ func (s *Source) parseStatement(ctx context.Context, e binlog.Event) (*statement
 		}
 	}
 	steps := slices.DeleteFunc(ddl.Parse(string(text), string(logged.Database), logged.Mode), func(step ddl.Step) bool {
-		return !s.names.Owns(step.Database) && !s.names.Owns(step.To.Database)
+		return !s.names.Follows(step.Database) && !s.names.Follows(step.To.Database)
 	})
 	return &statement{steps: steps, failed: logged.Failed}, nil
 }
@@ -52,8 +52,8 @@ func (s *statement) tables(names *schema.Options) (tables []string) {
 			return nil
 		}
 		for _, name := range []ddl.Name{step.Name, step.To} {
-			if names.Owns(name.Database) {
-				tables = append(tables, name.Table)
+			if names.Follows(name.Database) {
+				tables = append(tables, names.Local(name))
 			}
 		}
 	}
@@ -68,11 +68,9 @@ func (d *decoder) decodeStatement(e binlog.Event, n uint32) (*statement, error) 
 	}
 	switch step := s.steps[0]; {
 	case step.Action == ddl.Write:
-		for _, t := range d.targets {
-			d.stop(t, "a session has logged a statement in place of its rows, by binlog_format")
-		}
+		d.stopWritten(s)
 	case step.Action == ddl.Truncate && !s.failed:
-		if t := d.targets[d.names.Fold(step.Table)]; t.takesChanges() {
+		if t := d.targets[d.names.Fold(d.names.Local(step.Name))]; t.takesChanges() {
 			d.out.Add(t.Table, capture.Truncate, 0)
 		}
 	default:
@@ -80,6 +78,24 @@ func (d *decoder) decodeStatement(e binlog.Event, n uint32) (*statement, error) 
 		return s, nil
 	}
 	return nil, nil
+}
+
+// stopWritten stops every table of the databases that a statement writes to, and those that their cascades reach.
+func (d *decoder) stopWritten(s *statement) {
+	const reason = "a session has logged a statement in place of its rows, by binlog_format"
+	written := func(table string) bool {
+		return slices.ContainsFunc(s.steps, func(step ddl.Step) bool { return d.names.IsIn(table, step.Database) })
+	}
+	for name, t := range d.targets {
+		if written(name) {
+			d.stop(t, reason)
+		}
+	}
+	for parent, referrers := range d.referrers {
+		for i := 0; written(parent) && i < len(referrers); i++ {
+			d.stopReached(referrers[i], reason)
+		}
+	}
 }
 
 // stopAffected stops the tables that DDL names, and those that refer to them.

@@ -10,6 +10,7 @@ import (
 
 	"pilaster/internal/mysqltest"
 	"pilaster/internal/pgtest"
+	"pilaster/tests/launch"
 )
 
 var (
@@ -113,4 +114,49 @@ func TestCascadesFromTablesLeftOut(t *testing.T) {
 	r.start().write("DELETE FROM shops WHERE code = 'a'")
 	r.equal("orders")
 	r.refuses("TABLE notes", "through table items", "--tables")
+}
+
+func TestCascadesFromAnotherDatabase(t *testing.T) {
+	eachFlavor(t, func(t *testing.T, server *mysqltest.Server) {
+		other := launch.DatabaseOf(server.NewDatabase(t))
+		in := func(sql string) string { return strings.ReplaceAll(sql, "other.", other+".") }
+		r := newRig(t, server, in(`CREATE TABLE other.teams (id int PRIMARY KEY); INSERT INTO other.teams VALUES (1), (2);
+			CREATE TABLE other.users (id int PRIMARY KEY, team int); INSERT INTO other.users VALUES (1, 1), (2, 1), (3, 1), (4, 2), (5, 2), (6, 2);
+			CREATE TABLE users (id int PRIMARY KEY); INSERT INTO users VALUES (1), (2), (3);
+			CREATE TABLE posts (id int PRIMARY KEY, author int, FOREIGN KEY (author) REFERENCES other.users (id) ON DELETE CASCADE ON UPDATE CASCADE);
+			INSERT INTO posts SELECT id, id FROM other.users`)).start()
+		r.refuses("TABLE posts", in("GRANT SELECT ON `"+other+"`.`users`"))
+		r.stop()
+		r.write(in("GRANT SELECT ON other.* TO " + r.database()))
+		r.start().equal()
+		r.refuses(in("TABLE other.users"), "not among the tables")
+		r.follows(false, in("DELETE FROM users WHERE id = 2; DELETE FROM other.users WHERE id = 1; UPDATE other.users SET id = 20 WHERE id = 2"))
+		r.stop()
+		r.write(in("ALTER TABLE other.users ADD n int FIRST; RENAME TABLE other.users TO other.people; DELETE FROM other.people WHERE id = 3"))
+		if r.start().equal() != 6 || strings.Contains(r.process.Output(), "again") {
+			t.Error("rows are missing, or a table was copied again")
+		}
+		r.follows(true, in("SET binlog_format = STATEMENT; DELETE FROM other.people WHERE id = 20; SET binlog_format = ROW"))
+
+		r.write(in("ALTER TABLE other.people ADD FOREIGN KEY (team) REFERENCES other.teams (id) ON DELETE CASCADE"))
+		r.refuses("TABLE posts", in("through table other.people"), "--tables")
+		r.stop()
+		r.flags = []string{"--tables", in("*,other.people")}
+		r.start().equal()
+		r.follows(false, in("DELETE FROM other.teams WHERE id = 2"))
+		r.same(in("SELECT * FROM other.people"))
+		r.verify(0)
+	})
+}
+
+// TestCascadesToVirtualColumns costs a copy only if one of those is computed from the foreign key.
+func TestCascadesToVirtualColumns(t *testing.T) {
+	eachFlavor(t, func(t *testing.T, server *mysqltest.Server) {
+		r := newRig(t, server, `CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE q LIKE p; INSERT INTO p VALUES (1); INSERT INTO q VALUES (1);
+			CREATE TABLE c (id int PRIMARY KEY, inert int, source int, v int AS (source * 2) VIRTUAL,
+				FOREIGN KEY (inert) REFERENCES p (id) ON UPDATE CASCADE, FOREIGN KEY (source) REFERENCES q (id) ON UPDATE CASCADE);
+			INSERT INTO c (id, inert, source) VALUES (1, 1, 1)`).start()
+		r.follows(false, "UPDATE p SET id = 2")
+		r.follows(true, "UPDATE q SET id = 3")
+	})
 }

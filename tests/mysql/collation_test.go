@@ -16,7 +16,7 @@ func TestCollations(t *testing.T) {
 		collations := []string{"utf8mb4_general_ci", "utf8mb4_unicode_ci", "utf8mb4_bin", "latin1_swedish_ci", "utf8mb3_czech_ci", "utf8mb4_0900_ai_ci", "utf8mb4_0900_as_cs"}
 		r := newRig(t, server, "SET sql_mode = ''; CREATE TABLE k (word varchar(9) PRIMARY KEY); INSERT INTO k VALUES ('a')")
 		if r.mariadb() {
-			collations = append(collations[:5], "utf8mb4_uca1400_ai_ci")
+			collations = append(collations[:5], "utf8mb4_uca1400_ai_ci", "utf8mb4_uca1400_as_cs", "utf8mb4_uca1400_as_ci", "utf8mb4_uca1400_nopad_ai_cs")
 		}
 		random := rand.New(rand.NewPCG(*seed, 6))
 		letters := []string{"a", "A", "á", "Ä", "å", "b", "c", "h", "H", "s", "ß", "z", " ", " ", "\t", "-", "e\u0301", "é", "ø", "Ж", "ж", "й", "中", "😀", "😁"}
@@ -52,8 +52,8 @@ func TestCollations(t *testing.T) {
 func TestCollationsWorkWhileTheSourceIsAway(t *testing.T) {
 	t.Parallel()
 	server := mysqltest.Start(t, mysqltest.MariaDB)
-	r := newRig(t, server, `CREATE TABLE t (w varchar(9), accents varchar(9) COLLATE utf8mb4_uca1400_as_cs); INSERT INTO t VALUES ('a', 'a'), ('A', 'A')`).start()
-	r.refuses("SELECT accents FROM t ORDER BY 1", "0A000", "utf8mb4_uca1400_as_cs")
+	r := newRig(t, server, `CREATE TABLE t (w varchar(9), odd varchar(9) COLLATE latin2_czech_cs); INSERT INTO t VALUES ('a', 'a'), ('A', 'A')`).start()
+	r.refuses("SELECT odd FROM t ORDER BY 1", "0A000", "latin2_czech_cs")
 	r.stop()
 	harness.Check(t, server.Crash())
 	process := harness.Launch(t, r.url, r.dir)
@@ -61,4 +61,26 @@ func TestCollationsWorkWhileTheSourceIsAway(t *testing.T) {
 	if n := pgtest.Value[int](t, pgtest.Connect(t, process.URL), "SELECT count(*) FROM t WHERE w = 'Á'"); n != 2 {
 		t.Errorf("%d rows match, want 2", n)
 	}
+}
+
+// TestLabelOrder has ENUM and SET sort by their labels' places, and be text in every other way.
+func TestLabelOrder(t *testing.T) {
+	eachFlavor(t, func(t *testing.T, server *mysqltest.Server) {
+		r := newRig(t, server, `SET sql_mode = ''; CREATE TABLE t (id int PRIMARY KEY, e enum('small', 'medium', 'large') NOT NULL, s set('z', 'y', 'x') NOT NULL);
+			INSERT INTO t VALUES (1, 3, 3), (2, 1, 4), (3, 2, 0), (4, 'none', 1), (5, 1, 7), (6, 3, 2)`).start()
+		r.follows(false, "ALTER TABLE t MODIFY e enum('small', 'medium', 'large', 'huge') NOT NULL; INSERT INTO t VALUES (7, 'huge', 'x')")
+		for _, sql := range []string{
+			"SELECT id FROM t ORDER BY e DESC, s", "SELECT s, id FROM t ORDER BY 1, 2 LIMIT 4", "SELECT e, count(*) FROM t GROUP BY e ORDER BY e",
+			"SELECT DISTINCT e FROM t ORDER BY e", "SELECT u.size FROM (SELECT e AS size FROM t) AS u ORDER BY size",
+			"WITH u AS (SELECT id, e FROM t) SELECT a.e FROM u a JOIN u b USING (id) ORDER BY a.e", "SELECT id, rank() OVER (ORDER BY e) FROM t ORDER BY id",
+			"SELECT e, rank() OVER (ORDER BY e DESC) FROM t GROUP BY e ORDER BY 2", "SELECT e FROM t ORDER BY CAST(e AS char(9))", "SELECT e FROM t ORDER BY lower(e)",
+			"SELECT min(e), max(e) FROM t", "SELECT id FROM t WHERE e > 'm' OR e = 'LARGE' OR s LIKE '%y%'",
+		} {
+			r.same(sql)
+		}
+		got := r.rows("SELECT string_agg(DISTINCT e, ' ' ORDER BY e), (SELECT e FROM t ORDER BY e::text DESC LIMIT 1) FROM t WHERE e <> ''")
+		if strings.Join(got[0], "|") != "small medium large huge|small" {
+			t.Errorf("got %q", got)
+		}
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
-	"time"
 
 	"pilaster/internal/mysqltest"
 	"pilaster/internal/pgtest"
@@ -52,12 +51,9 @@ func TestSchemaChanges(t *testing.T) {
 			r.follows(c.recopies, c.sql, fmt.Sprintf("INSERT INTO t (id) VALUES (%d); UPDATE t SET c = c + 1 WHERE id %% 2 = 0", 10+i))
 		}
 		r.refuses("TABLE alike", "42P01")
-		// A view is not learnt from the log, but from the next listing of all tables.
-		for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-			if failure := r.ask("TABLE v").Error; failure == nil || failure.Code != "42P01" {
-				break
-			}
-		}
+		r.write("DROP VIEW v")
+		r.refuses("TABLE v", "42P01")
+		r.write("CREATE OR REPLACE VIEW v AS SELECT 2")
 		r.refuses("TABLE v", "view")
 		r.verify(0)
 		r.write("DROP DATABASE " + r.database())

@@ -1,9 +1,11 @@
 package mysql
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
+	"pilaster/internal/localmysql"
 	"pilaster/internal/mysqltest"
 	"pilaster/tests/harness"
 )
@@ -56,4 +58,38 @@ func TestBadURLs(t *testing.T) {
 	if status, output := harness.Command(t, "check", r.url+"?ssl-ca="+r.server.Dir+"/data/ca.pem", "--data", r.dir); status != 0 {
 		t.Error(output)
 	}
+}
+
+// TestCheckNamesEachLack uses MariaDB where the two servers are alike, since it starts faster.
+func TestCheckNamesEachLack(t *testing.T) {
+	t.Parallel()
+	says := func(r *rig, blocks bool, texts ...string) {
+		t.Helper()
+		status, report := harness.Command(t, "check", r.url, "--data", r.dir)
+		if harness.Says(t, report, texts...); (status != 0) != blocks {
+			t.Errorf("status %d for: %s", status, report)
+		}
+	}
+	with := func(flavor localmysql.Flavor, settings ...string) *rig {
+		return newRig(t, mysqltest.Start(t, flavor, settings...), plain)
+	}
+	says(with(mysqltest.MariaDB, "skip-log-bin"), true, "the binary log is off")
+	says(with(mysqltest.MariaDB, "version=10.4.30-MariaDB"), true, "10.4.30", "MariaDB 10.5")
+	says(with(mysqltest.MariaDB, "binlog-do-db=other"), true, "keeps database test_1 out")
+
+	r := with(mysqltest.MariaDB, "log-slave-updates=OFF", "binlog-ignore-db=test_2")
+	says(r, true, "GRANT REPLICA MONITOR")
+	r.write("GRANT REPLICA MONITOR ON *.* TO " + r.database())
+	unlogged := newRig(t, r.server, plain)
+	says(unlogged, true, "keeps database test_2 out")
+	r.write("CREATE TABLE c (t int, FOREIGN KEY (t) REFERENCES test_2.t (id) ON DELETE CASCADE); GRANT SELECT ON test_2.* TO test_1")
+	says(r, false, "keeps DDL out", "kept out of the binary log")
+	r.write("CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = " + strconv.Itoa(r.server.Port)) // and never started
+	says(r, true, "a replica that does not log what it applies")
+
+	r = with(mysqltest.MySQL, "gtid-mode=ON_PERMISSIVE", "binlog-row-value-options=PARTIAL_JSON")
+	says(r, true, "SET PERSIST gtid_mode = 'ON'", "SET PERSIST binlog_row_value_options = ''")
+	r.write("SET GLOBAL gtid_mode = OFF_PERMISSIVE, GLOBAL binlog_row_value_options = '', GLOBAL binlog_expire_logs_seconds = 60")
+	r.url += "?as-text=t.v"
+	says(r, false, "after a failover every table is copied again", "kept for 60 seconds", `as-text names "t.v"`)
 }

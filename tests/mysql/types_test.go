@@ -200,14 +200,26 @@ func TestValuesThatPostgresLacks(t *testing.T) {
 		CREATE TABLE late (d datetime(2)); CREATE TABLE fine (n int);
 		CREATE TABLE faces (e enum('😀', '🙁')); CREATE TABLE bytes (v varchar(9) CHARSET cp1251)`).start()
 	r.write("INSERT INTO late VALUES ('2024-02-30 01:02:03.4'); INSERT INTO fine VALUES (1); INSERT INTO faces VALUES (2); INSERT INTO bytes VALUES (X'98')")
-	r.refuses("TABLE early", "2024-00-15", "as-text=early.d")
-	r.refuses("TABLE late", "2024-02-30 01:02:03.40", "as-text=late.d")
 	r.refuses("TABLE bytes", "98", "cp1251")
-	r.equal("fine", "faces")
-	r.stop()
-	r.url += "?as-text=early.d,early.j,late.d"
+	r.equal("early", "late", "fine", "faces")
 	r.write("DELETE FROM bytes")
-	r.start().follows(false, "INSERT INTO early SELECT * FROM early; INSERT INTO late VALUES (0), ('2024-04-31')")
+	r.stop()
+	r.start().equal()
+	r.follows(false, "ALTER TABLE early RENAME COLUMN d TO day; INSERT INTO early SELECT * FROM early; INSERT INTO late VALUES (0), ('2024-04-31'), ('2024-03-01')")
+	r.same("SELECT d FROM late WHERE d BETWEEN '2024-2-1' AND '2024-03-01' ORDER BY d")
+	r.same("SELECT d FROM late WHERE d LIKE '2024-0%'")
+	r.verify(0)
+
+	typeOf := func(table string) string { return r.rows("SELECT pg_typeof(d) FROM " + table + " LIMIT 1")[0][0] }
+	r.write("DELETE FROM late WHERE d <> '2024-03-01'")
+	if r.rows("CALL pilaster.recopy('late')"); typeOf("late") != "timestamp without time zone" {
+		t.Errorf("without the values, the column is %s", typeOf("late"))
+	}
+	r.stop()
+	r.url += "?as-text=late.d"
+	if r.start().equal("late"); typeOf("late") != "text" {
+		t.Errorf("with as-text, the column is %s", typeOf("late"))
+	}
 }
 
 func TestHiddenAndGeneratedColumns(t *testing.T) {

@@ -3,6 +3,7 @@ package binlog
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -24,7 +25,7 @@ const (
 // Log is the part of a server's binary log that concerns one database.
 type Log struct {
 	Config *wire.Config
-	// Ours reports whether a name is that of the database.
+	// Ours reports whether a name is that of the database, or of one that it depends on.
 	Ours func(database []byte) bool
 	// SpoolDir takes the transactions that are too large for memory.
 	SpoolDir string
@@ -37,13 +38,35 @@ func lost(format string, args ...any) error {
 // Open returns a reader of the transactions after from, which ends with ctx. It fails with
 // capture.ErrLost if the server cannot send them all.
 func (l *Log) Open(ctx context.Context, from Position) (*Reader, error) {
+	return l.open(ctx, from, nil)
+}
+
+// Synced returns how far the server would send its log just after a step, which is not before from. With
+// sync_binlog = 1, MySQL neither sends nor shows a commit until it is on disk, while Head has it at once.
+func (l *Log) Synced(ctx context.Context, from Position, step func() error) (Place, error) {
+	r, err := (&Log{Config: l.Config, Ours: func([]byte) bool { return false }, SpoolDir: l.SpoolDir}).open(ctx, from, step)
+	if err != nil {
+		return Place{}, err
+	}
+	defer r.Close()
+	for r.searching = true; err == nil; {
+		_, err = r.Next()
+	}
+	if errors.Is(err, errEnded) && r.state == outside {
+		err = nil
+	}
+	return r.at.Place, err
+}
+
+// open calls any step at the last moment, and the log then ends where it does now.
+func (l *Log) open(ctx context.Context, from Position, step func() error) (*Reader, error) {
 	conn, err := l.Config.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	r := &Reader{log: l, ctx: ctx, conn: conn, from: from, prepared: map[string]*Transaction{}, unwatch: conn.Watch(ctx)}
 	r.open = &Transaction{spoolDir: l.SpoolDir}
-	if err = r.request(ctx); err == nil {
+	if err = r.request(ctx, step); err == nil {
 		conn.IdleTimeout = idleTimeout
 		err = r.readOpening()
 	}
@@ -55,7 +78,7 @@ func (l *Log) Open(ctx context.Context, from Position) (*Reader, error) {
 }
 
 // request asks for the log by file if the position is this server's own, and otherwise by GTIDs.
-func (r *Reader) request(ctx context.Context) (err error) {
+func (r *Reader) request(ctx context.Context, step func() error) (err error) {
 	conn, from := r.conn, r.from
 	if r.at.Server = conn.ID; from.HasGTIDs {
 		if r.history, err = parseHistory(conn.MariaDB, from.GTIDs); err != nil {
@@ -79,7 +102,9 @@ func (r *Reader) request(ctx context.Context) (err error) {
 	case own && head.Compare(Place{from.File, from.Offset, 0}) < 0:
 		return lost("the source's binary log ends at %s, before the replica's position: it was reset, or lost its end in a crash", head)
 	case own && name != "" && !from.Loose:
-		return r.requestFile(name)
+		return r.requestFile(name, step)
+	case step != nil:
+		return lost("binary log %06d is gone", from.File)
 	case !from.HasGTIDs && own:
 		return lost("the source has purged binary log %06d", from.File)
 	case !from.HasGTIDs:
@@ -100,12 +125,19 @@ func serverID() uint32 {
 	return littleEndian.Uint32(random[:]) | 1<<31
 }
 
-func (r *Reader) requestFile(name string) error {
-	offset := r.from.Offset
+func (r *Reader) requestFile(name string, step func() error) error {
+	const neverWait = 1
+	offset, flags := r.from.Offset, uint16(0)
 	if offset > math.MaxUint32 { // the command has no room for it
 		offset, r.skipping = firstOffset, true
 	}
-	request := littleEndian.AppendUint16(littleEndian.AppendUint32(nil, uint32(offset)), 0)
+	if step != nil {
+		if err := step(); err != nil {
+			return err
+		}
+		flags = neverWait
+	}
+	request := littleEndian.AppendUint16(littleEndian.AppendUint32(nil, uint32(offset)), flags)
 	return r.conn.Send(mysql.COM_BINLOG_DUMP, append(littleEndian.AppendUint32(request, serverID()), name...))
 }
 

@@ -161,6 +161,8 @@ func unwrap(about uint64, low uint32) uint64 {
 	return offset
 }
 
+var errEnded = errors.New("the source has ended the binary log stream")
+
 // readEvent reads one event, and reports whether the log is then between transactions.
 func (r *Reader) readEvent() (between bool, err error) {
 	packet, err := r.conn.Packet()
@@ -172,7 +174,7 @@ func (r *Reader) readEvent() (between bool, err error) {
 	case err != nil:
 		return false, err
 	case wire.IsEnd(packet):
-		return false, errors.New("the source has ended the binary log stream")
+		return false, errEnded
 	case len(packet) < 1+headerBytes:
 		return false, wire.ErrMalformed
 	}

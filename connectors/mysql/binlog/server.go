@@ -3,6 +3,7 @@ package binlog
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,6 +16,14 @@ func Status(ctx context.Context, conn *wire.Conn) ([]string, error) {
 		return conn.Row(ctx, "SHOW MASTER STATUS")
 	}
 	return conn.Row(ctx, "SHOW BINARY LOG STATUS")
+}
+
+// Logs reports whether a Status lets the rows of a database into the log.
+func Logs(status []string, isDatabase func(string) bool) bool {
+	if status[2] != "" {
+		return slices.ContainsFunc(strings.Split(status[2], ","), isDatabase)
+	}
+	return !slices.ContainsFunc(strings.Split(status[3], ","), isDatabase)
 }
 
 // Head returns where the server's log ends. That covers every commit that any session can see, and may cover

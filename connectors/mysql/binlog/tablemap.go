@@ -12,8 +12,8 @@ const tableIDBytes = 6
 
 // TableMap says how a table's rows are laid out in the events that follow it.
 type TableMap struct {
-	Name    string
-	Layouts []column.Layout
+	Database, Name string
+	Layouts        []column.Layout
 	// Names are those of the columns, if binlog_row_metadata is FULL.
 	Names []string
 }
@@ -29,7 +29,8 @@ func (e Event) Map() (id uint64, description []byte, ok bool) {
 // ParseTableMap reads a description. The result shares none of its memory.
 func ParseTableMap(description []byte) (*TableMap, error) {
 	c, m := wire.Cursor{Rest: description}, new(TableMap)
-	c.Bytes(int(c.Uint(1)) + 1)
+	m.Database = string(c.Bytes(int(c.Uint(1))))
+	c.Bytes(1)
 	m.Name = string(c.Bytes(int(c.Uint(1))))
 	c.Bytes(1)
 	codes := c.Bytes(c.Packed())

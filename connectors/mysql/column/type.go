@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"pilaster/internal/types"
+	"pilaster/query/function/collation"
 )
 
 // Type is a column's type on the source.
@@ -82,7 +83,11 @@ func (t Type) Postgres() types.Type {
 		return base
 	}
 	if t.AsText {
-		return types.Text
+		text := types.Text
+		if t.Family() != JSON {
+			text.Collation = collation.Moments
+		}
+		return text
 	}
 	switch t.Family() {
 	case Integer:

@@ -21,6 +21,8 @@ var statements = map[string]string{
 	"DROP SCHEMA IF EXISTS x":                                                "DropDatabase x.",
 	"DROP /*!40005 TEMPORARY */ TABLE IF EXISTS t":                           "",
 	"CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW DELETE FROM u":         "",
+	"CREATE ALGORITHM=MERGE DEFINER=a@b SQL SECURITY DEFINER VIEW v AS DO 1": "Create db.v",
+	"DROP VIEW IF EXISTS v, x.w":                                             "Create db.v; Create x.w",
 	"GRANT \x00 'unclosed":                                                   "",
 }
 

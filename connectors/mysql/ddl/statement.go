@@ -10,7 +10,7 @@ type Action uint8
 
 // The actions.
 const (
-	Create Action = iota
+	Create Action = iota // also of a view or a sequence, and the end of one: it changes no rows, only what is listed
 	Drop
 	Truncate
 	Rename  // to Step.To
@@ -46,13 +46,13 @@ func Parse(sql, database string, mode uint64) []Step {
 	case p.take("CREATE OR REPLACE TABLE"):
 		name := p.name()
 		p.steps = []Step{{Action: Drop, Name: name}, {Action: Create, Name: name}}
-	case p.take("CREATE TABLE IF NOT EXISTS", "CREATE TABLE"):
+	case p.take("CREATE TABLE", "CREATE SEQUENCE"), p.takeCreateView():
+		p.take("IF NOT EXISTS")
 		p.add(Create)
 	case p.take("DROP TABLE", "DROP TABLES"):
-		p.take("IF EXISTS")
-		for p.add(Drop); p.take(","); {
-			p.add(Drop)
-		}
+		p.addEach(Drop)
+	case p.take("DROP VIEW", "DROP SEQUENCE"):
+		p.addEach(Create)
 	case p.take("TRUNCATE TABLE", "TRUNCATE"):
 		p.add(Truncate)
 	case p.take("RENAME TABLE", "RENAME TABLES"):
@@ -97,6 +97,18 @@ func (p *parser) name() Name {
 func (p *parser) add(action Action) *Step {
 	p.steps = append(p.steps, Step{Action: action, Name: p.name()})
 	return &p.steps[len(p.steps)-1]
+}
+
+func (p *parser) addEach(action Action) {
+	p.take("IF EXISTS")
+	for p.add(action); p.take(","); {
+		p.add(action)
+	}
+}
+
+// takeCreateView goes by the server's own spelling of the statement, which has every clause.
+func (p *parser) takeCreateView() bool {
+	return p.at("CREATE ALGORITHM", "CREATE OR REPLACE ALGORITHM") && p.seek("DEFINER VIEW", "INVOKER VIEW")
 }
 
 func (p *parser) renames() {

@@ -87,6 +87,14 @@ func renamed(some, all []string, slots []slot) (names []string) {
 	return names
 }
 
+// renamedEach returns the new names of those of some columns that are left.
+func renamedEach(some, all []string, slots []slot) (names []string) {
+	for _, name := range some {
+		names = append(names, renamed([]string{name}, all, slots)...)
+	}
+	return names
+}
+
 // altered returns the table after ALTER TABLE, or else why its rows cannot be kept.
 func (o *Options) altered(table *catalog.Table, clauses []ddl.Clause) (_ *catalog.Table, reason string) {
 	before, d := Of(table), Of(table)
@@ -94,7 +102,7 @@ func (o *Options) altered(table *catalog.Table, clauses []ddl.Clause) (_ *catalo
 	if !ok || !d.alterKeys(clauses, slots) {
 		return nil, "ALTER TABLE has changed its rows or its key"
 	}
-	d.Columns = nil
+	d.Columns, d.Lacking, d.Inert = nil, renamedEach(d.Lacking, before.Names(), slots), renamedEach(d.Inert, before.Names(), slots)
 	var columns []catalog.Column
 	for _, s := range slots {
 		var c Column

@@ -24,10 +24,10 @@ type amendment struct {
 func (o *Options) Amend(namer *Namer, known *catalog.Catalog, listing Listing, steps []ddl.Step, failed bool, has func(*catalog.Table) bool) (edit catalog.Edit) {
 	a := &amendment{Options: o, tables: o.ByName(known), has: has, failed: failed}
 	for _, step := range steps {
-		if o.Owns(step.Database) {
+		if o.Follows(step.Database) {
 			a.take(step)
-		} else if step.Action == ddl.Rename && o.Owns(step.To.Database) {
-			a.reset(step.To.Table, "it was replaced by a table of another database")
+		} else if step.Action == ddl.Rename {
+			a.reset(o.Local(step.To), "it was replaced by a table of another database")
 		}
 	}
 	for name, id := range namer.ids(a.tables, listing) {
@@ -59,22 +59,32 @@ func (a *amendment) follows(table *catalog.Table) bool {
 }
 
 func (a *amendment) take(step ddl.Step) {
-	name := a.Fold(step.Table)
+	name := a.Fold(a.Local(step.Name))
 	switch {
 	case step.Action == ddl.Create:
 	case step.Action == ddl.DropDatabase:
-		maps.DeleteFunc(a.tables, func(_ string, table *catalog.Table) bool { return a.follows(table) })
+		dropped := slices.DeleteFunc(slices.Collect(maps.Keys(a.tables)), func(name string) bool { return !a.IsIn(name, step.Database) })
+		a.drop(dropped...)
 	case step.Action == ddl.Disturb || a.failed:
-		a.reset(step.Table, "it was changed by a statement whose effect on its rows is not known")
-		a.reset(step.To.Table, "it was changed by a statement that failed halfway")
+		a.reset(name, "it was changed by a statement whose effect on its rows is not known")
+		a.reset(a.Local(step.To), "it was changed by a statement that failed halfway")
 	case step.Action == ddl.Drop:
-		if a.resetChildren(name, "the table that it refers to was dropped"); a.follows(a.tables[name]) {
-			delete(a.tables, name)
-		}
+		a.drop(name)
 	case step.Action == ddl.Rename:
 		a.rename(name, step.To)
 	case step.Action == ddl.Alter:
 		a.alter(name, step.Clauses)
+	}
+}
+
+func (a *amendment) drop(names ...string) {
+	for _, name := range names {
+		if a.follows(a.tables[name]) {
+			delete(a.tables, name)
+		}
+	}
+	for _, name := range names {
+		a.resetChildren(name, "the table that it refers to was dropped")
 	}
 }
 
@@ -107,7 +117,7 @@ func (a *amendment) eachChild(parent string, revise func(child string, c *Cascad
 		}
 		d, refers, revised := Of(table), false, true
 		for i := range d.Cascades {
-			if c := &d.Cascades[i]; a.Fold(c.Parent.Table) == parent {
+			if c := &d.Cascades[i]; a.Fold(a.Local(c.Parent)) == parent {
 				refers, revised = true, revise(name, c) && revised
 			}
 		}
@@ -121,23 +131,21 @@ func (a *amendment) eachChild(parent string, revise func(child string, c *Cascad
 
 func (a *amendment) rename(name string, to ddl.Name) {
 	a.eachChild(name, func(_ string, c *Cascade) bool {
-		c.Parent.Table = to.Table
-		return a.Owns(to.Database)
+		c.Parent = to
+		return a.Follows(to.Database)
 	}, "the table that it refers to has left the database")
-	table, target := a.tables[name], a.Fold(to.Table)
+	table, target := a.tables[name], a.Fold(a.Local(to))
 	if !a.follows(table) {
-		if a.Owns(to.Database) {
-			a.due(target, "another table has taken its name")
-		}
+		a.due(target, "another table has taken its name")
 		return
 	}
 	delete(a.tables, name)
-	if other := a.tables[target]; !a.Owns(to.Database) || other != nil && other.State == catalog.Streaming && a.has(other) {
+	if other := a.tables[target]; other != nil && other.State == catalog.Streaming && a.has(other) {
 		return
 	}
-	d := Of(table)
-	d.Name = to.Table
-	if a.tables[target] = d.describe(*table, table.Columns); !a.Selects(to.Table) {
+	d, moved := Of(table), *table
+	d.Name, moved.Schema = a.Local(to), clip(a.Split(a.Local(to)).Database)
+	if a.tables[target] = d.describe(moved, table.Columns); !a.Follows(to.Database) || !a.Selects(d.Name) {
 		delete(a.tables, target)
 	}
 }

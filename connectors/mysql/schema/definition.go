@@ -17,36 +17,6 @@ import (
 	"pilaster/internal/types"
 )
 
-// Options say which tables are wanted, and how.
-type Options struct {
-	Database string
-	// Caseless says that the server ignores the case of the names of tables and databases.
-	Caseless bool
-	Tables   capture.Selection
-	// AsText lists columns as table.column.
-	AsText []string
-}
-
-// Fold returns a table's or a database's name in the form in which the server compares it.
-func (o *Options) Fold(name string) string {
-	if o.Caseless {
-		return strings.ToLower(name)
-	}
-	return name
-}
-
-// Owns reports whether a name is that of the database.
-func (o *Options) Owns(database string) bool { return o.Fold(database) == o.Fold(o.Database) }
-
-// Selects reports whether --tables chooses a table.
-func (o *Options) Selects(name string) bool {
-	return o.Tables.Choose([]*catalog.Table{{Schema: o.Database, Name: name}})[0]
-}
-
-func (o *Options) keepsAsText(table string, c Column) bool {
-	return c.Type.MayBeText() && slices.ContainsFunc(o.AsText, func(name string) bool { return strings.EqualFold(name, table+"."+c.Name) })
-}
-
 // Definition is what is kept of a table as its SourceState.
 type Definition struct {
 	Name      string
@@ -55,6 +25,10 @@ type Definition struct {
 	// Identity is the primary key, or else a unique index without NULLs, if there is one.
 	Identity ddl.Key
 	Cascades []Cascade `json:",omitempty"`
+	// Lacking names the columns that are kept as text unasked, for a value that Postgres's type lacks.
+	Lacking []string `json:",omitempty"`
+	// Inert names the columns of Cascades from which no virtual column is computed, if the table has any such.
+	Inert []string `json:",omitempty"`
 	// LastColumn is the highest ID that any column has had.
 	LastColumn catalog.ColumnID
 }
@@ -108,9 +82,11 @@ func clip(name string) string { return string(types.ClipName([]byte(name))) }
 
 // describe returns a table with the definition. Of the columns it takes only their IDs and Missing values.
 func (d *Definition) describe(table catalog.Table, columns []catalog.Column) *catalog.Table {
-	table.Name, table.Columns, table.Key = clip(d.Name), slices.Clone(columns), Ordinals(d.Names(), d.Identity.Columns)
+	name := d.Name[strings.Index(d.Name, separator)+1:]
+	table.Name, table.Columns, table.Key = clip(name), slices.Clone(columns), Ordinals(d.Names(), d.Identity.Columns)
 	for i, c := range d.Columns {
 		table.Columns[i].Name, table.Columns[i].Type, table.Columns[i].NotNull = clip(c.Name), c.Type.Postgres(), c.NotNull
+		table.Columns[i].Labels, table.Columns[i].LabelSet = c.Type.Labels, c.Type.Family() == column.Set
 	}
 	if table.Unique, table.PrimaryKey = nil, nil; table.Key != nil {
 		table.Unique = [][]int{table.Key}
@@ -128,13 +104,29 @@ func (d *Definition) agrees(listed *Listed) bool {
 	among := func(these, those []Cascade) bool {
 		return !slices.ContainsFunc(these, func(a Cascade) bool {
 			return !slices.ContainsFunc(those, func(b Cascade) bool {
-				return a.OnDelete == b.OnDelete && a.OnUpdate == b.OnUpdate && strings.EqualFold(a.Parent.Table, b.Parent.Table) &&
+				return a.OnDelete == b.OnDelete && a.OnUpdate == b.OnUpdate &&
+					strings.EqualFold(a.Parent.Database, b.Parent.Database) && strings.EqualFold(a.Parent.Table, b.Parent.Table) &&
 					sameNames(a.Columns, b.Columns) && sameNames(a.Referenced, b.Referenced) && sameNames(a.ParentColumns, b.ParentColumns)
 			})
 		})
 	}
-	return reflect.DeepEqual(d.Columns, listed.Columns) && among(d.Cascades, listed.Cascades) && among(listed.Cascades, d.Cascades) &&
+	now := Definition{Columns: slices.Clone(listed.Columns)}
+	now.keepAsText(d.Lacking)
+	return reflect.DeepEqual(d.Columns, now.Columns) && among(d.Cascades, listed.Cascades) && among(listed.Cascades, d.Cascades) &&
 		(d.Identity.Columns == nil || slices.ContainsFunc(listed.keys, func(k ddl.Key) bool { return sameNames(k.Columns, d.Identity.Columns) }))
+}
+
+func (d *Definition) keepAsText(names []string) {
+	for i, c := range d.Columns {
+		if c.Type.MayBeText() && Ordinal(names, c.Name) >= 0 {
+			d.Columns[i].Type.AsText, d.Lacking = true, append(d.Lacking, c.Name)
+		}
+	}
+}
+
+// Derives reports whether a virtual column may be computed from some columns.
+func (d *Definition) Derives(names []string) bool {
+	return slices.ContainsFunc(d.Columns, func(c Column) bool { return c.Virtual }) && slices.Contains(Ordinals(d.Inert, names), -1)
 }
 
 // Feeds reports whether this foreign key's actions can set off another's, which refers to its table.

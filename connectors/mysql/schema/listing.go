@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"pilaster/connectors/mysql/binlog"
 	"pilaster/connectors/mysql/column"
 	"pilaster/connectors/mysql/ddl"
 	"pilaster/connectors/mysql/wire"
@@ -22,6 +24,8 @@ type Listing map[string]*Listed
 type Listed struct {
 	Definition
 	keys           []ddl.Key // that could be its identity
+	formulas       string    // of its virtual columns
+	account        string    // that listed it
 	view           bool
 	reason, remedy string // why it cannot be replicated, in itself
 }
@@ -32,56 +36,85 @@ func (l *Listed) exclude(remedy, format string, args ...any) {
 	}
 }
 
-// Quoted returns a table's name as SQL.
-func (o *Options) Quoted(table string) string {
-	return wire.Quote(o.Database) + "." + wire.Quote(table)
-}
-
 // Read returns a listing in which the named tables, and those that refer to them, are as they are now. Given
-// no names, it reads all.
+// no names, it reads all. Of other databases, it has the tables that cascades come from.
 func (o *Options) Read(ctx context.Context, conn *wire.Conn, last Listing, names []string) (Listing, error) {
 	const mostNamed = 200
-	where, listing := "table_schema = "+wire.Literal(o.Database), Listing{}
+	listing, due := Listing{}, map[string][]string{o.Database: nil}
 	if names != nil && last != nil && len(names) <= mostNamed {
-		names = slices.Clone(names)
-		for _, l := range last {
-			if slices.ContainsFunc(l.Cascades, func(c Cascade) bool { return Ordinal(names, c.Parent.Table) >= 0 }) {
-				names = append(names, l.Name)
+		listing, due = maps.Clone(last), map[string][]string{}
+		for _, name := range o.withChildren(last, names) {
+			if table := o.Split(name); o.Owns(table.Database) || last[o.Fold(name)] != nil {
+				delete(listing, o.Fold(name))
+				due[table.Database] = append(due[table.Database], table.Table)
 			}
 		}
-		listing = maps.Clone(last)
-		for i, name := range names {
-			delete(listing, o.Fold(name))
-			names[i] = wire.Literal(name)
+	}
+	var cascades []*Cascade
+	for sought := map[string]bool{}; len(due) > 0; {
+		for database, tables := range due {
+			read, err := o.readTables(ctx, conn, database, tables)
+			if err != nil {
+				return nil, err
+			}
+			maps.Copy(listing, read)
+			for _, l := range read {
+				o.FollowParents(&l.Definition)
+				for i := range l.Cascades {
+					cascades = append(cascades, &l.Cascades[i])
+				}
+			}
 		}
-		where += " AND table_name IN (" + strings.Join(names, ", ") + ")"
-	}
-	read, err := o.readTables(ctx, conn, where)
-	if err != nil {
-		return nil, err
-	}
-	maps.Copy(listing, read)
-	for _, l := range read {
-		for i, c := range l.Cascades {
-			if parent := listing[o.Fold(c.Parent.Table)]; parent != nil && o.Owns(c.Parent.Database) {
-				l.Cascades[i].ParentColumns = parent.Names()
+		clear(due)
+		for _, c := range cascades {
+			name := o.Fold(o.Local(c.Parent))
+			if parent := listing[name]; parent != nil {
+				c.ParentColumns = parent.Names()
+			} else if !sought[name] && !o.Owns(c.Parent.Database) {
+				sought[name], due[c.Parent.Database] = true, append(due[c.Parent.Database], c.Parent.Table)
 			}
 		}
 	}
 	return listing, nil
 }
 
-func (o *Options) readTables(ctx context.Context, conn *wire.Conn, where string) (Listing, error) {
+func (o *Options) withChildren(listing Listing, names []string) []string {
+	all := slices.Clone(names)
+	for _, l := range listing {
+		if slices.ContainsFunc(l.Cascades, func(c Cascade) bool { return Ordinal(names, o.Local(c.Parent)) >= 0 }) {
+			all = append(all, l.Name)
+		}
+	}
+	return all
+}
+
+// readTables reads some of a database's tables or, given none, all.
+func (o *Options) readTables(ctx context.Context, conn *wire.Conn, database string, names []string) (Listing, error) {
+	where := "table_schema = " + wire.Literal(database)
+	if names != nil {
+		literals := make([]string, len(names))
+		for i, name := range names {
+			literals[i] = wire.Literal(name)
+		}
+		where += " AND table_name IN (" + strings.Join(literals, ", ") + ")"
+	}
+	isAsked := func(other string) bool { return o.Fold(other) == o.Fold(database) } // MariaDB compares without case here
+	local := func(table string) string { return o.Local(ddl.Name{Database: database, Table: table}) }
+	if !o.Owns(database) { // the rows of a table that the log leaves out might as well be unreadable
+		if status, err := binlog.Status(ctx, conn); err != nil || !binlog.Logs(status, isAsked) {
+			return nil, err
+		}
+	}
 	tables, err := conn.Rows(ctx, "SELECT table_schema, table_name, table_type, engine, table_collation FROM information_schema.tables WHERE "+where)
 	if err != nil {
 		return nil, err
 	}
 	listing := Listing{}
 	for _, row := range tables {
-		if !o.Owns(row[0]) { // MariaDB compares without case here
+		if !isAsked(row[0]) {
 			continue
 		}
-		l := &Listed{Definition: Definition{Name: row[1], Collation: row[4]}, view: row[2] == "VIEW"}
+		l := &Listed{Definition: Definition{Name: local(row[1]), Collation: row[4]}, view: row[2] == "VIEW", account: conn.Account}
 		switch listing[o.Fold(l.Name)] = l; {
 		case l.view:
 			l.exclude("", "it is a view, in the source's own SQL")
@@ -91,13 +124,13 @@ func (o *Options) readTables(ctx context.Context, conn *wire.Conn, where string)
 			l.exclude("ALTER TABLE "+o.Quoted(l.Name)+" ENGINE = InnoDB;", "its engine, %s, gives no snapshot to copy it from", row[3])
 		}
 	}
-	columns, err := conn.Rows(ctx, `SELECT table_schema, table_name, ordinal_position, column_name, column_type, is_nullable, character_set_name, collation_name, extra
-		FROM information_schema.columns WHERE `+where+` ORDER BY ordinal_position`)
+	columns, err := conn.Rows(ctx, `SELECT table_schema, table_name, ordinal_position, column_name, column_type, is_nullable, character_set_name, collation_name, extra,
+		generation_expression FROM information_schema.columns WHERE `+where+` ORDER BY ordinal_position`)
 	if err != nil {
 		return nil, err
 	}
 	for _, row := range columns {
-		if l := listing[o.Fold(row[1])]; l != nil && o.Owns(row[0]) && !l.view {
+		if l := listing[o.Fold(local(row[1]))]; l != nil && isAsked(row[0]) && !l.view {
 			o.addColumn(l, row[2:])
 		}
 	}
@@ -112,7 +145,7 @@ func (o *Options) readTables(ctx context.Context, conn *wire.Conn, where string)
 			l.exclude(o.Grant(conn), "the account may not read all its columns")
 		default:
 			if err != nil {
-				return nil, fmt.Errorf("read the definition of %s: %w", l.Name, err)
+				return nil, fmt.Errorf("read the definition of %s: %w", shown(l.Name), err)
 			}
 		}
 	}
@@ -129,7 +162,9 @@ func (o *Options) addColumn(l *Listed, row []string) {
 	if c.Type.HasCharset() {
 		c.Type.Charset, c.Type.Collation = row[4], row[5]
 	}
-	c.Type.AsText = o.keepsAsText(l.Name, c)
+	if c.Type.AsText = o.keepsAsText(l.Name, c); c.Virtual {
+		l.formulas += strings.ToLower(row[7]) + " "
+	}
 	switch l.Columns = append(l.Columns, c); {
 	case row[0] != strconv.Itoa(len(l.Columns)):
 		l.exclude("", "the account may not read all its columns")
@@ -140,12 +175,14 @@ func (o *Options) addColumn(l *Listed, row []string) {
 	}
 }
 
+var plainName = regexp.MustCompile(`^\w+$`)
+
 func (o *Options) readKeys(ctx context.Context, conn *wire.Conn, l *Listed) error {
 	row, err := conn.Row(ctx, "SHOW CREATE TABLE "+o.Quoted(l.Name))
 	if err != nil {
 		return err
 	}
-	unique, foreign := ddl.ParseKeys(row[1], o.Database)
+	unique, foreign := ddl.ParseKeys(row[1], o.Split(l.Name).Database)
 	names := l.Names()
 	for _, key := range unique {
 		if !slices.ContainsFunc(Ordinals(names, key.Columns), func(i int) bool { return i < 0 || !l.Columns[i].NotNull || l.Columns[i].Virtual }) {
@@ -157,45 +194,12 @@ func (o *Options) readKeys(ctx context.Context, conn *wire.Conn, l *Listed) erro
 	}
 	for i := 0; i < len(foreign) && !conn.LogsCascades; i++ {
 		l.Cascades = append(l.Cascades, Cascade{ForeignKey: foreign[i]})
+		for _, name := range foreign[i].Columns {
+			// Other names may be spelt otherwise in an expression.
+			if l.formulas != "" && plainName.MatchString(name) && !strings.Contains(l.formulas, strings.ToLower(name)) {
+				l.Inert = append(l.Inert, name)
+			}
+		}
 	}
 	return nil
-}
-
-// Carriers returns the folded names of the tables through which cascades reach one.
-func (o *Options) Carriers(listing Listing, name string) []string {
-	all := []string{o.Fold(name)}
-	for i := 0; i < len(all) && listing[all[i]] != nil; i++ {
-		for _, c := range listing[all[i]].Cascades {
-			name := o.Fold(c.Parent.Table)
-			if parent := listing[name]; parent != nil && !slices.Contains(all, name) &&
-				slices.ContainsFunc(parent.Cascades, func(in Cascade) bool { return in.Feeds(c) }) {
-				all = append(all, name)
-			}
-		}
-	}
-	return all[1:]
-}
-
-// obstacle says why a table that is wanted cannot be replicated.
-func (o *Options) obstacle(listing Listing, l *Listed) (reason, remedy string) {
-	own := func(l *Listed) (reason, remedy string) {
-		for _, c := range l.Cascades {
-			if l.reason == "" && (c.ParentColumns == nil || slices.Contains(Ordinals(c.ParentColumns, c.Referenced), -1)) {
-				return fmt.Sprintf("foreign key %s cascades from %s.%s, which is in another database, missing or not readable", c.Name, c.Parent.Database, c.Parent.Table),
-					fmt.Sprintf("ALTER TABLE %s DROP FOREIGN KEY %s;", o.Quoted(l.Name), wire.Quote(c.Name))
-			}
-		}
-		return l.reason, l.remedy
-	}
-	reason, remedy = own(l)
-	for _, name := range o.Carriers(listing, l.Name) {
-		if carrier := listing[name]; reason != "" {
-			break
-		} else if !o.Selects(carrier.Name) {
-			reason = fmt.Sprintf("cascades reach it through table %s, which --tables must then choose too", carrier.Name)
-		} else if reason, remedy = own(carrier); reason != "" {
-			reason = fmt.Sprintf("cascades reach it through table %s, and %s", carrier.Name, reason)
-		}
-	}
-	return reason, remedy
 }

@@ -51,7 +51,7 @@ func (o *Options) ByName(c *catalog.Catalog) map[string]*catalog.Table {
 	tables := map[string]*catalog.Table{}
 	for table := range c.All() {
 		name := table.Name
-		if len(name) > types.MaxNameBytes-utf8.UTFMax { // it may have been clipped
+		if len(name) > types.MaxNameBytes-utf8.UTFMax || !o.Owns(table.Schema) { // it may have been clipped, or lack its database
 			name = Of(table).Name
 		}
 		tables[o.Fold(name)] = table
@@ -92,7 +92,7 @@ func (o *Options) table(listing Listing, l *Listed, id catalog.TableID) *catalog
 		d.LastColumn++
 		columns[i].ID = d.LastColumn
 	}
-	table := d.describe(catalog.Table{ID: id, Schema: clip(o.Database), State: catalog.Copying}, columns)
+	table := d.describe(catalog.Table{ID: id, Schema: clip(o.Split(l.Name).Database), State: catalog.Copying}, columns)
 	if table.Reason, table.Remedy = o.obstacle(listing, l); !o.Selects(l.Name) {
 		table.Reason, table.Remedy = "it is not among the tables chosen for replication", ""
 	}
@@ -100,6 +100,24 @@ func (o *Options) table(listing Listing, l *Listed, id catalog.TableID) *catalog
 		table.State, table.Unlisted = catalog.Excluded, l.view || !o.Selects(l.Name)
 	}
 	return table
+}
+
+// Columns names some columns of some tables.
+type Columns map[catalog.TableID][]string
+
+// KeepingAsText returns the schema with some more columns as text.
+func (s *Schema) KeepingAsText(columns Columns) *Schema {
+	var edit catalog.Edit
+	for id, names := range columns {
+		if table := s.catalog.Table(id); table != nil && len(names) > 0 {
+			d := Of(table)
+			d.keepAsText(names)
+			edit.Put = append(edit.Put, d.describe(*table, table.Columns))
+		}
+	}
+	kept := *s
+	kept.catalog = s.catalog.Apply(edit)
+	return &kept
 }
 
 // Catalog implements capture.Schema.
@@ -118,7 +136,7 @@ func (s *Schema) Agrees(table *catalog.Table) bool {
 // HasAsText reports whether a table.column is kept as text.
 func (s *Schema) HasAsText(name string) bool {
 	for _, l := range s.Listing {
-		if slices.ContainsFunc(l.Columns, func(c Column) bool { return c.Type.AsText && strings.EqualFold(name, l.Name+"."+c.Name) }) {
+		if slices.ContainsFunc(l.Columns, func(c Column) bool { return c.Type.AsText && strings.EqualFold(name, shown(l.Name)+"."+c.Name) }) {
 			return true
 		}
 	}
@@ -133,6 +151,10 @@ func (s *Schema) Follow(known *catalog.Table) capture.Change {
 	case !s.level:
 	case current == nil || current.State == catalog.Excluded || !s.Agrees(known):
 		return capture.Change{Reason: "its definition is not the one that the binary log led to"}
+	default: // an earlier release may have made less of the same definition
+		if described := Of(known).describe(*known, known.Columns); !described.Equal(known) {
+			return capture.Change{Table: described}
+		}
 	}
 	return capture.Change{Table: known}
 }

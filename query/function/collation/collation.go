@@ -76,6 +76,8 @@ func (l locale) order() (newKeyer func() Keyer, known bool) {
 	listed := func(list, name string) bool { return strings.Contains(list, " "+name+" ") }
 	switch {
 	case l.tailored:
+	case l.provider == learnedProvider && l.name == momentsName:
+		return func() Keyer { return momentKey }, true
 	case l.provider == learnedProvider:
 		if order := l.learned(); order != nil {
 			return func() Keyer { return order.key }, true

@@ -30,13 +30,17 @@ type Weights struct {
 	Levels int
 	// Padded says that the shorter of two texts is compared as if filled up with spaces.
 	Padded bool
+	// PaddedAbove says the same of the levels after the first.
+	PaddedAbove bool
 }
 
 // Encode returns the weights in a form for Learn. Neighbours mostly differ by one, so it holds differences, which compress well.
 func (w *Weights) Encode() []byte {
 	plain := []byte{byte(w.Levels), 0}
-	if w.Padded {
-		plain[1] = 1
+	for bit, set := range []bool{w.Padded, w.PaddedAbove} {
+		if set {
+			plain[1] |= 1 << bit
+		}
 	}
 	texts := make([]string, 0, len(w.Of))
 	for text := range w.Of {
@@ -67,7 +71,8 @@ type learnedOrder struct {
 	bounds []uint32
 	heap   []byte
 	levels int
-	space  []byte // its weight, if the order is Padded
+
+	padded, paddedAbove bool
 }
 
 func decodeWeights(encoded []byte) (*learnedOrder, error) {
@@ -75,7 +80,7 @@ func decodeWeights(encoded []byte) (*learnedOrder, error) {
 	if err != nil || len(plain) < 2 || plain[0] == 0 {
 		return nil, errDamagedWeights
 	}
-	o, padded := &learnedOrder{levels: int(plain[0]), pairs: map[[2]rune]uint32{}, bounds: []uint32{0}}, plain[1] != 0
+	o := &learnedOrder{levels: int(plain[0]), padded: plain[1]&1 != 0, paddedAbove: plain[1]&2 != 0, pairs: map[[2]rune]uint32{}, bounds: []uint32{0}}
 	var fields [2][]byte
 	for plain = plain[2:]; len(plain) > 0; {
 		for i, last := range fields {
@@ -88,9 +93,7 @@ func decodeWeights(encoded []byte) (*learnedOrder, error) {
 				fields[i][j] += last[j]
 			}
 		}
-		if o.add(fields[0], fields[1]); padded && string(fields[0]) == " " {
-			o.space = slices.Clone(fields[1])
-		}
+		o.add(fields[0], fields[1])
 	}
 	return o, nil
 }
@@ -145,38 +148,50 @@ func unweighed(text []byte) error {
 
 // key is the Keyer. Endless padding is written as a space and a mark, and each real space has a lower or a
 // higher mark, as the first other weight after it is below a space's or above.
-func (o *learnedOrder) key(dst, text []byte) ([]byte, error) { return o.appendKey(dst, text, o.space) }
+func (o *learnedOrder) key(dst, text []byte) ([]byte, error) { return o.appendKey(dst, text, o.padded) }
 
 func (o *learnedOrder) unpaddedKey(dst, text []byte) ([]byte, error) {
-	return o.appendKey(dst, text, nil)
+	return o.appendKey(dst, text, false)
 }
 
-func (o *learnedOrder) appendKey(dst, text, space []byte) ([]byte, error) {
+var oneSpace = []byte{' '}
+
+func (o *learnedOrder) appendKey(dst, text []byte, padded bool) ([]byte, error) {
 	for level := range o.levels {
 		if level > 0 {
-			dst = append(dst, 0, 0)
+			dst, padded = append(dst, 0, 0), o.paddedAbove
+		}
+		var space []byte
+		if padded {
+			space, _ = o.next(oneSpace, level)
 		}
 		for rest, spaces := text, 0; len(rest) > 0; {
-			weight, size := o.next(rest, level)
+			weights, size := o.next(rest, level)
 			if size == 0 {
 				return dst, unweighed(rest)
 			}
-			if rest = rest[size:]; space != nil && bytes.Equal(weight, space) {
-				spaces++
-				continue
-			}
-			for ; spaces > 0 && len(weight) > 0; spaces-- {
-				dst = append(append(dst, space...), byte(1+bytes.Compare(weight, space)))
-			}
-			if len(weight) == 2 {
-				dst = append(dst, weight[0], weight[1])
-			} else {
-				dst = append(dst, weight...)
+			for rest = rest[size:]; len(weights) > 0; {
+				weight := weights
+				if level > 0 && len(space) > 0 { // here a letter weighs as a space does, and its accent follows
+					weight = weights[:min(len(space), len(weights))]
+				}
+				if weights = weights[len(weight):]; bytes.Equal(weight, space) {
+					spaces++
+					continue
+				}
+				for ; spaces > 0; spaces-- {
+					dst = append(append(dst, space...), byte(1+bytes.Compare(weight, space)))
+				}
+				if len(weight) == 2 {
+					dst = append(dst, weight[0], weight[1])
+				} else {
+					dst = append(dst, weight...)
+				}
 			}
 		}
-	}
-	if space != nil {
-		dst = append(append(dst, space...), 1)
+		if len(space) > 0 {
+			dst = append(append(dst, space...), 1)
+		}
 	}
 	return dst, nil
 }

@@ -18,7 +18,7 @@ type Searcher struct {
 
 // NewSearcher returns nil if c is deterministic.
 func NewSearcher(c types.Collation) (*Searcher, error) {
-	if IsDeterministic(c) {
+	if IsDeterministic(c) || c == Moments {
 		return nil, nil
 	}
 	newKeyer, err := Order(c)
