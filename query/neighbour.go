@@ -119,14 +119,9 @@ func (j *journey) enter(ctx context.Context, d *Database) (*bind.Env, error) {
 		j.visits[d], j.pinned = &visit{snapshot: snapshot, strong: strong}, append(j.pinned, snapshot)
 	}
 	snapshot := j.visits[d].snapshot
-	c, settings := snapshot.Catalog(), setting.Defaults(s.user)
-	if path, ok := c.Database.Settings["search_path"]; ok {
-		if own, err := settings.With("search_path", path); err == nil {
-			settings = own
-		}
-	}
+	c := snapshot.Catalog()
 	return &bind.Env{
-		Catalog: c, System: s.system(c), SearchPath: settings.SearchPath, Views: d.Views,
+		Catalog: c, System: s.system(c), SearchPath: s.firstPath(c), Views: d.Views,
 		Reads: func(table *catalog.Table) {
 			if table.Pending() {
 				j.pending, j.pendingIn = table, d
@@ -134,6 +129,17 @@ func (j *journey) enter(ctx context.Context, d *Database) (*bind.Env, error) {
 		},
 		Lend: func(table *catalog.Table) *catalog.Table { return j.lend(snapshot, table) },
 	}, nil
+}
+
+// firstPath returns the search path with which a database's own sessions begin.
+func (s *Session) firstPath(c *catalog.Catalog) []string {
+	settings := setting.Defaults(s.user)
+	if path, ok := c.Database.Settings["search_path"]; ok {
+		if own, err := settings.With("search_path", path); err == nil {
+			settings = own
+		}
+	}
+	return settings.SearchPath
 }
 
 // lend gives a neighbour's table an id that no other in the statement has.

@@ -16,6 +16,7 @@ import (
 	"pilaster/query/function"
 	"pilaster/query/optimize"
 	"pilaster/query/parse"
+	"pilaster/query/pgcatalog"
 	"pilaster/safets"
 )
 
@@ -24,7 +25,7 @@ import (
 type boundKey struct {
 	node         *pg.Node
 	database     *Database
-	catalog      weak.Pointer[catalog.Catalog]
+	system       weak.Pointer[pgcatalog.System] // which stands for the catalogs of all databases
 	searchPath   string
 	paramTypes   string
 	noParams     bool
@@ -61,20 +62,20 @@ func (s *Session) bind(ctx context.Context, stmt parse.Statement, a analysis) (*
 
 func (s *Session) bindAt(ctx context.Context, snapshot *safets.Snapshot, stmt parse.Statement, a analysis) binding {
 	b, cat := binding{snapshot: snapshot}, snapshot.Catalog()
-	settings := s.Settings()
+	settings, system := s.Settings(), s.listing(cat)
 	searchPath := settings.SearchPath
 	var paramTypes []byte
 	for _, oid := range a.paramTypes {
 		paramTypes = binary.AppendUvarint(paramTypes, uint64(oid))
 	}
 	key := boundKey{
-		stmt.Node, s.database, weak.Make(cat), strings.Join(searchPath, "\x00"), string(paramTypes), a.noParams,
+		stmt.Node, s.database, weak.Make(system), strings.Join(searchPath, "\x00"), string(paramTypes), a.noParams,
 		settings.Format.Styles, settings.ComputeViews,
 	}
 	attempt := func(neighbours []*bind.Neighbour) (*boundQuery, error) {
 		var firstTable *catalog.Table
 		bound, err := bind.Select(stmt, &bind.Env{
-			Catalog: cat, System: s.system(cat), SearchPath: searchPath, Views: s.database.Views, Neighbours: neighbours,
+			Catalog: cat, System: system, SearchPath: searchPath, Views: s.database.Views, Neighbours: neighbours,
 			ParamTypes: a.paramTypes, NoParams: a.noParams, Format: s.format(), ComputeViews: settings.ComputeViews,
 			Reads: func(table *catalog.Table) {
 				if firstTable = cmp.Or(firstTable, table); table.Pending() {

@@ -19,11 +19,22 @@ func (s *Session) system(c *catalog.Catalog) *pgcatalog.System {
 	return system
 }
 
+// listing returns the system catalogs of the session's database, which list the others as they are now.
+func (s *Session) listing(c *catalog.Catalog) *pgcatalog.System {
+	var guests []pgcatalog.Guest
+	for _, d := range s.engine.options.Databases {
+		if d != s.database {
+			guests = append(guests, pgcatalog.Guest{Name: d.Name, Catalog: d.Clock.Current().Catalog})
+		}
+	}
+	return s.system(c).With(guests, func(c *catalog.Catalog) (*pgcatalog.System, []string) { return s.system(c), s.firstPath(c) })
+}
+
 // formatFor returns the session's format, in which objects are named as a catalog has them.
 func (s *Session) formatFor(c *catalog.Catalog, server pgcatalog.Server) *types.Format {
 	settings := s.Settings()
 	format := settings.Format
-	format.Now, format.Names = types.TimestampOf(s.tx.start), s.system(c).Scope(settings.SearchPath, server)
+	format.Now, format.Names = types.TimestampOf(s.tx.start), s.listing(c).Scope(settings.SearchPath, server)
 	return &format
 }
 
@@ -68,8 +79,15 @@ func (s *Session) serverView(snapshot *safets.Snapshot, readsSession bool) *serv
 	return v
 }
 
-func (v *serverView) Usage(table catalog.TableID) pgcatalog.Usage {
-	usage := v.snapshot.Table(table).Usage()
+func (v *serverView) Usage(database string, table catalog.TableID) pgcatalog.Usage {
+	snapshot := v.snapshot
+	for _, d := range v.session.engine.options.Databases {
+		if d.Name == database {
+			snapshot = d.Clock.Pin()
+			defer snapshot.Release()
+		}
+	}
+	usage := snapshot.Table(table).Usage()
 	return pgcatalog.Usage{Rows: usage.Rows, DeadRows: usage.DeadRows, Bytes: usage.StoredBytes + usage.DeltaBytes}
 }
 

@@ -1,8 +1,6 @@
 package bind
 
 import (
-	"fmt"
-	"hash/fnv"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -10,6 +8,7 @@ import (
 	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/pgcatalog"
 	"pilaster/query/plan"
 )
 
@@ -30,13 +29,18 @@ func (b *binder) neighbour(name string) *Neighbour {
 }
 
 // readBeyond binds a relation in a schema that this database lacks. That is a neighbour's name, and stands for its search
-// path, or else a schema in which just one neighbour has such a table.
+// path, or the name under which a neighbour's schema is listed, or else a schema in which just one has such a table.
 func (b *binder) readBeyond(r *relation, n *pg.RangeVar) plan.Node {
-	if len(b.env.Neighbours) == 0 || b.expanding != nil || b.scope().HasSchema(r.schema) {
+	if len(b.env.Neighbours) == 0 || b.expanding != nil || b.scope().HasOwnSchema(r.schema) {
 		return nil
 	}
 	if named := b.neighbour(r.schema); named != nil {
 		return b.readNeighbour(named, "", r, n)
+	}
+	if database, schema, listed := b.scope().GuestSchema(r.schema); listed {
+		if other := b.neighbour(database); n.Schemaname != "" || other.Has(schema, r.name) {
+			return b.readNeighbour(other, schema, r, n)
+		}
 	}
 	owners := slices.DeleteFunc(slices.Clone(b.env.Neighbours), func(other *Neighbour) bool { return !other.Has(r.schema, r.name) })
 	switch {
@@ -94,14 +98,7 @@ func renumbered(t types.Type, database string) types.Type {
 	if _, builtin := types.InfoOf(t.OID); builtin || t.Opaque == nil {
 		return t
 	}
-	move := func(oid types.OID) types.OID {
-		if oid == 0 {
-			return 0
-		}
-		hash := fnv.New32a()
-		_, _ = fmt.Fprintln(hash, database, oid)
-		return types.OID(1<<30 | hash.Sum32()>>2)
-	}
+	move := func(oid types.OID) types.OID { return pgcatalog.GuestOID(database, oid) }
 	t.OID, t.Opaque = move(t.OID), new(*t.Opaque)
 	if t.Opaque.Array, t.Opaque.Fields = move(t.Opaque.Array), slices.Clone(t.Opaque.Fields); t.IsArray() {
 		t.Opaque.Element = new(renumbered(*t.Opaque.Element, database))

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/function"
@@ -112,7 +111,7 @@ func defineComments() {
 func defineSizes() {
 	size := func(s *Scope, r *function.Row, stored bool) (bytes int64, err error) {
 		if stored {
-			bytes = s.server.Usage(catalog.TableID(oidOf(arg(r, 0)))).Bytes
+			bytes = s.usage(arg(r, 0)).Bytes
 		}
 		return orNull(bytes, s.object("pg_class", arg(r, 0)).found())
 	}
@@ -123,17 +122,21 @@ func defineSizes() {
 	})
 	for _, by := range []string{"oid", "name"} {
 		defineInteger("pg_database_size ("+by+") int8", func(s *Scope, r *function.Row) (bytes int64, err error) {
-			if !s.named(databaseKind, r, 0).found() {
+			database, in := s.named(databaseKind, r, 0), Guest{Catalog: s.catalog}
+			if !database.found() {
 				return 0, databaseKind.notFound(arg(r, 0))
 			}
-			for _, table := range s.catalog.Tables() {
-				bytes += s.server.Usage(table.ID).Bytes
+			if i := slices.IndexFunc(s.lodgers, func(l *lodger) bool { return l.Name == database.text("datname") }); i >= 0 {
+				in = s.lodgers[i].Guest
+			}
+			for table := range in.Catalog.All() {
+				bytes += s.server.Usage(in.Name, table.ID).Bytes
 			}
 			return bytes, nil
 		})
 	}
 	defineInteger("pg_stat_get_live_tuples (oid) int8", func(s *Scope, r *function.Row) (int64, error) {
-		return s.server.Usage(catalog.TableID(oidOf(arg(r, 0)))).Rows, nil
+		return s.usage(arg(r, 0)).Rows, nil
 	})
 }
 

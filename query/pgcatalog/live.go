@@ -18,7 +18,8 @@ import (
 // Server is what the catalogs show of the running replica, to one statement. It is safe for
 // concurrent use.
 type Server interface {
-	Usage(catalog.TableID) Usage
+	// Usage takes the name of a guest, or none for the session's database.
+	Usage(database string, table catalog.TableID) Usage
 	// Settings returns the session's settings, and what RESET ALL would make them.
 	Settings() (current, initial *setting.Values)
 	Started() time.Time
@@ -95,8 +96,8 @@ func classes(s *Scope, _ *table) []*vector.Vector {
 	stored, counts := s.table("pg_class"), vector.New(types.FloatClass)
 	for class := range stored.all() {
 		rows := int64(-1)
-		if t := s.catalog.Table(catalog.TableID(oidOf(class.text("oid")))); t != nil && t.State == catalog.Streaming {
-			rows = s.rowsOf(t)
+		if t, in := s.stored(class.text("oid")); t != nil && t.State == catalog.Streaming {
+			rows = s.rowsOf(t, in)
 		}
 		counts.AppendWord(vector.FloatWord(float64(float32(rows))))
 	}
@@ -105,13 +106,20 @@ func classes(s *Scope, _ *table) []*vector.Vector {
 	return vectors
 }
 
-func (s *Scope) rowsOf(t *catalog.Table) (rows int64) {
+func (s *Scope) usage(oid string) Usage {
+	if t, in := s.stored(oid); t != nil {
+		return s.server.Usage(in.Name, t.ID)
+	}
+	return Usage{}
+}
+
+func (s *Scope) rowsOf(t *catalog.Table, in Guest) (rows int64) {
 	if !t.Virtual {
-		return s.server.Usage(t.ID).Rows
+		return s.server.Usage(in.Name, t.ID).Rows
 	}
 	for _, id := range t.Children {
-		if child := s.catalog.Table(id); child != nil {
-			rows += s.rowsOf(child)
+		if child := in.Catalog.Table(id); child != nil {
+			rows += s.rowsOf(child, in)
 		}
 	}
 	return rows
@@ -127,7 +135,7 @@ func tableStatistics(s *Scope, out *table) []*vector.Vector {
 	}
 	for class := range s.table("pg_class").all() {
 		if strings.ContainsAny(class.text("relkind"), "rpm") {
-			usage := s.server.Usage(catalog.TableID(oidOf(class.text("oid"))))
+			usage := s.usage(class.text("oid"))
 			r["relid"], r["schemaname"], r["relname"] = class.text("oid"), s.schemaName(class.text("relnamespace")), class.text("relname")
 			r["n_live_tup"], r["n_dead_tup"] = usage.Rows, usage.DeadRows
 			out.add(r)

@@ -105,7 +105,7 @@ func (s *Scope) isReadable(relation row) bool {
 	if oid < firstSourceOID || relation.text("relkind") == "v" {
 		return !slices.Contains(secret, relation.text("relname")) || oid >= firstSourceOID
 	}
-	table := s.catalog.Table(catalog.TableID(oid))
+	table, _ := s.stored(relation.text("oid"))
 	return table != nil && table.State != catalog.Excluded
 }
 

@@ -70,8 +70,11 @@ type Relation struct {
 	OfSession bool
 }
 
-// Relation returns a view or a system relation, or nil if the name means neither.
+// Relation returns a view or a system relation, or nil if the name means neither. A guest's views are bound in its own database.
 func (s *System) Relation(schema, name string) (*Relation, error) {
+	if !s.HasOwnSchema(schema) {
+		return nil, nil
+	}
 	class := s.table("pg_class").find("relname", name, "relnamespace", s.schemaOID(schema))
 	oid := class.text("oid")
 	r := &Relation{OID: catalog.TableID(oidOf(oid)), IsSystem: oidOf(oid) < firstSourceOID, Materialized: class.text("relkind") == "m"}

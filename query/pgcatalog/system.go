@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"pilaster/internal/catalog"
 	"pilaster/internal/types"
@@ -78,6 +79,10 @@ type System struct {
 	inferred func() *inference
 
 	tables, types, statements sync.Map
+
+	hosting atomic.Pointer[System] // the last that With made
+	own     *System                // in that one: the same without the guests
+	lodgers []*lodger
 }
 
 // NewSystem returns the system catalogs of a database whose login is the given role.
@@ -100,12 +105,19 @@ func remember[T any](results *sync.Map, key string, compute func() T) T {
 }
 
 func (s *System) table(name string) *table {
+	if _, isShared := shared[name]; s.own != nil && !isShared {
+		return s.own.table(name)
+	}
 	return remember(&s.tables, name, func() *table {
 		t := newTable(layouts()[name])
 		t.addCopy(builtin().Catalogs[name])
+		t.builtins = t.len()
 		t.addCopy(s.source.Catalogs[name])
 		for _, r := range s.inferred().rows[name] {
 			t.add(r)
+		}
+		for _, l := range s.lodgers {
+			l.list(name, s, t)
 		}
 		return t
 	})
@@ -132,13 +144,23 @@ func (s *System) attributes(relation string) (list []row) {
 // definition returns SQL in which every name is qualified.
 func (s *System) definition(key string, pretty bool) (string, bool) {
 	for _, definitions := range []map[string]catalog.Definition{s.source.Definitions, builtin().Definitions, s.inferred().definitions} {
-		if d, ok := definitions[key]; ok && pretty && d.Pretty != "" {
-			return d.Pretty, true
-		} else if ok {
-			return d.Plain, true
+		if d, ok := definitions[key]; ok {
+			return form(d, pretty), true
+		}
+	}
+	for _, l := range s.lodgers {
+		if d, ok := l.definitions()[key]; ok {
+			return l.requalify(form(d, pretty)), true
 		}
 	}
 	return "", false
+}
+
+func form(d catalog.Definition, pretty bool) string {
+	if pretty && d.Pretty != "" {
+		return d.Pretty
+	}
+	return d.Plain
 }
 
 // Parse parses the text of a definition once. Callers share the result, and must not modify it.

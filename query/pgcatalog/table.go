@@ -15,10 +15,11 @@ import (
 
 // table holds the rows of one system relation. It never changes once it is shared.
 type table struct {
-	columns []catalog.Column
-	vectors []*vector.Vector
-	ordinal map[string]int
-	indexes sync.Map // by column name: the rows that have each value
+	columns  []catalog.Column
+	vectors  []*vector.Vector
+	ordinal  map[string]int
+	builtins int      // how many of the first rows come with PostgreSQL
+	indexes  sync.Map // by column name: the rows that have each value
 }
 
 // record is a row by column name. Values are nil for NULL, or print as their column reads them.
@@ -168,9 +169,12 @@ func (r row) list(column string) (items []string) {
 	return items
 }
 
-func (t *table) all() iter.Seq[row] {
+func (t *table) all() iter.Seq[row]        { return t.rowsFrom(0) }
+func (t *table) fromSource() iter.Seq[row] { return t.rowsFrom(t.builtins) }
+
+func (t *table) rowsFrom(first int) iter.Seq[row] {
 	return func(yield func(row) bool) {
-		for i := 0; i < t.len() && yield(row{t, i}); i++ {
+		for i := first; i < t.len() && yield(row{t, i}); i++ {
 		}
 	}
 }

@@ -25,6 +25,16 @@ func readFile(t *testing.T, path ...string) string {
 	return string(content)
 }
 
+// startWith runs a replica of the lab's topics and of other sources, and returns once it serves.
+func (l *lab) startWith(others ...string) *launch.Replica {
+	program, err := launch.Start(harness.Binary(l), append(append([]string{"run"}, others...), l.url(), "--data", l.dir, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")...)
+	harness.Check(l, err)
+	l.Cleanup(func() { _ = program.Kill() })
+	l.process = &launch.Replica{Program: program}
+	harness.Check(l, l.process.AwaitServing(harness.Patience(l)))
+	return l.process
+}
+
 func TestSeveralSources(t *testing.T) {
 	l := newLab(t)
 	l.options = "?database=events"
@@ -40,14 +50,7 @@ func TestSeveralSources(t *testing.T) {
 	pgtest.Exec(t, writer, `CREATE TYPE size AS ENUM ('small', 'large');`+schema+`INSERT INTO orders VALUES (1, 1, 'large'), (2, 1, 'small');
 		CREATE VIEW big AS SELECT id, customer FROM orders WHERE size > 'small';
 		CREATE TABLE parts (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE part PARTITION OF parts DEFAULT; INSERT INTO parts VALUES (5)`)
-	start := func() *launch.Replica {
-		program, err := launch.Start(harness.Binary(t), "run", crm, shop, l.url(), "--data", l.dir, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")
-		harness.Check(t, err)
-		t.Cleanup(func() { _ = program.Kill() })
-		l.process = &launch.Replica{Program: program}
-		harness.Check(t, l.process.AwaitServing(harness.Patience(t)))
-		return l.process
-	}
+	start := func() *launch.Replica { return l.startWith(crm, shop) }
 	harness.Check(t, start().AwaitReady(harness.Patience(t)))
 	home, events := connect(t, l.process, "postgres"), connect(t, l.process, "events")
 
