@@ -31,6 +31,7 @@ type applier struct {
 
 	effect    effect
 	unchanged unchanged
+	premises  []capture.Premise // not yet checked
 	locator   locator.Locator
 	lenient   lenientSpace
 	places    []state.Place // for each of effect.wanted
@@ -42,10 +43,10 @@ type applier struct {
 // apply takes the epoch of the batch's first transaction, and returns the generation that the
 // changes end in. Trouble that concerns this table alone spoils that, and is no error.
 func (a *applier) apply(w *state.Writer, g *state.Generation, c *capture.Changes, first catalog.Epoch) (*state.Generation, error) {
-	a.writer, a.generation = w, g
+	a.writer, a.generation, a.premises = w, g, c.Premises
 	defer a.release()
 	err := a.applyAll(c, first)
-	if errors.Is(err, locator.ErrMissing) || errors.Is(err, errMalformed) || errors.Is(err, capture.ErrNoOldRow) {
+	if errors.Is(err, locator.ErrMissing) || errors.Is(err, errMalformed) || errors.Is(err, capture.ErrNoOldRow) || errors.Is(err, capture.ErrFalsePremise) {
 		w.Spoil(a.generation, err)
 		return a.generation, nil
 	}
@@ -155,6 +156,9 @@ func (a *applier) insertNew(from, to int) error {
 		}
 	}
 	a.unchanged.trace(a.effect.versions, to)
+	if err := a.checkPremises(to); err != nil {
+		return err
+	}
 	a.deletions.Reset()
 	for sel := a.survivors; len(sel) > 0; {
 		rows, err := a.stage(sel[:min(len(sel), columnstore.BlockRows)])

@@ -172,7 +172,7 @@ func (b *Builder) trim() {
 
 func (t *tableBuffer) reset() {
 	t.Ops, t.Transactions, t.Unchanged = t.Ops[:0], t.Transactions[:0], t.Unchanged[:0]
-	t.sequence, t.listed, t.held = t.sequence[:0], false, 0
+	t.Premises, t.sequence, t.listed, t.held = t.Premises[:0], t.sequence[:0], false, 0
 	for _, vectors := range [][]*vector.Vector{t.Old, t.New} {
 		for _, v := range vectors {
 			v.Reset(v.Class)

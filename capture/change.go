@@ -65,7 +65,23 @@ type Changes struct {
 	// Lenient lets an Update or a Delete name a row that is not there, so that an Update is an upsert.
 	// The table must have a key.
 	Lenient bool
+	// Premises lists, in row order, what Lenient updates take for granted of the rows that they replace.
+	Premises []Premise
 }
+
+// Premise says that a cell of New has the value that it had, if its row was there. With WholeRow
+// for a column, it says that the row was not there. A table is given up where one is false.
+type Premise struct {
+	Cell
+	Origin  int64 // of the change, in the connector's own terms
+	Explain func(column int32, origin int64) string
+}
+
+// WholeRow stands for no column in particular.
+const WholeRow = -1
+
+// ErrFalsePremise begins the reason for that. The explanation follows a colon.
+var ErrFalsePremise = errors.New("a change does not fit the row that the replica has")
 
 // ErrMissing is why a table is given up when a change that is not Lenient names a row which is not there.
 var ErrMissing = errors.New("the source changed a row that the replica does not have")

@@ -28,7 +28,7 @@ func (c *Changes) slice(from, to int, transaction int32) *Changes {
 	oldFrom, newFrom := rowsTaken(c.Ops[:from])
 	oldTo, newTo := rowsTaken(c.Ops[:to])
 	part := *c
-	part.Ops, part.Transactions, part.Unchanged = c.Ops[from:to], nil, nil
+	part.Ops, part.Transactions, part.Unchanged, part.Premises = c.Ops[from:to], nil, nil, nil
 	part.Old, part.New = views(c.Old, oldFrom, oldTo), views(c.New, newFrom, newTo)
 	for _, t := range c.Transactions[from:to] {
 		part.Transactions = append(part.Transactions, t-transaction)
@@ -36,6 +36,11 @@ func (c *Changes) slice(from, to int, transaction int32) *Changes {
 	for _, cell := range c.Unchanged {
 		if row := int(cell.Row); newFrom <= row && row < newTo {
 			part.Unchanged = append(part.Unchanged, Cell{Row: int32(row - newFrom), Column: cell.Column})
+		}
+	}
+	for _, premise := range c.Premises {
+		if premise.Row -= int32(newFrom); 0 <= premise.Row && int(premise.Row) < newTo-newFrom {
+			part.Premises = append(part.Premises, premise)
 		}
 	}
 	return &part

@@ -40,7 +40,7 @@ func (s *Source) begin(ctx context.Context, ids []catalog.TableID) (tables []*ca
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, topic := range topics {
-		if table := s.entries[topic.Name].describe(topic.Name); table.State != catalog.Excluded {
+		if table := s.entries[topic.Name].describe(topic.Name, s.stored()); table.State != catalog.Excluded {
 			tables = append(tables, table)
 		}
 	}

@@ -36,21 +36,23 @@ func (s *stream) locateLog(ctx context.Context) error {
 		}
 	}
 	if s.log == nil {
-		s.log, s.aimless, s.cutSince = s.newPartition(log, 0, at.cursors[0].next), true, time.Now()
-		s.log.cursor = at.cursors[0]
+		s.log, s.aimless, s.cutSince = s.newPartition(log, 0, 0).resume(at.cursors[0]), true, time.Now()
 	}
-	s.log.Leader = log.Leaders[0]
+	s.log.relocate(log.Leaders[0], s)
 	return nil
 }
 
 // receiveLog goes past ENDs that are gone. No row is lost with them: the next END releases their events too.
 func (s *stream) receiveLog(ctx context.Context, failed bool) error {
-	if failed && errors.Is(s.log.Err, wire.OutOfRange) {
+	if fork, diverged := errors.AsType[*wire.Diverged](s.log.Err); failed && diverged {
+		s.log.Next, s.log.Trail, s.log.Gap = fork.Offset, fork.Trail, true
+		s.releasing, s.irregular = false, true
+	} else if failed && errors.Is(s.log.Err, wire.OutOfRange) {
 		starts, err := s.client.Offsets(ctx, []*wire.Topic{s.known.Topics[s.transactions]}, wire.Start)
 		if err != nil {
 			return err
 		}
-		s.log.Next, s.log.Gap = starts[s.transactions][0], true
+		s.log.Next, s.log.Trail, s.log.Gap = starts[s.transactions][0], wire.Trail{}, true
 		s.cut, s.releasing, s.cutSince = format.Transaction{}, false, time.Now()
 	} else if failed {
 		return errors.New(s.log.describe(s.log.Next, s.log.Err))
@@ -76,7 +78,10 @@ func (s *stream) nextEnd(ctx context.Context) error {
 			if s.irregular = s.irregular || s.begun.Era != 0 && s.begun.ID != next.ID; s.irregular {
 				s.hold()
 			}
-			s.cut, s.cutTime, s.cutProduced, s.releasing = next, boundary.Time, s.log.head().Time, true
+			if next.Era == s.cut.Era && next.Commit <= s.cut.Commit {
+				s.renewed = s.cutTime
+			}
+			s.cut, s.cutTime, s.cutProduced, s.releasing = next, max(s.cutTime, boundary.Time), s.log.head().Time, true
 			s.end, s.cutRound, s.cutSince = boundary, s.log.fetched, time.Now()
 			return nil
 		}

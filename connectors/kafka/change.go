@@ -28,6 +28,17 @@ func (t *topic) take(ctx context.Context, b *capture.Builder, p *partition) erro
 			return err
 		}
 	}
+	if echo, unclear := p.isEcho(); echo {
+		t.run, t.tiesMet = p.sender(), 0
+		return nil
+	} else if unclear && len(t.table.Key) == 0 {
+		return errIndistinct
+	} else if unclear {
+		t.forget()
+	}
+	if err := t.recallRefutation(p); err != nil {
+		return err
+	}
 	t.stream.latest = max(t.stream.latest, cmp.Or(e.Time, record.Time))
 	fresh := t.meet(p)
 	if e.Op == format.Truncate {
@@ -58,7 +69,8 @@ func (t *topic) take(ctx context.Context, b *capture.Builder, p *partition) erro
 		if err := t.decode(p); err != nil {
 			return err
 		}
-		t.upsert(b)
+		t.noteBulk()
+		return t.presume(t.upsert(b), p)
 	}
 	return nil
 }
@@ -99,6 +111,11 @@ func (t *topic) evolve(row format.Message) error {
 	if err != nil {
 		return err
 	}
+	for i := range fields {
+		if t.shape.find(fields[i].Name) < 0 {
+			t.correctDefault(&fields[i], row.Schema != nil)
+		}
+	}
 	return t.amend(func(next *shape, at []int64) (bool, error) { return next.evolve(fields, row.Schema != nil, at) })
 }
 
@@ -117,13 +134,15 @@ func (t *topic) erase(b *capture.Builder, key []format.Cell) {
 }
 
 // upsert puts the decoded row in the place of the one with its key, or with the key that it is moving from.
-func (t *topic) upsert(b *capture.Builder) {
+func (t *topic) upsert(b *capture.Builder) *capture.Changes {
 	old := t.keys.Cells
 	if t.moving.begun {
 		t.erase(b, old)
 		old, t.moving.begun = t.moving.key, false
 	}
-	t.appendRow(t.add(b, capture.Update, t.rows.Bytes, old))
+	changes := t.add(b, capture.Update, t.rows.Bytes, old)
+	t.appendRow(changes)
+	return changes
 }
 
 func (t *topic) appendRow(changes *capture.Changes) {
@@ -148,8 +167,10 @@ func (t *topic) takeKeyless(b *capture.Builder, p *partition, fresh bool) error 
 	case e.Op == format.Plain || e.Phase != format.Outside:
 	case len(t.partitions) > 1:
 		return errors.New("it has no key, and its topic has several partitions, so the order of its table's changes is lost")
+	case e.Mark.Era == t.truncated.Era && e.Mark.Compare(t.truncated) < 0:
+		return nil
 	case !e.Distinct():
-		if fresh, err := t.breakTie(p); err != nil || !fresh {
+		if fresh, err := t.breakTie(p, fresh); err != nil || !fresh {
 			return err
 		}
 	case !fresh:

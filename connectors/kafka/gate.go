@@ -70,19 +70,33 @@ func (s *share) isMet() bool {
 func (s *stream) isDue(p *partition) bool {
 	switch transaction := p.event.Transaction; {
 	case transaction.Era == 0:
-		return true
+		return p.event.Op != format.Truncate || s.hasPassed(p.event.Time, p.fetched)
 	case s.log == nil: // its BEGIN made the topic, if there is one, but perhaps after the last look
 		if !s.soughtLog {
 			s.seekingLog, s.stale, s.eager = true, true, true
 		}
 		return s.soughtLog
-	case transaction.Era == s.cut.Era:
-		return transaction.Commit <= s.cut.Commit || transaction.ID == s.cut.ID
+	case transaction.Era == s.cut.Era && transaction.ID == s.cut.ID && s.releasing:
+		return true
+	case transaction.Era == s.cut.Era && (transaction.Commit <= s.cut.Commit || transaction.ID == s.cut.ID):
+		return !p.isLater(s.cutTime) || p.head().Time <= s.cutProduced // or else the source's log has started over
+	case transaction.Era == s.cut.Era: // it waits, unless it is from before that
+		at := p.event.Time
+		return at != 0 && (at <= s.renewed || max(at-s.cutTime, p.head().Time-s.cutProduced) < -longAgo.Milliseconds())
 	case s.cut.Era == 0: // if retention has taken every END, none may come for long
 		old := time.Since(time.UnixMilli(p.head().Time)) > longAgo || s.hasLostEnds() && time.Since(s.cutSince) > settleTime
 		return old && s.log.exhausted(p.fetched+1) && transaction.ID != s.begun.ID
 	}
 	return p.head().Time < s.cutProduced
+}
+
+// hasPassed reports whether the transactions have been released that came before some DDL, which is in none. It was fetched in the given round.
+func (s *stream) hasPassed(committed int64, round int) bool {
+	if s.log == nil || committed <= s.cutTime {
+		return true
+	}
+	s.eager = s.eager || s.log.fetched <= round && s.log.Err == nil
+	return !s.releasing && s.log.exhausted(round+1)
 }
 
 func (s *stream) hasLostEnds() bool { return s.cut.Era == 0 && s.log.First > 0 }
@@ -151,6 +165,11 @@ func (s *stream) release(ctx context.Context, b *capture.Builder) (err error) {
 		s.cut, s.cutRound, s.cutSince = s.end.Transaction, s.round, time.Now()
 	}
 	s.lacking = nil
+	for _, t := range s.altering {
+		if err := t.drain(ctx, b); err != nil {
+			return err
+		}
+	}
 	for collection, events := range s.end.Counts {
 		part := s.shareOf(collection)
 		part.transaction, part.events = s.cut.ID, events

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"bytes"
+	"encoding/binary"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"pilaster/connectors/kafka/format"
+	"pilaster/internal/types"
 )
 
 func TestURLs(t *testing.T) {
@@ -49,6 +51,39 @@ func TestTableNames(t *testing.T) {
 			t.Errorf("%v: got %s.%s, %v", c, schema, name, ok)
 		}
 	}
+}
+
+func TestFirstVersionOfPositionsIsRead(t *testing.T) {
+	var stored []byte
+	for _, field := range []int64{1, 1, 2, 3, 4, 5, 0, 1, 16384, 7, 99, 0, 0, 0, 0, 0, 0, 8, 1, 10, 20, 0, 0, 0, 0, 0, 1, 42, 41, 0, 0} {
+		stored = binary.AppendVarint(stored, field)
+	}
+	p, err := decodePosition(stored)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if at := p.find(16384); p.cut.Commit != 3 || !at.seen || at.high.Minor != 20 || at.doubted != 99 || *at.cursors[0] != (cursor{next: 42, shown: 41}) {
+		t.Errorf("got %+v", at)
+	}
+}
+
+func FuzzStatements(f *testing.F) {
+	for _, sql := range []string{"RENAME TABLE _t_gho TO t", "ALTER TABLE t ADD n decimal(4,2) NOT NULL DEFAULT 1, DROP PARTITION p", "DROP DATABASE d"} {
+		f.Add(`{"source":{"file":"b.1","table":"t"},"databaseName":"d","ddl":"` + sql + `",` +
+			`"tableChanges":[{"id":"\"d\".\"t\"","table":{"columns":[{"name":"n","typeName":"DECIMAL","length":4,"scale":2}]}}]}`)
+	}
+	f.Fuzz(func(t *testing.T, record string) {
+		value, _ := new(format.Reader).Read(t.Context(), []byte(record), nil)
+		d, _ := format.ParseDefinition(value)
+		for _, s := range statementsOf(d, stamp{}, nil) {
+			for name, encoded := range s.columns.Encoded() {
+				f := format.Field{Name: name, Type: encoded, Default: types.Null}
+				if (&topic{past: []*statement{s}}).correctDefault(&f, false); d.Snapshot && (s.empties || s.spoils != "" || f.Computed) {
+					t.Fatal("a snapshot's statement has an effect")
+				}
+			}
+		}
+	})
 }
 
 func FuzzPosition(f *testing.F) {

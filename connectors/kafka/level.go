@@ -20,7 +20,7 @@ func (t *topic) isLevel() bool {
 // isCaughtUp reports whether the topic has been read to its goal, or to events whose END is yet to be written.
 func (t *topic) isCaughtUp() bool {
 	s := t.stream
-	if t.snapshotting && t.marked && s.cutProduced <= t.time && (s.log != nil || !t.loading) {
+	if len(t.pending) > 0 || t.snapshotting && t.marked && s.cutProduced <= t.time && (s.log != nil || !t.loading) {
 		return false
 	}
 	return !slices.ContainsFunc(t.partitions, func(p *partition) bool {

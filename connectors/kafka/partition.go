@@ -24,12 +24,32 @@ type partition struct {
 	fetched int   // the round of the last fetch that it got an answer from
 	goal    int64 // its end when catching up began
 	wanting bool  // it is to be fetched, though it has records
+
+	explain explanation // a premise that is false
 }
 
 func (s *Source) newPartition(topic *wire.Topic, index int, from int64) *partition {
 	return &partition{
 		Log:  wire.Log{Topic: topic.Name, Index: int32(index), Leader: topic.Leaders[index], Next: from},
 		keys: format.Reader{Registry: s.registry}, values: format.Reader{Registry: s.registry},
+	}
+}
+
+// resume has the partition read on from a cursor, which it keeps.
+func (p *partition) resume(at *cursor) *partition {
+	p.cursor, p.Next, p.Trail = at, at.next, at.trail
+	return p
+}
+
+// relocate follows the leader. Without one, the partition could be given no goal.
+func (p *partition) relocate(leader string, s *stream) {
+	p.Leader, s.aimless = leader, s.aimless || p.Leader == "" && leader != ""
+}
+
+// save brings the cursor to the head.
+func (p *partition) save() {
+	if p.next, p.trail = p.Next, p.Trail; len(p.Records) > 0 {
+		p.next, p.trail = p.head().Offset, p.head().Trail
 	}
 }
 

@@ -7,19 +7,23 @@ import (
 
 	"pilaster/capture"
 	"pilaster/connectors/kafka/format"
+	"pilaster/connectors/kafka/wire"
 	"pilaster/internal/catalog"
+	"pilaster/internal/unpack"
 )
 
 const (
-	positionVersion = 1
+	positionVersion = 2
 	// transactionLog stands for the transaction topic where a table is expected.
 	transactionLog catalog.TableID = 0
+	ddlLog         catalog.TableID = 1 // and this for the topic of DDL
 )
 
 // position is all that a stream needs to go on. It is stored with the rows, in one write.
 type position struct {
 	cut                  format.Transaction // the last whose END has been read
-	cutTime, cutProduced int64              // when it was committed, and when its END was written
+	cutTime, cutProduced int64              // when the newest was committed, and when its END was written
+	renewed              int64              // the cutTime when the source's log last started over
 	releasing            bool               // some of its events have yet to be added
 	uncommitted          bool               // changes have been added that readers do not see
 	holding              bool               // nothing is shown until the topics are caught up
@@ -32,11 +36,17 @@ type progress struct {
 	origin  int64 // names this reading of the topic from its start
 	cursors []*cursor
 
-	loading bool // it has yet to come level with the others
-	gapped  bool // it may lack records, until the transaction topic is caught up
-	loose   bool // its last change came in no transaction
-	seen    bool // it has had a record
-	time    int64
+	loading bool  // it has yet to come level with the others
+	gapped  bool  // it may lack records, until the transaction topic is caught up
+	loose   bool  // its last change came in no transaction
+	seen    bool  // it has had a record
+	time    int64 // of its last record
+
+	newest        int64 // the time of its newest commit
+	doubted       int64 // a change that was committed by then may be in the rows already
+	bulky         int64 // a bit for each column that may have had a value outside its row
+	copiedColumns int64 // the last column that its last snapshot had
+	defined       stamp // of the last statement that it has followed
 
 	high, truncated format.Mark // the latest change, and the latest TRUNCATE
 	shaped          format.Mark // the latest whose schema the table has
@@ -48,31 +58,36 @@ type progress struct {
 	transaction, events int64 // the last one met, and how many of its events
 
 	// Without a key or a transaction: hashes of the connector's run and of the first row at high, and how many
-	// rows came there, in all and in this pass.
-	run, firstTie, ties, tiesMet int64
+	// rows came there, in all and in this pass, and the number of the last.
+	run, firstTie, ties, tiesMet, tie int64
 }
 
 // cursor is how far one partition has been read.
 type cursor struct {
-	next, shown int64 // readers see all before shown
+	next, shown int64      // readers see all before shown
+	trail       wire.Trail // before next
 	high        format.Mark
+	time        int64 // of its newest commit
 	deleted     int64 // recognizes the tombstone that follows a delete
+
+	// In MySQL: its last transaction, the run that sent that, and whether the run since then reads from another server.
+	gtid  format.Transaction
+	run   int64
+	moved bool
 }
 
 // coder writes, or reads, the fields that it is shown.
 type coder struct {
-	data            []byte
-	reading, failed bool
+	in  *unpack.Reader // nil if it writes
+	out []byte
 }
 
 func (c *coder) ints(fields ...*int64) {
 	for _, field := range fields {
-		if !c.reading {
-			c.data = binary.AppendVarint(c.data, *field)
-		} else if value, n := binary.Varint(c.data); n > 0 {
-			*field, c.data = value, c.data[n:]
+		if c.in == nil {
+			c.out = binary.AppendVarint(c.out, *field)
 		} else {
-			c.failed = true
+			*field = c.in.Varint()
 		}
 	}
 }
@@ -101,8 +116,8 @@ func (c *coder) marks(marks ...*format.Mark) {
 func list[T any](c *coder, items *[]*T, code func(*T)) {
 	n := int64(len(*items))
 	c.ints(&n)
-	for i := 0; int64(i) < n && !c.failed; i++ {
-		if c.reading {
+	for i := 0; int64(i) < n && (c.in == nil || c.in.Err() == nil); i++ {
+		if c.in != nil {
 			*items = append(*items, new(T))
 		}
 		code((*items)[i])
@@ -112,7 +127,11 @@ func list[T any](c *coder, items *[]*T, code func(*T)) {
 func (p *position) code(c *coder) {
 	version := int64(positionVersion)
 	c.ints(&version, &p.cut.Era, &p.cut.ID, &p.cut.Commit, &p.cutTime, &p.cutProduced)
-	c.failed = c.failed || version != positionVersion
+	if version < 1 || version > positionVersion {
+		c.in.Fail("version %d is unknown", version)
+	} else if version > 1 {
+		c.ints(&p.renewed)
+	}
 	c.flags(&p.releasing, &p.uncommitted, &p.holding)
 	list(c, &p.topics, func(t *progress) {
 		table := int64(t.table)
@@ -120,22 +139,35 @@ func (p *position) code(c *coder) {
 		t.table = catalog.TableID(table)
 		c.flags(&t.loading, &t.gapped, &t.loose, &t.seen, &t.snapshotting, &t.marked)
 		c.marks(&t.high, &t.truncated, &t.shaped, &t.unsure, &t.snapshot)
-		list(c, &t.cursors, func(at *cursor) {
-			c.ints(&at.next, &at.shown, &at.deleted)
-			c.marks(&at.high)
-		})
+		if version > 1 {
+			c.ints(&t.newest, &t.doubted, &t.bulky, &t.copiedColumns, &t.defined.Produced, &t.defined.Offset, &t.tie)
+		} else { // it noted no snapshots' times, and followed no statements
+			t.doubted, t.defined.Produced = t.time, t.time
+		}
+		list(c, &t.cursors, func(at *cursor) { at.code(c, version) })
 	})
+}
+
+func (at *cursor) code(c *coder, version int64) {
+	c.ints(&at.next, &at.shown, &at.deleted)
+	if c.marks(&at.high); version == 1 {
+		return
+	}
+	epoch, batch := int64(at.trail.Epoch), int64(at.trail.Batch)
+	c.ints(&epoch, &batch, &at.time, &at.gtid.Era, &at.gtid.Commit, &at.run)
+	c.flags(&at.moved)
+	at.trail, at.gtid.ID = wire.Trail{Epoch: int32(epoch), Batch: uint32(batch)}, at.gtid.Commit
 }
 
 func (p *position) encode() capture.Position {
 	c := new(coder)
 	p.code(c)
-	return c.data
+	return c.out
 }
 
 func decodePosition(data capture.Position) (*position, error) {
-	p, c := new(position), &coder{data: data, reading: true}
-	if p.code(c); c.failed || len(c.data) > 0 {
+	p, c := new(position), &coder{in: unpack.NewReader(data)}
+	if p.code(c); c.in.Finish() != nil {
 		return new(position), errors.New("the stored offsets are damaged, or from a newer Pilaster")
 	}
 	return p, nil
@@ -159,12 +191,16 @@ func (p *position) put(table catalog.TableID, origin int64, offsets []int64) *pr
 	for _, offset := range offsets {
 		t.cursors = append(t.cursors, &cursor{next: offset, shown: offset})
 	}
-	if i, found := p.search(table); found {
+	p.place(t)
+	return t
+}
+
+func (p *position) place(t *progress) {
+	if i, found := p.search(t.table); found {
 		p.topics[i] = t
 	} else {
 		p.topics = slices.Insert(p.topics, i, t)
 	}
-	return t
 }
 
 // covers reports whether readers see all of the topic that target has read.

@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"encoding/binary"
-	"errors"
 
 	"github.com/zeebo/xxh3"
 
@@ -57,27 +56,31 @@ func (m *memory) recall(key uint64) (mark format.Mark, found bool) {
 // forget starts the topic's order anew.
 func (t *topic) forget() {
 	t.high, t.shaped, t.truncated, t.unsure = format.Mark{}, format.Mark{}, format.Mark{}, format.Mark{}
-	t.history = history{seed: t.seed + 1}
+	t.history, t.doubted = history{seed: t.seed + 1}, max(t.doubted, t.newest)
 	for _, p := range t.partitions {
-		p.high = format.Mark{}
+		p.high, p.gtid, p.moved = format.Mark{}, format.Transaction{}, false
 	}
 }
 
 // meet notes a change's place, and counts it in its transaction. It reports whether that is new to its partition.
 func (t *topic) meet(p *partition) (fresh bool) {
 	e := &p.event
+	if e.Op == format.Read { // the changes that follow a snapshot may be older than it
+		t.doubted = max(t.doubted, e.Time+clockSlack, p.head().Time+clockSlack)
+	}
 	if e.Op == format.Read || e.Op == format.Plain || e.Op == format.Tombstone {
 		return true
 	}
 	t.snapshotting, t.loose = false, e.Transaction.Era == 0 || t.stream.log == nil
 	if fresh = true; e.Mark.Era != 0 {
-		if e.Mark.Era != t.high.Era && t.high.Era != 0 {
+		if t.isOfAnotherLog(p) {
 			t.forget()
 		}
 		fresh, t.passed, t.isNewest = e.Mark.After(p.high), e.Mark.Compare(p.high) < 0, e.Mark.Compare(t.high) > 0
 		if fresh {
-			p.high = e.Mark
+			p.high, p.gtid = e.Mark, e.GTID
 		}
+		p.time, t.newest = max(p.time, e.Time), max(t.newest, e.Time)
 		if t.isNewest {
 			t.high = e.Mark
 		}
@@ -130,37 +133,16 @@ func (t *topic) judge(p *partition) (take, repeat bool) {
 			}
 		}
 	}
-	t.stream.remember(key, mark)
+	if t.stream.remember(key, mark); repeat {
+		t.doubted = max(t.doubted, t.newest)
+	}
 	return true, repeat
 }
 
-// breakTie reports whether a change that has neither a key nor a place of its own is new. A replay that
-// begins among the rows of the latest place cannot be told from more of them. It shows by a new run of the connector
-// or, in versions that name no runs, by the first row.
-func (t *topic) breakTie(p *partition) (fresh bool, err error) {
-	e, lastRun := &p.event, t.run
-	t.run = int64(xxh3.Hash(p.head().Header("__debezium.context.runId")))
-	switch row := int64(xxh3.Hash(e.After.JSON) ^ xxh3.HashSeed(e.Before.JSON, 1)); {
-	case e.Mark.Era != 0 && t.isNewest:
-		t.firstTie, t.ties, t.tiesMet = row, 1, 1
-		return true, nil
-	case e.Mark.Era != 0 && t.passed:
-		t.tiesMet = 0
-		return false, nil
-	case t.tiesMet < t.ties:
-		t.tiesMet++
-		return false, nil
-	case e.Mark.Era == 0 || row == t.firstTie || t.run != lastRun:
-		return false, errors.New("it has no key, and nothing else to tell it from a replay: give the table a key, or the connector provide.transaction.metadata=true")
-	}
-	t.ties++
-	t.tiesMet++
-	return true, nil
-}
+const lateTruncate = "it was truncated, and later changes had come through other partitions first"
 
 // truncate empties the table. Older changes that other partitions deliver later are dropped.
 func (t *topic) truncate(b *capture.Builder, p *partition) error {
-	const late = "it was truncated, and later changes had come through other partitions first"
 	switch mark := p.event.Mark; {
 	case mark.Era != 0 && (!mark.After(t.truncated) || t.passed):
 		return nil
@@ -169,9 +151,9 @@ func (t *topic) truncate(b *capture.Builder, p *partition) error {
 		t.add(b, capture.Truncate, 0, nil)
 		return t.vouch(p, "")
 	case t.loading:
-		return t.vouch(p, late)
+		return t.vouch(p, lateTruncate)
 	}
-	t.abandon(b, late)
+	t.abandon(b, lateTruncate)
 	return nil
 }
 
@@ -181,12 +163,12 @@ func (t *topic) followSnapshot(b *capture.Builder, p *partition) error {
 	// A snapshot of a quiet database has the place of the one before.
 	begins := e.Mark != t.snapshot && (!t.snapshotting || t.marked || e.Phase == format.First) ||
 		len(t.partitions) == 1 && (e.Phase == format.First || !t.snapshotting && len(t.table.Key) == 0)
-	if begins {
-		if t.seen || e.Phase == format.First {
-			if err := t.vouch(p, ""); err != nil {
-				return err
-			}
+	if begins && t.seen || e.Phase == format.First && (begins || !t.marked) {
+		if err := t.vouch(p, ""); err != nil {
+			return err
 		}
+	}
+	if begins {
 		if t.seen {
 			t.add(b, capture.Truncate, 0, nil)
 		}
@@ -195,6 +177,7 @@ func (t *topic) followSnapshot(b *capture.Builder, p *partition) error {
 		}
 		t.forget()
 		t.snapshot, t.snapshotting, t.marked = e.Mark, true, false
+		t.copiedColumns, t.bulky = int64(t.shape.LastColumn), 0
 	}
 	t.marked, t.snapshotting = t.marked || e.Phase == format.First, t.snapshotting && e.Phase != format.Last
 	return nil

@@ -16,10 +16,10 @@ const sampleBytes = 64 << 10
 // sample is what a topic's first records say.
 type sample struct {
 	shape     *shape
-	hasSchema bool
-	noTable   bool    // it holds Debezium's heartbeats, DDL or messages
-	obstacle  string  // why there is no shape
-	searched  []int64 // the end offsets when none was found
+	defaulted []string // the columns that have a default and may be NULL
+	noTable   bool     // it holds Debezium's heartbeats, DDL or messages
+	obstacle  string   // why there is no shape
+	searched  []int64  // the end offsets when none was found
 }
 
 // sampleAll samples the topics that have none and may have got one or, if afresh, all. The caller holds s.sampling.
@@ -28,7 +28,10 @@ func (s *Source) sampleAll(ctx context.Context, topics []*wire.Topic, afresh boo
 	s.mu.Lock()
 	topics = slices.DeleteFunc(slices.Clone(topics), func(topic *wire.Topic) bool {
 		e := s.entries[topic.Name]
-		entries[topic.Name] = *e
+		if entries[topic.Name] = *e; !topic.IsLed() {
+			e.sample.obstacle, e.sample.searched = "topic "+topic.Name+" has a partition without a leader", nil
+			return true
+		}
 		return !afresh && (e.sample.shape != nil || e.sample.noTable)
 	})
 	s.mu.Unlock()
@@ -40,6 +43,9 @@ func (s *Source) sampleAll(ctx context.Context, topics []*wire.Topic, afresh boo
 		return !afresh && slices.Equal(entries[topic.Name].sample.searched, ends[topic.Name])
 	})
 	starts, err := s.client.Offsets(ctx, topics, wire.Start)
+	if err == nil && len(topics) > 0 {
+		err = s.readHistory(ctx)
+	}
 	for _, topic := range topics {
 		found := sample{searched: ends[topic.Name]}
 		if err == nil {
@@ -87,7 +93,7 @@ func (s *Source) sample(ctx context.Context, found *sample, topic *wire.Topic, e
 				return nil
 			} else if len(first.columns) > 0 {
 				if found.shape == nil || record.Time < oldest {
-					found.shape, found.hasSchema, oldest = first, p.event.After.Schema != nil, record.Time
+					found.shape, found.defaulted, oldest = first, p.event.After.Schema.Defaulted(), record.Time
 				}
 				break
 			}
@@ -117,6 +123,13 @@ func (s *Source) shapeFrom(ctx context.Context, first *shape, p *partition) erro
 		return err
 	}
 	first.Debezium, first.Collection = p.event.Op != format.Plain, p.event.Collection()
+	if first.Schemaless = first.Debezium && row.Schema == nil; first.Schemaless {
+		for _, earlier := range s.ddl.of(first.Collection) {
+			if earlier.columns != nil && earlier.precedes(p) {
+				first.Learned = earlier.columns.Encoded()
+			}
+		}
+	}
 	keyFields, err := s.dialect(first, true).Describe(key)
 	if err != nil {
 		return err
@@ -129,5 +142,5 @@ func (s *Source) shapeFrom(ctx context.Context, first *shape, p *partition) erro
 }
 
 func (s *Source) dialect(shape *shape, key bool) format.Dialect {
-	return format.Dialect{Options: &s.format, Debezium: shape.Debezium, Declared: shape.Declared, Key: key}
+	return format.Dialect{Options: &s.format, Debezium: shape.Debezium, Declared: shape.Declared, Learned: shape.Learned, Key: key}
 }

@@ -22,8 +22,12 @@ type shape struct {
 	Debezium       bool
 	Collection     string                `json:",omitempty"` // its name in the transaction topic
 	Declared       map[string]types.Type `json:",omitempty"`
-	LastColumn     catalog.ColumnID
-	Untyped        []catalog.ColumnID `json:",omitempty"` // null in every record, and without a schema
+	// Schemaless says that its events have no schemas, so that Learned has some types from the topic of DDL, up to the statement Defined.
+	Schemaless bool                  `json:",omitempty"`
+	Learned    map[string]types.Type `json:",omitempty"`
+	Defined    stamp                 `json:",omitzero"`
+	LastColumn catalog.ColumnID
+	Untyped    []catalog.ColumnID `json:",omitempty"` // null in every record, and without a schema
 
 	// The catalog changes at once, and the stream then goes on from what was last applied. So it may meet records
 	// from before a change again. Those before Since change nothing, and those before Added lack that column.
@@ -31,8 +35,10 @@ type shape struct {
 	Added map[catalog.ColumnID][]int64 `json:",omitempty"`
 
 	// Unsound is why its rows may not be the source's, until a snapshot replaces them.
-	Unsound string  `json:",omitempty"`
-	Skipped []place `json:",omitempty"`
+	Unsound string       `json:",omitempty"`
+	Vouched []int64      `json:",omitempty"` // where the last such snapshot began
+	Skipped []place      `json:",omitempty"`
+	Refuted []refutation `json:",omitempty"`
 
 	columns []catalog.Column
 	key     []int
@@ -119,6 +125,8 @@ func (s *shape) begin(key, row []format.Field) error {
 	return nil
 }
 
+const valuesUnsent = "and Debezium does not send the values that it got in older rows"
+
 var errKeyChanged = errors.New("its key does not have the fields and types that the topic's first had")
 
 // evolve fits the columns to a record's fields, and reports whether they changed. Only Debezium's schemas speak
@@ -139,7 +147,7 @@ func (s *shape) evolve(fields []format.Field, hasSchema bool, at []int64) (chang
 		if err != nil {
 			return false, err
 		}
-		if column.Missing = new(types.Null); whole {
+		if column.Missing = new(types.Null); whole || s.Debezium && !f.Default.Null {
 			column.Missing = &f.Default
 			s.noteAdded(column.ID, at)
 		}
@@ -148,12 +156,12 @@ func (s *shape) evolve(fields []format.Field, hasSchema bool, at []int64) (chang
 			s.columns[i] = column
 			continue
 		}
-		if s.columns, added = append(s.columns, column), append(added, f.Name); whole && f.Computed {
-			s.Unsound = fmt.Sprintf("column %q was added, and Debezium does not send the values that it got in older rows", f.Name)
+		if s.columns, added = append(s.columns, column), append(added, f.Name); s.Debezium && f.Computed {
+			s.Unsound = fmt.Sprintf("column %q was added, %s", f.Name, valuesUnsent)
 		}
 	}
 	if whole {
-		s.arrange(fields, added)
+		s.rearrange(func() { s.arrange(fields, added) })
 	}
 	return !slices.EqualFunc(before, s.columns, func(a, b catalog.Column) bool { return a.ID == b.ID && sameType(a.Type, b.Type) }), nil
 }
@@ -181,7 +189,7 @@ func (s *shape) retype(column *catalog.Column, f format.Field, hasSchema bool) (
 	case !s.Debezium:
 		return false, fmt.Errorf("field %q is of type %s, and its column of type %s", f.Name, f.Type, column.Type)
 	default:
-		s.Unsound = fmt.Sprintf("column %q went from type %s to %s, and Debezium does not send the values that it got in older rows", f.Name, column.Type, f.Type)
+		s.Unsound = fmt.Sprintf("column %q went from type %s to %s, %s", f.Name, column.Type, f.Type, valuesUnsent)
 		return true, nil
 	}
 	return false, nil
@@ -193,10 +201,6 @@ func (s *shape) arrange(fields []format.Field, added []string) {
 	for i, f := range fields {
 		rank[f.Name] = i + 1
 	}
-	key := make([]string, len(s.key))
-	for i, ordinal := range s.key {
-		key[i] = s.columns[ordinal].Name
-	}
 	s.columns = slices.DeleteFunc(s.columns, func(c catalog.Column) bool {
 		if rank[c.Name] > 0 || c.NotNull {
 			return false
@@ -207,6 +211,15 @@ func (s *shape) arrange(fields []format.Field, added []string) {
 		return true
 	})
 	slices.SortStableFunc(s.columns, func(a, b catalog.Column) int { return rank[a.Name] - rank[b.Name] })
+}
+
+// rearrange keeps the key through a change to the order of the columns.
+func (s *shape) rearrange(change func()) {
+	key := make([]string, len(s.key))
+	for i, ordinal := range s.key {
+		key[i] = s.columns[ordinal].Name
+	}
+	change()
 	s.key = nil
 	for _, name := range key {
 		s.key = append(s.key, s.find(name))

@@ -53,6 +53,8 @@ type Source struct {
 	cluster   atomic.Pointer[wire.Cluster] // as last seen
 	stored    func() *catalog.Catalog
 
+	ddl ddlHistory
+
 	sampling sync.Mutex // taken before mu, and held while waiting for brokers
 	mu       sync.Mutex
 	entries  map[string]*entry // by topic
@@ -70,7 +72,7 @@ func Open(rawURL string, options Options) (*Source, error) {
 	options.Logger = cmp.Or(options.Logger, slog.Default()).With("database", settings.database)
 	return &Source{
 		settings: settings, options: options, entries: map[string]*entry{}, lastID: firstTableID - 1,
-		stored: func() *catalog.Catalog { return new(catalog.Catalog) },
+		stored: func() *catalog.Catalog { return new(catalog.Catalog) }, ddl: ddlHistory{statements: map[string][]*statement{}},
 	}, nil
 }
 
@@ -135,10 +137,13 @@ func (s *Source) Head(ctx context.Context) (capture.Position, error) {
 	}
 	s.mu.Unlock()
 	ends, err := s.client.Offsets(ctx, topics, wire.End)
-	if err != nil {
+	if err = cmp.Or(err, s.readHistory(ctx)); err != nil {
 		return nil, err
 	}
 	head := new(position)
+	if at, _ := s.ddl.reached(); at != nil {
+		head.place(at)
+	}
 	for i, topic := range topics {
 		head.put(wanted[i].table, wanted[i].origin, ends[topic.Name])
 	}
@@ -162,6 +167,10 @@ func (s *Source) Reaches(at, target capture.Position) bool {
 			if topic := s.transactionTopic(s.cluster.Load()); topic != nil && logOrigin(topic) == wanted.origin {
 				return false
 			}
+		} else if wanted.table == ddlLog {
+			if now, _ := s.ddl.reached(); now.covers(wanted) {
+				return false
+			}
 		} else if table := stored.Table(wanted.table); isStreaming(table) && !isPaused(table) && originOf(table) == wanted.origin {
 			return false
 		}
@@ -172,7 +181,7 @@ func (s *Source) Reaches(at, target capture.Position) bool {
 // Format prints the offsets that are read next, for each topic by partition.
 func (s *Source) Format(at capture.Position) string {
 	p, _ := decodePosition(at)
-	names := map[catalog.TableID]string{transactionLog: s.transactions}
+	names := map[catalog.TableID]string{transactionLog: s.transactions, ddlLog: s.definitions}
 	s.mu.Lock()
 	for name, e := range s.entries {
 		names[e.id] = name
@@ -192,14 +201,17 @@ func (s *Source) Format(at capture.Position) string {
 // Shortfall says what readers at a position are promised, if that is less than whole transactions.
 func (s *Source) Shortfall(at capture.Position) string {
 	p, _ := decodePosition(at)
-	loose := 0
+	loose, tables := 0, 0
 	for _, t := range p.topics {
 		if t.loose {
 			loose++
 		}
+		if t.table >= firstTableID {
+			tables++
+		}
 	}
 	switch {
-	case p.find(transactionLog) == nil || loose > 0 && loose == len(p.topics)-1:
+	case p.find(transactionLog) == nil || loose > 0 && loose == tables:
 		return "per-key order only"
 	case loose > 0:
 		return "per-key order only in some tables"

@@ -38,6 +38,11 @@ type stream struct {
 	stale   bool      // the metadata should be read again
 	aimless bool      // the goals should
 
+	// Of the topic of DDL: how far it was read, how many records that was, the round of the last, and the topics that have yet to follow some.
+	ddlReached        *progress
+	ddlRead, ddlRound int
+	altering          []*topic
+
 	memory memory
 	gate
 	published capture.Position
@@ -82,7 +87,7 @@ func (s *Source) Stream(ctx context.Context, feed *capture.Feed, from capture.Po
 }
 
 func (s *stream) takeUpTables() error {
-	s.topics = slices.DeleteFunc(s.topics, func(t *progress) bool { return t.table != transactionLog && !isStreaming(s.catalog.Table(t.table)) })
+	s.topics = slices.DeleteFunc(s.topics, func(t *progress) bool { return t.table >= firstTableID && !isStreaming(s.catalog.Table(t.table)) })
 	s.shares = map[string]*share{}
 	for _, table := range s.catalog.Tables() {
 		if !isStreaming(table) {
@@ -98,6 +103,7 @@ func (s *stream) takeUpTables() error {
 		}
 		if s.reading = append(s.reading, t); t.shape.Collection != "" {
 			s.shareOf([]byte(t.shape.Collection)).topic = t
+			s.ddl.of(t.shape.Collection) // which makes it known, should its database be dropped
 		}
 	}
 	return nil
@@ -125,7 +131,7 @@ func (s *stream) survey(ctx context.Context) error {
 	}
 	var topics []*wire.Topic
 	for _, p := range s.partitions() {
-		if p.Index == 0 {
+		if p.Index == 0 && s.known.Topics[p.Topic].IsLed() { // one that is not must not hold up the rest
 			topics = append(topics, s.known.Topics[p.Topic])
 		}
 	}
@@ -172,6 +178,9 @@ func (s *stream) fetch(ctx context.Context) error {
 		return err
 	}
 	s.eager = false
+	if err := s.takeUpStatements(ctx); err != nil {
+		return err
+	}
 	var passing error
 	for _, p := range asked {
 		if p.Err != nil && isPassing(p.Err) {
@@ -217,6 +226,9 @@ func (s *stream) receive(ctx context.Context, p *partition) error {
 		return cmp.Or(t.crossGap(ctx), p.prepare(ctx))
 	}
 	problem, remedy := p.Err, recopyRemedy("To replace its rows with what the topic has", t.table.Schema, t.table.Name)
+	if t.shape.Debezium {
+		remedy += " Then have Debezium take a snapshot of the whole table."
+	}
 	if errors.Is(p.Err, wire.OutOfRange) {
 		problem = errors.New("the log no longer has this offset, so changes were missed")
 	} else if errors.Is(p.Err, wire.Forbidden) {
@@ -228,9 +240,12 @@ func (s *stream) receive(ctx context.Context, p *partition) error {
 // publish advances the batch to where the partitions stand, if that is news.
 func (s *stream) publish(b *capture.Builder) {
 	for _, p := range s.partitions() {
-		if p.next = p.offset(); !s.uncommitted && !s.releasing && !s.holding {
+		if p.save(); !s.uncommitted && !s.releasing && !s.holding {
 			p.shown = p.next
 		}
+	}
+	if !s.uncommitted && !s.releasing && !s.holding {
+		s.publishStatements()
 	}
 	if now := s.encode(); s.added || !slices.Equal(now, s.published) {
 		s.published, s.added = now, false

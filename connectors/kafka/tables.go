@@ -22,6 +22,7 @@ type entry struct {
 	topicID      string
 	schema, name string
 	skipped      []place
+	refuted      []refutation
 	sample       sample
 
 	// These concern the table for as long as it has this Copied.
@@ -49,7 +50,7 @@ func (s *Source) Adopt(stored func() *catalog.Catalog) error {
 			return err
 		}
 		s.entries[shape.Topic] = &entry{
-			id: table.ID, topicID: shape.TopicID, schema: table.Schema, name: table.Name, skipped: shape.Skipped,
+			id: table.ID, topicID: shape.TopicID, schema: table.Schema, name: table.Name, skipped: shape.Skipped, refuted: shape.Refuted,
 			copied: table.Copied, redeclared: !maps.EqualFunc(shape.Declared, s.declared.of(table.Schema, table.Name), sameType),
 		}
 	}
@@ -140,7 +141,7 @@ func (s *Source) inspect(ctx context.Context) (*schema, error) {
 		if !chosen[e.id] || e.sample.noTable {
 			continue
 		}
-		table := e.describe(name)
+		table := s.entries[name].describe(name, stored)
 		if known := stored.Table(e.id); isStreaming(known) {
 			table = capture.Due(known, "")
 			table.Halted = false
@@ -175,13 +176,16 @@ func recopyRemedy(purpose, schema, name string) string {
 }
 
 // describe returns the table as a reading from the topic's start would begin it.
-func (e *entry) describe(topic string) *catalog.Table {
+func (e *entry) describe(topic string, stored *catalog.Catalog) *catalog.Table {
+	if known := stored.Table(e.id); known != nil {
+		e.refute(known.Reason)
+	}
 	table := catalog.Table{ID: e.id, Schema: e.schema, Name: e.name, State: catalog.Copying}
 	first := shape{Topic: topic, TopicID: e.topicID}
 	if e.sample.shape != nil {
 		first = *e.sample.shape
 	}
-	first.Skipped = e.skipped
+	first.Skipped, first.Refuted = e.skipped, e.refuted
 	described := first.give(table)
 	if e.sample.shape == nil {
 		described.State, described.Reason = catalog.Excluded, e.sample.obstacle

@@ -31,6 +31,9 @@ type topic struct {
 	keys, rows, oldRows *format.Rows
 	history
 	moving move
+	// The ordinals of the columns that were added, newest first, and of those for whose large values Debezium has no placeholder.
+	added, unmarked []int
+	past, pending   []*statement // the two parts of its history
 
 	retention time.Duration // of tombstones, once it is known
 }
@@ -56,6 +59,7 @@ func (s *stream) newTopic(table *catalog.Table) (*topic, error) {
 	t.rows = s.dialect(shape, false).NewRows(table.Columns, shape.Untyped)
 	t.oldRows = s.dialect(shape, false).NewRows(table.Columns, shape.Untyped)
 	t.history = history{seed: uint64(table.ID) << 32, floor: t.high, nextFloor: t.high}
+	t.sortColumns()
 	return t, nil
 }
 
@@ -70,10 +74,10 @@ func (t *topic) locate(current *wire.Topic) {
 			t.unsure, t.stream.aimless = t.high, true // keys have moved to partitions that are past their changes
 		}
 		if index == len(t.partitions) {
-			t.partitions = append(t.partitions, t.stream.newPartition(current, index, t.cursors[index].next))
-			t.partitions[index].cursor, t.stream.aimless = t.cursors[index], true
+			p := t.stream.newPartition(current, index, 0).resume(t.cursors[index])
+			t.partitions, p.explain, t.stream.aimless = append(t.partitions, p), t.explainer(p, true), true
 		}
-		t.partitions[index].Leader = leader
+		t.partitions[index].relocate(leader, t.stream)
 	}
 }
 
@@ -118,7 +122,16 @@ func (t *topic) drain(ctx context.Context, b *capture.Builder) error {
 		if err != nil {
 			return err
 		}
+		if len(t.pending) > 0 && t.isStatementDue(p) {
+			if err := t.follow(b); err != nil {
+				return err
+			}
+			continue
+		}
 		if p == nil || !t.stream.isDue(p) || t.awaitsOtherHalf(p) {
+			if p != nil && p.event.Op == format.Truncate && !slices.Contains(t.stream.altering, t) {
+				t.stream.altering = append(t.stream.altering, t)
+			}
 			break
 		}
 		if err := t.take(ctx, b, p); err != nil {
@@ -146,7 +159,7 @@ func (t *topic) earliest(ctx context.Context) (first *partition, err error) {
 		if err := t.parseHead(ctx, p); err != nil {
 			return nil, t.stumble(p, err)
 		}
-		if p.parsed && (first == nil || precedes(p, first)) {
+		if p.parsed && (first == nil || t.stream.precedes(p, first)) {
 			first = p
 		}
 	}
@@ -159,8 +172,14 @@ func (t *topic) earliest(ctx context.Context) (first *partition, err error) {
 	return first, nil
 }
 
-func precedes(a, b *partition) bool {
+func (s *stream) precedes(a, b *partition) bool {
 	x, y := &a.event, &b.event
+	// The first two differ from the marks only where the source's log has started over.
+	if x.Transaction.Era != 0 && y.Transaction.Era != 0 && s.log != nil && s.isDue(a) != s.isDue(b) {
+		return s.isDue(a)
+	} else if a.renews() != b.renews() && x.Time != y.Time {
+		return x.Time < y.Time
+	}
 	rank := func(e *format.Event) int {
 		if e.Op == format.Delete || e.Phase != format.Outside {
 			return 0
@@ -241,8 +260,10 @@ func (t *topic) vouch(p *partition, unsound string) error {
 	if (unsound == "") == (t.shape.Unsound == "") || isBefore(p, t.shape.Since) {
 		return nil
 	}
-	return t.amend(func(next *shape, _ []int64) (bool, error) {
-		next.Unsound = unsound
+	return t.amend(func(next *shape, at []int64) (bool, error) {
+		if next.Unsound = unsound; unsound == "" {
+			next.Vouched = at
+		}
 		return true, nil
 	})
 }

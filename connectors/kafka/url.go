@@ -44,7 +44,8 @@ type settings struct {
 	// transactions is the name of the transaction topic, and ungated says not to read it.
 	transactions string
 	ungated      bool
-	partial      bool // a Debezium topic may lack its beginning
+	definitions  string // the topic of DDL
+	partial      bool   // a Debezium topic may lack its beginning
 	registry     *format.Registry
 	format       format.Options
 	declared     declarations
@@ -95,6 +96,9 @@ func (s *settings) readOptions(query url.Values) (err error) {
 	}
 	if s.transactions = query.Get("transactions"); s.transactions == "off" || s.transactions == "" {
 		s.ungated, s.transactions = s.transactions == "off", s.stem()+".transaction"
+	}
+	if s.definitions = strings.TrimSuffix(s.transactions, ".transaction"); s.definitions == s.transactions {
+		s.definitions = s.stem()
 	}
 	decimals := cmp.Or(query.Get("decimals"), "precise")
 	if decimals != "precise" && decimals != "string" {
@@ -203,5 +207,5 @@ func (s *settings) tableName(topic string) (schema, name string, ok bool) {
 
 func (s *settings) wants(topic string) bool {
 	_, _, isTable := s.tableName(topic)
-	return isTable || topic == s.transactions
+	return isTable || topic == s.transactions || topic == s.definitions
 }

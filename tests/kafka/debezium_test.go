@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -48,6 +47,15 @@ func relayPostgres(l *lab, url string, settings localkafka.Properties) *relay {
 	return r
 }
 
+func relayMySQL(l *lab, setup string, settings localkafka.Properties) *relay {
+	url := mysqltest.Shared(l, mysqltest.MySQL).NewDatabase(l)
+	conn := mysqltest.Connect(l, url)
+	r := &relay{lab: l, exec: func(sql string) error { return mysqltest.Try(conn, sql) }}
+	mysqltest.Exec(l, conn, setup)
+	r.run(url, launch.DatabaseOf(url), settings)
+	return r
+}
+
 func newDatabase(t *testing.T, setup string) string {
 	url := pgtest.Shared(t).NewDatabase(t)
 	pgtest.Exec(t, pgtest.Connect(t, url), setup)
@@ -70,6 +78,16 @@ func (r *relay) compare(queries ...string) {
 			r.Errorf("%s has no rows: %v", sql, want.Error)
 		}
 	}
+}
+
+const signals = "CREATE TABLE signals (id text PRIMARY KEY, type text, data text);"
+
+// snapshot mends a table of PostgreSQL's that has stopped.
+func (r *relay) snapshot(table string) {
+	r.Helper()
+	r.write(`INSERT INTO signals VALUES (gen_random_uuid(), 'execute-snapshot', '{"data-collections": ["public.` + table + `"], "type": "blocking"}')`)
+	r.await("SELECT state FROM pilaster.tables WHERE table_name = '"+table+"'", "streaming")
+	r.compare("SELECT * FROM " + table)
 }
 
 var columnTypes = []string{
@@ -103,8 +121,8 @@ func (r *relay) compareEveryType() {
 
 func TestDebeziumJSONWithSchemas(t *testing.T) {
 	l := newLab(t)
-	r := relayPostgres(l, newDatabase(t, everyType+"CREATE TABLE t (id int PRIMARY KEY, a int, b text); INSERT INTO t VALUES (1, 1, 'b'), (2, 2, 'b');"+
-		"CREATE TABLE signals (id text PRIMARY KEY, type text, data text)"), localkafka.Properties{"signal.data.collection": "public.signals"})
+	r := relayPostgres(l, newDatabase(t, everyType+"CREATE TABLE t (id int PRIMARY KEY, a int, b text); INSERT INTO t VALUES (1, 1, 'b'), (2, 2, 'b');"+signals),
+		localkafka.Properties{"signal.data.collection": "public.signals"})
 	_, output := harness.Command(t, "check", l.url(), "--data", l.dir)
 	harness.Says(t, output, "replace.null.with.default=false", "skipped.operations=none", "is ready")
 	r.start()
@@ -118,16 +136,14 @@ func TestDebeziumJSONWithSchemas(t *testing.T) {
 	r.start()
 	r.compare("SELECT * FROM t", "SELECT * FROM keyless")
 
-	for i, migration := range []struct{ sql, says string }{
+	for _, migration := range []struct{ sql, says string }{
 		{"ALTER TABLE t RENAME a TO z", "whether it was renamed"},
 		{"ALTER TABLE t ALTER c TYPE text; DELETE FROM t WHERE id = 2", "went from type numeric(5,2) to text"},
 		{"ALTER TABLE t ADD made timestamptz DEFAULT now()", "does not send the values"},
 	} {
 		r.write(migration.sql, "UPDATE t SET b = 'touched' WHERE id = 1")
 		r.stopped("t", migration.says)
-		r.write(fmt.Sprintf(`INSERT INTO signals VALUES ('%d', 'execute-snapshot', '{"data-collections": ["public.t"], "type": "blocking"}')`, i))
-		r.await("SELECT state FROM pilaster.tables WHERE table_name = 't'", "streaming")
-		r.compare("SELECT * FROM t")
+		r.snapshot("t")
 	}
 	r.call("CALL pilaster.recopy('t')")
 	r.compare("SELECT * FROM t")
@@ -173,14 +189,9 @@ func TestDebeziumAvro(t *testing.T) {
 }
 
 func TestDebeziumMySQL(t *testing.T) {
-	l := newLab(t)
-	url := mysqltest.Start(t, mysqltest.MySQL).NewDatabase(t)
-	conn := mysqltest.Connect(t, url)
-	r := &relay{lab: l, exec: func(sql string) error { return mysqltest.Try(conn, sql) }}
-	mysqltest.Exec(t, conn, `CREATE TABLE t (id bigint unsigned PRIMARY KEY, n decimal(65,30), at datetime(6), span time, e enum('a','b'), y year, j json, v varchar(5));
+	r := relayMySQL(newLab(t), `CREATE TABLE t (id bigint unsigned PRIMARY KEY, n decimal(65,30), at datetime(6), span time, e enum('a','b'), y year, j json, v varchar(5));
 		INSERT INTO t VALUES (18446744073709551615, -1.5, '1000-01-01 00:00:00.000001', '-838:59:59', 'b', 2024, '{"k": 1}', 'é');
-		CREATE TABLE keyless (n int); INSERT INTO keyless VALUES (1), (1)`)
-	r.run(url, launch.DatabaseOf(url), nil)
+		CREATE TABLE keyless (n int); INSERT INTO keyless VALUES (1), (1)`, nil)
 	r.start()
 	const row = `-1.500000000000000000000000000000,1000-01-01 00:00:00.000001,-838:59:59,b,2024,{"k": 1},é`
 	r.has("t", "18446744073709551615,"+row)
@@ -195,4 +206,9 @@ func TestDebeziumMySQL(t *testing.T) {
 		"BEGIN; INSERT INTO keyless VALUES (3), (3); INSERT INTO keyless VALUES (4); UPDATE t SET v = 'one'; UPDATE t SET v = 'two' WHERE id = 2; COMMIT")
 	r.has("keyless", "3 3 4")
 	expect(t, r.strong, "SELECT v FROM t ORDER BY id", "one two")
+
+	// The schema has the default of now, and the topic of DDL that of then.
+	r.write("ALTER TABLE t ADD a int, ADD b decimal(4,2) NOT NULL DEFAULT 1.5, ADD c int NOT NULL", "ALTER TABLE t ALTER a SET DEFAULT 5, ALTER b DROP DEFAULT",
+		"INSERT INTO t (id, b, c) VALUES (3, 9, 9)")
+	expect(t, r.strong, "SELECT a, b, c FROM t ORDER BY id", "NULL,1.50,0 NULL,1.50,0 5,9.00,9")
 }

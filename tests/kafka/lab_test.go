@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -169,6 +170,7 @@ type event struct {
 	xid      int // if it names its transaction
 	order    int
 	header   string
+	time     int // of its commit
 }
 
 func (e event) record() record {
@@ -183,7 +185,7 @@ func (e event) record() record {
 		transaction = fmt.Sprintf(`{"id":"%d:%d","total_order":%d,"data_collection_order":%[3]d}`, e.xid, e.lsn, e.order)
 	}
 	r := record{key: key, value: fmt.Sprintf(`{"before":%s,"after":%s,"source":{"connector":"postgresql","snapshot":%q,"sequence":"[\"%d\",\"%d\"]",`+
-		`"schema":"public","table":%q,"lsn":%[5]d},"transaction":%[7]s,"op":%q}`, before, after, e.snapshot, e.commit, e.lsn, e.table, transaction, e.op)}
+		`"schema":"public","table":%q,"lsn":%[5]d,"ts_ms":%[9]d},"transaction":%[7]s,"op":%q}`, before, after, e.snapshot, e.commit, e.lsn, e.table, transaction, e.op, e.time)}
 	if e.header != "" {
 		r.headers = []kafka.Header{{Key: e.header, Value: []byte(key)}}
 	}
@@ -193,6 +195,15 @@ func (e event) record() record {
 // change is an event outside any transaction.
 func change(op string, id int, v string, lsn int) record {
 	return event{op: op, id: id, v: v, commit: lsn, lsn: lsn}.record()
+}
+
+// sentBy gives records the header with which Debezium names the connector's run.
+func sentBy(run string, records ...record) []record {
+	records = slices.Clone(records)
+	for i := range records {
+		records[i].headers = []kafka.Header{{Key: "__debezium.context.runId", Value: []byte(run)}}
+	}
+	return records
 }
 
 func tombstone(id int) record { return record{key: fmt.Sprintf(`{"id":%d}`, id)} }

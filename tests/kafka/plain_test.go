@@ -14,15 +14,18 @@ import (
 func TestPlainTopicsAreUpsertsAndAppends(t *testing.T) {
 	l := newLab(t)
 	l.create("users", 2)
-	l.create("clicks", 2)
+	l.create("clicks", 2, "compression.type=zstd")
+	l.create("codecs", 1)
 	l.create("empty", 1)
 	l.send("users", 0, record{key: `{"id":9007199254740993}`, value: `{"name":"Ann \u00e9\"","tags":[1, 2],"later":null}`}, record{key: `{"id":2}`, value: `{"id":2,"name":"Bo"}`})
 	for codec := range kafka.Zstd + 1 {
 		l.sendCompressed(codec, "clicks", int(codec)%2, record{value: `{"n":1.50}`}, record{value: `{"n":1.50}`})
+		l.sendCompressed(codec, "codecs", 0, record{value: `{"n":1}`})
 	}
 	l.start()
 	l.has("users", `2,Bo,NULL,NULL 9007199254740993,Ann é",[1, 2],NULL`)
 	expect(t, l.strong, "SELECT count(*), sum(n) FROM clicks", "10,15.00")
+	l.has("codecs", "1 1 1 1 1")
 	expect(t, l.strong, "SELECT kind, consistency FROM pilaster.sources", "kafka,per-key order only")
 	harness.Says(t, ask(t, l.strong, "SELECT * FROM empty"), "has no row yet")
 

@@ -63,17 +63,25 @@ func TestTransactionsShowWhole(t *testing.T) {
 
 func TestEventsThatNeverComeCanBeGivenUp(t *testing.T) {
 	l := newLab(t)
-	for _, topic := range []string{"public.a", "public.b", "transaction"} {
+	for _, topic := range []string{"public.a", "public.b", "public.c", "transaction"} {
 		l.create(topic, 1)
 	}
+	l.send("public.c", 0, change("c", 1, "1", 10))
 	l.send("public.a", 0, inTransaction(1, 1, "a", 1))
 	l.send("public.b", 0, inTransaction(1, 2, "b", 2))
 	l.send("transaction", 0, begin(1), end(1, 1, 1))
 	l.start()
+	l.has("c", "1,1")
+	l.stop()
 	l.send("public.a", 0, inTransaction(2, 1, "a", 1))
 	l.send("transaction", 0, begin(2), end(2, 1, 1))
-	l.call(callIn(l.await("SELECT error FROM pilaster.sources", "of which 0 have come")))
+	l.send("public.c", 0, event{op: "t", commit: 200, lsn: 210, time: 1}.record()) // MySQL's is in no transaction, and still waits its turn
+	l.start()
+	stalled := l.await("SELECT error FROM pilaster.sources", "of which 0 have come")
+	expect(t, l.safe, "SELECT count(*) FROM c", "1")
+	l.call(callIn(stalled))
 	expect(t, l.strong, bothTables, "2,1")
+	l.has("c", "")
 
 	// A table that stops holds up no other, and comes level with them again.
 	l.send("public.b", 0, record{key: "{}", value: "{"}, inTransaction(3, 2, "b", 2))

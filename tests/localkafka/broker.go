@@ -31,11 +31,11 @@ const (
 // Broker is a node in KRaft mode. The first of a cluster is its controller too.
 type Broker struct {
 	program
-	// Address takes anyone in plain text. SecureAddress asks for TLS and SASL.
-	Address, SecureAddress string
-	// Authority is a PEM file with the certificate of SecureAddress.
-	Authority string
-	Client    *kafka.Client
+	// Address takes anyone in plain text. SecureAddress asks for TLS and SASL, and MutualAddress for a client's certificate.
+	Address, SecureAddress, MutualAddress string
+	// Authority is a PEM file with the certificate of those two. Identity has its key too, and serves a client.
+	Authority, Identity string
+	Client              *kafka.Client
 
 	id, cluster, controller string
 }
@@ -72,7 +72,7 @@ func (b *Broker) format() (err error) {
 	if err := b.prepare(); err != nil {
 		return err
 	}
-	for _, address := range []*string{&b.Address, &b.SecureAddress} {
+	for _, address := range []*string{&b.Address, &b.SecureAddress, &b.MutualAddress} {
 		if *address, err = freeAddress(); err != nil {
 			return err
 		}
@@ -80,9 +80,9 @@ func (b *Broker) format() (err error) {
 	const module, listener = "org.apache.kafka.common.security.", "listener.name.sasl_ssl."
 	settings := Properties{
 		"process.roles": "broker", "node.id": b.id, "log.dirs": b.path("data"),
-		"listeners":                 fmt.Sprintf("PLAINTEXT://%s,SASL_SSL://%s", b.Address, b.SecureAddress),
+		"listeners":                 fmt.Sprintf("PLAINTEXT://%s,SASL_SSL://%s,SSL://%s", b.Address, b.SecureAddress, b.MutualAddress),
 		"controller.listener.names": "CONTROLLER", "controller.quorum.voters": firstNode + "@" + b.controller,
-		"listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
+		"listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL,CONTROLLER:PLAINTEXT",
 		"broker.heartbeat.interval.ms":   "250",
 
 		"offsets.topic.replication.factor": "1", "offsets.topic.num.partitions": "1",
@@ -90,6 +90,7 @@ func (b *Broker) format() (err error) {
 		"log.cleaner.dedupe.buffer.size": "8000000", "log.cleaner.backoff.ms": "100", "log.index.size.max.bytes": "1000000",
 
 		"ssl.keystore.type": "PEM", "ssl.keystore.location": b.path("key.pem"),
+		"ssl.truststore.type": "PEM", "ssl.truststore.location": b.path("authority.pem"), "listener.name.ssl.ssl.client.auth": "required",
 		"sasl.enabled.mechanisms":                   "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
 		listener + "plain.sasl.jaas.config":         fmt.Sprintf("%splain.PlainLoginModule required user_%s=%q;", module, User, Password),
 		listener + "scram-sha-256.sasl.jaas.config": module + "scram.ScramLoginModule required;",
@@ -125,9 +126,9 @@ func (b *Broker) certify() error {
 	}
 	private, err := x509.MarshalPKCS8PrivateKey(key)
 	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})
-	b.Authority = b.path("authority.pem")
+	b.Authority, b.Identity = b.path("authority.pem"), b.path("key.pem")
 	return errors.Join(err, os.WriteFile(b.Authority, certificate, 0o600),
-		os.WriteFile(b.path("key.pem"), append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), certificate...), 0o600))
+		os.WriteFile(b.Identity, append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), certificate...), 0o600))
 }
 
 // Resume starts a broker that was killed, on the same ports.
@@ -145,6 +146,11 @@ func (b *Broker) Resume(ctx context.Context) error {
 		brokers, err := conn.Brokers()
 		return err == nil && slices.ContainsFunc(brokers, func(other kafka.Broker) bool { return strconv.Itoa(other.ID) == b.id })
 	})
+}
+
+// LoseLog takes a partition's records from a broker that was killed, as a power cut would those that it had not synced.
+func (b *Broker) LoseLog(topic string, partition int) error {
+	return os.Truncate(b.path(fmt.Sprintf("data/%s-%d/%020d.log", topic, partition, 0)), 0)
 }
 
 // URL is the source of the topics with a prefix.

@@ -17,13 +17,14 @@ type Registry struct {
 	// Down makes it refuse readers.
 	Down atomic.Bool
 
-	mu      sync.Mutex
-	schemas []string
+	mu         sync.Mutex
+	schemas    []string
+	references map[int][]map[string]any // by id
 }
 
 // StartRegistry runs a registry until it is closed.
 func StartRegistry() *Registry {
-	r, mux := new(Registry), http.NewServeMux()
+	r, mux := &Registry{references: map[int][]map[string]any{}}, http.NewServeMux()
 	mux.HandleFunc("POST /apis/registry/v2/groups/{group}/artifacts", func(w http.ResponseWriter, request *http.Request) {
 		schema, _ := io.ReadAll(request.Body) // a schema that is cut short fails its reader
 		id := r.Register(string(schema))
@@ -40,13 +41,15 @@ func StartRegistry() *Registry {
 		case id < 1 || id > len(r.schemas):
 			http.NotFound(w, request)
 		default:
-			_ = json.NewEncoder(w).Encode(map[string]string{"schema": r.schemas[id-1]})
+			_ = json.NewEncoder(w).Encode(map[string]any{"schema": r.schemas[id-1], "references": r.references[id]})
 		}
 	}
-	mux.HandleFunc("GET /schemas/ids/{id}", func(w http.ResponseWriter, request *http.Request) {
-		id, _ := strconv.Atoi(request.PathValue("id"))
-		read(w, request, id)
-	})
+	for _, pattern := range []string{"GET /schemas/ids/{id}", "GET /subjects/{subject}/versions/{id}"} {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) {
+			id, _ := strconv.Atoi(request.PathValue("id"))
+			read(w, request, id)
+		})
+	}
 	mux.HandleFunc("GET /schemas/guids/{guid}", func(w http.ResponseWriter, request *http.Request) {
 		guid := request.PathValue("guid")
 		id, _ := strconv.ParseInt(guid[max(0, len(guid)-8):], 16, 64)
@@ -56,14 +59,18 @@ func StartRegistry() *Registry {
 	return r
 }
 
-// Register returns a schema's id, which is also the end of its GUID.
-func (r *Registry) Register(schema string) int {
+// Register returns a schema's id, which is also the end of its GUID and its version. It refers to the schemas with the given ids.
+func (r *Registry) Register(schema string, references ...int) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !slices.Contains(r.schemas, schema) {
 		r.schemas = append(r.schemas, schema)
 	}
-	return slices.Index(r.schemas, schema) + 1
+	id := slices.Index(r.schemas, schema) + 1
+	for _, other := range references {
+		r.references[id] = append(r.references[id], map[string]any{"subject": "a/subject", "version": other})
+	}
+	return id
 }
 
 // Avro returns the settings with which a connector writes Avro in Confluent's framing.

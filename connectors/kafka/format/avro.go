@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"pilaster/internal/unpack"
 	"pilaster/query/function/json/document"
 )
 
@@ -21,47 +22,44 @@ type transcoder struct {
 	schema  *avroSchema
 	framing string
 
-	in, out []byte
-	limit   int
-	failed  bool
+	in    unpack.Reader
+	out   []byte
+	limit int
 }
 
 func (x *transcoder) transcode(data []byte) ([]byte, error) {
-	x.in, x.out, x.limit, x.failed = data, x.out[:0], growthAllowance+maxGrowth*len(data), false
-	if x.value(x.schema.root, 0); x.failed || len(x.in) > 0 {
+	x.in, x.out, x.limit = *unpack.NewReader(data), x.out[:0], growthAllowance+maxGrowth*len(data)
+	if x.value(x.schema.root, 0); x.in.Finish() != nil {
 		return nil, errAvro
 	}
 	return x.out, nil
 }
 
-func (x *transcoder) long() int64 {
-	value, n := binary.Varint(x.in)
-	if n <= 0 {
-		x.failed = true
-		return 0
+// require reports whether all is well, of which the condition is a part.
+func (x *transcoder) require(condition bool) bool {
+	if !condition {
+		x.in.Fail("%w", errAvro)
 	}
-	x.in = x.in[n:]
-	return value
+	return x.in.Err() == nil
 }
 
-func (x *transcoder) take(n int64) (data []byte) {
-	if n < 0 || n > int64(len(x.in)) {
-		x.failed = true
+func (x *transcoder) long() int64 { return x.in.Varint() }
+
+func (x *transcoder) take(n int64) []byte {
+	if !x.require(0 <= n && n <= int64(x.in.Len())) {
 		return make([]byte, 8)
 	}
-	data, x.in = x.in[:n], x.in[n:]
-	return data
+	return x.in.Take(int(n))
 }
 
 // choose reads an index among n.
 func (x *transcoder) choose(n int) (int64, bool) {
 	i := x.long()
-	x.failed = x.failed || i < 0 || i >= int64(n)
-	return i, !x.failed
+	return i, x.require(0 <= i && i < int64(n))
 }
 
 func (x *transcoder) value(t *avroType, depth int) {
-	if x.failed = x.failed || depth > maxAvroDepth || len(x.out) > x.limit; x.failed {
+	if !x.require(depth <= maxAvroDepth && len(x.out) <= x.limit) {
 		return
 	}
 	switch t.kind {
@@ -113,11 +111,11 @@ func (x *transcoder) close(bracket byte) {
 
 func (x *transcoder) blocks(t *avroType, opening, closing byte, depth int) {
 	x.out = append(x.out, opening)
-	for n := x.long(); n != 0 && !x.failed; n = x.long() {
+	for n := x.long(); n != 0; n = x.long() {
 		if n < 0 {
 			n, _ = -n, x.long() // the block's size follows
 		}
-		for ; n > 0 && !x.failed; n-- {
+		for ; n > 0 && x.in.Err() == nil; n-- {
 			if t.kind == "map" {
 				x.string()
 				x.out = append(x.out, ':')
@@ -131,7 +129,8 @@ func (x *transcoder) blocks(t *avroType, opening, closing byte, depth int) {
 
 func (x *transcoder) string() {
 	text := x.take(x.long())
-	x.out, x.failed = document.AppendQuoted(x.out, text), x.failed || !utf8.Valid(text)
+	x.require(utf8.Valid(text))
+	x.out = document.AppendQuoted(x.out, text)
 }
 
 func (x *transcoder) bytes(n int64) {

@@ -53,10 +53,14 @@ var logicalNames = map[string]string{
 
 const maxAvroDepth = 100
 
-func parseAvroSchema(text string) (*avroSchema, error) {
-	root, err := avroNames{}.parse(json.RawMessage(text), "", 0)
-	if err != nil {
-		return nil, err
+// parseAvroSchema reads the last of the texts, each of which may name the types of those before it.
+func parseAvroSchema(texts ...string) (_ *avroSchema, err error) {
+	var root *avroType
+	names := avroNames{}
+	for _, text := range texts {
+		if root, err = names.parse(json.RawMessage(text), "", 0); err != nil {
+			return nil, err
+		}
 	}
 	connect := root.inConnect(3) // an envelope, its row, and an array in that
 	return &avroSchema{root, connect}, connect.prepare(false)
@@ -85,7 +89,7 @@ func (names avroNames) parse(text json.RawMessage, namespace string, depth int) 
 		if named := cmp.Or(names[namespace+"."+name], names[name], names["."+name]); named != nil {
 			return named, nil
 		}
-		return nil, fmt.Errorf("it does not define the type %q, and references to other schemas are not followed", name)
+		return nil, fmt.Errorf("it does not define the type %q", name)
 	}
 	if t.kind = cmp.Or(t.kind, name); t.Name != "" {
 		full := t.Name

@@ -19,6 +19,7 @@ type Cell struct {
 	Null bool
 	Kept bool // the change leaves the value as it was, and does not say what that is
 
+	spelled []byte // as the record has it
 	word    int64
 	bytes   []byte
 	decimal types.Decimal

@@ -39,9 +39,11 @@ type Event struct {
 	Mark          Mark
 	Phase         Phase
 	Transaction   Transaction
-	Time          int64 // of the commit, in Unix milliseconds, or 0
+	GTID          Transaction // in MySQL
+	Time          int64       // of the commit, in Unix milliseconds, or 0
 
-	source []byte
+	source   []byte
+	numbered bool
 }
 
 // Parse takes a value apart. Unless it may be Debezium's, an object is Plain whatever its members.
@@ -118,6 +120,8 @@ func (e *Event) readSource() {
 			file = unquoted(c.Value)
 		case `"server_id"`:
 			binlog.Era, _ = digits(c.Value)
+		case `"gtid"`:
+			e.GTID = parseTransaction(unquoted(c.Value))
 		case `"pos"`:
 			binlog.Minor, _ = digits(c.Value)
 		case `"row"`:
@@ -130,7 +134,7 @@ func (e *Event) readSource() {
 	}
 	if e.Op != Read {
 		e.Phase = Outside
-	} else if e.Phase == Outside {
+	} else if e.GTID = (Transaction{}); e.Phase == Outside {
 		e.Mark = Mark{} // the row is as new as its place in the partition, whatever it says
 	}
 }
@@ -156,7 +160,7 @@ func (e *Event) readTransaction(block []byte) {
 		case `"id"`:
 			e.Transaction = parseTransaction(unquoted(c.Value))
 		case `"total_order"`:
-			e.Mark.Tie, _ = digits(c.Value)
+			e.Mark.Tie, e.numbered = digits(c.Value)
 		}
 	}
 	if t := &e.Transaction; t.Era == postgresEra {
@@ -164,11 +168,11 @@ func (e *Event) readTransaction(block []byte) {
 	}
 }
 
-// Distinct reports whether the event's mark tells it from every other. In Postgres, the rows of a COPY share an LSN, and
-// only their transaction numbers them.
-func (e *Event) Distinct() bool {
-	return e.Mark.Era != 0 && (e.Mark.Era != postgresEra || e.Mark.Tie != 0)
-}
+// Distinct reports whether the event's mark tells it from every other, which only its number in a transaction does.
+func (e *Event) Distinct() bool { return e.Mark.Era != 0 && e.numbered }
+
+// IsMySQL reports whether an event with a mark is of MySQL or MariaDB. Unless it is Distinct, its Tie then counts the rows of its statement.
+func (e *Event) IsMySQL() bool { return e.Mark.Era != postgresEra }
 
 // Collection returns the name by which the transaction topic counts the event's table, or "".
 func (e *Event) Collection() string {

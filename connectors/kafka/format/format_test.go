@@ -148,6 +148,9 @@ func TestAvroFramings(t *testing.T) {
 	address, _ := url.Parse(registry.URL)
 	r, id := &Reader{Registry: &Registry{URL: address, Client: registry.Client()}}, uint32(registry.Register(plainAvro))
 	byNumber, byName := binary.BigEndian.AppendUint32([]byte{byID}, id), binary.BigEndian.AppendUint32(append([]byte{byGUID}, make([]byte, 12)...), id)
+	label := registry.Register(`{"type":"enum","name":"b.Label","symbols":["x"]}`)
+	part := registry.Register(`{"type":"record","name":"b.Part","fields":[{"name":"l","type":"Label"}]}`, label)
+	whole := registry.Register(`{"type":"record","name":"W","fields":[{"name":"p","type":"b.Part"},{"name":"l","type":"b.Label"}]}`, part, label)
 	const want = `timestamp with time zone=1970-01-01 00:00:00.001+00 numeric(2,1)=-1.5 text=y jsonb={"k": "x"} jsonb=NULL`
 	for _, c := range []struct {
 		data, header []byte
@@ -156,6 +159,7 @@ func TestAvroFramings(t *testing.T) {
 		{append(byNumber[:5:5], plainAvroRecord...), nil, want},
 		{plainAvroRecord, byNumber, want},
 		{plainAvroRecord, byName, want},
+		{[]byte{0, 0}, binary.BigEndian.AppendUint32([]byte{byID}, uint32(whole)), `jsonb={"l": "x"} text=x`},
 		{plainAvroRecord[:9], byName, "does not match"},
 		{append(plainAvroRecord[:11:11], 0), byName, "does not match"},
 		{append([]byte{0, 0, 0, 0, 0, 0, 0, 0, 1}, plainAvroRecord...), nil, "Confluent's framing"},

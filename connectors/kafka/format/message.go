@@ -38,6 +38,16 @@ func (s *Schema) field(name string) *Schema {
 	return nil
 }
 
+// Defaulted names the fields in which a converter may put a default for NULL.
+func (s *Schema) Defaulted() (names []string) {
+	for i := 0; s != nil && i < len(s.Fields); i++ {
+		if f := s.Fields[i]; f.Optional && notNull(f.Default) != nil {
+			names = append(names, f.Field)
+		}
+	}
+	return names
+}
+
 // prepare checks a schema that has been read, and tells its parts which connector they are from.
 func (s *Schema) prepare(fromMySQL bool) error {
 	if s == nil || slices.Contains(s.Fields, nil) {

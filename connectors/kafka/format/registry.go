@@ -10,10 +10,11 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"sync"
 )
 
-const maxSchemaBytes = 16 << 20
+const maxSchemaBytes, maxReferences = 16 << 20, 1000
 
 // ErrRegistry is wrapped by a failure of the registry, which says nothing against the record.
 var ErrRegistry = errors.New("the schema registry fails")
@@ -77,11 +78,11 @@ func (r *Registry) schema(ctx context.Context, framing []byte) (*avroSchema, err
 	default:
 		return nil, errors.New("it does not name its schema in Confluent's framing")
 	}
-	text, err := r.get(ctx, path, id)
+	texts, err := r.gather(ctx, nil, map[reference]bool{}, "schemas", path, id)
 	if err != nil {
 		return nil, err
 	}
-	schema, err := parseAvroSchema(text)
+	schema, err := parseAvroSchema(texts...)
 	if err != nil {
 		return nil, fmt.Errorf("its schema, %s, cannot be read: %w", id, err)
 	}
@@ -89,9 +90,40 @@ func (r *Registry) schema(ctx context.Context, framing []byte) (*avroSchema, err
 	return schema, nil
 }
 
-func (r *Registry) get(ctx context.Context, path, id string) (string, error) {
-	failure := func(cause any) (string, error) { return "", fmt.Errorf("%w at %s: %v", ErrRegistry, r.URL.Host, cause) }
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.URL.JoinPath("schemas", path, id).String(), nil)
+// gather appends the text of a schema, after those of the schemas that it refers to and that have not been seen.
+func (r *Registry) gather(ctx context.Context, texts []string, seen map[reference]bool, path ...string) ([]string, error) {
+	answer, err := r.get(ctx, path)
+	for _, other := range answer.References {
+		if err != nil || seen[other] {
+			continue
+		}
+		if seen[other] = true; len(seen) > maxReferences {
+			return nil, fmt.Errorf("its schema refers to more than %d others", maxReferences)
+		}
+		texts, err = r.gather(ctx, texts, seen, "subjects", url.PathEscape(other.Subject), "versions", strconv.Itoa(other.Version))
+	}
+	return append(texts, answer.Schema), err
+}
+
+type reference struct {
+	Subject string
+	Version int
+}
+
+type registered struct {
+	Schema, SchemaType string
+	References         []reference
+}
+
+func (r *Registry) get(ctx context.Context, path []string) (answer registered, err error) {
+	failure := func(cause any) (registered, error) {
+		return registered{}, fmt.Errorf("%w at %s: %v", ErrRegistry, r.URL.Host, cause)
+	}
+	address := r.URL.JoinPath(path...)
+	if path[0] == "subjects" { // records outlive the versions that they refer to
+		address.RawQuery = strings.TrimPrefix(address.RawQuery+"&deleted=true", "&")
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return failure("its URL is malformed")
 	}
@@ -101,16 +133,16 @@ func (r *Registry) get(ctx context.Context, path, id string) (string, error) {
 	}
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusNotFound {
-		return "", fmt.Errorf("the registry at %s has no schema %s, or the record is not in Confluent's framing", r.URL.Host, id)
+		return answer, fmt.Errorf("the registry at %s has no schema %s, or the record is not in Confluent's framing",
+			r.URL.Host, strings.TrimPrefix(strings.Join(path[1:], "/"), "ids/"))
 	} else if response.StatusCode != http.StatusOK {
 		return failure(response.Status)
 	}
-	var answer struct{ Schema, SchemaType string }
 	if err := json.NewDecoder(io.LimitReader(response.Body, maxSchemaBytes)).Decode(&answer); err != nil {
 		return failure(err)
 	}
 	if answer.SchemaType != "" && answer.SchemaType != "AVRO" {
-		return "", fmt.Errorf("its schema is %s, and only Avro is read from a registry", answer.SchemaType)
+		return answer, fmt.Errorf("its schema is %s, and only Avro is read from a registry", answer.SchemaType)
 	}
-	return answer.Schema, nil
+	return answer, nil
 }

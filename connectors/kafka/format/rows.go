@@ -35,6 +35,7 @@ type Dialect struct {
 	Debezium bool
 	Key      bool                  // the objects are keys, whose schemas say less of their types
 	Declared map[string]types.Type // by column
+	Learned  map[string]types.Type // the same from DDL, for values without a schema
 }
 
 // Describe returns the fields of an object.
@@ -42,12 +43,14 @@ func (d Dialect) Describe(m Message) (fields []Field, err error) {
 	add := func(f Field) {
 		if t, ok := d.Declared[f.Name]; ok {
 			f.Type, f.Untyped = t, false
+		} else if t, ok := d.Learned[f.Name]; ok && m.Schema == nil {
+			f.Type, f.Untyped = t, false
 		}
 		fields = append(fields, f)
 	}
 	if m.Schema == nil {
 		for c := walkObject(m.JSON); c.Next(); {
-			add(Field{Name: string(document.AppendUnquoted(nil, c.Key)), Type: inferred(c.Value), Untyped: notNull(c.Value) == nil, Default: types.Null})
+			add(Field{Name: string(document.AppendUnquoted(nil, c.Key)), Type: inferred(c.Value, d.Debezium), Untyped: notNull(c.Value) == nil, Default: types.Null})
 		}
 		return fields, nil
 	}
@@ -75,11 +78,14 @@ func (s *Schema) hidesExpression() bool {
 // converter returns how to read a field into a column, or nil if its type is another. s is nil without a schema.
 func (d Dialect) converter(s *Schema, name string, column types.Type) converter {
 	_, isDeclared := d.Declared[name]
+	_, isLearned := d.Learned[name]
 	switch {
-	case s == nil && (isDeclared || !slices.Contains([]types.OID{types.NumericOID, types.BoolOID, types.TextOID, jsonb.OID}, column.OID) || column.Mod >= 0):
+	case s == nil && isLearned && !isDeclared && column.OID == types.NumericOID:
+		return orDigits(column, declared(column, d.Debezium, d.Options), d.DecimalStrings)
+	case s == nil && (isDeclared || isLearned || !slices.Contains([]types.OID{types.NumericOID, types.BoolOID, types.TextOID, jsonb.OID}, column.OID) || column.Mod >= 0):
 		return declared(column, d.Debezium, d.Options)
 	case s == nil:
-		return ofKind(column)
+		return ofKind(column, d.Debezium)
 	}
 	r := s.reading()
 	switch _, fits := Common(r.Type, column); {
@@ -182,7 +188,7 @@ func (r *Rows) Decode(m Message, keeping bool, younger func(catalog.ColumnID) bo
 			continue
 		}
 		c := &r.Cells[s.ordinal]
-		c.Kept = keeping && r.dialect.Placeholder.matches(value)
+		c.spelled, c.Kept = value, keeping && r.dialect.Placeholder.matches(value)
 		if c.Null = value == nil || c.Kept; c.Null {
 			continue
 		}

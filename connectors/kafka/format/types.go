@@ -148,27 +148,37 @@ func arrayOf(item reading) reading {
 }
 
 // inferred returns the type for a value that came without a schema. Every number fits numeric.
-func inferred(value []byte) types.Type {
+func inferred(value []byte, debezium bool) types.Type {
 	switch document.KindOf(value) {
 	case document.Number:
 		return types.Numeric
 	case document.Boolean:
 		return types.Bool
 	case document.Array, document.Object:
+		if debezium && isVariableDecimal(value) {
+			return types.Numeric
+		}
 		return jsonb
 	}
 	return types.Text
 }
 
+func isVariableDecimal(value []byte) bool {
+	c := walkObject(value)
+	return c.Next() && string(c.Key) == `"scale"` && c.Next() && string(c.Key) == `"value"` && !c.Next()
+}
+
 // ofKind reads the values of a column whose type was inferred. They must be of the kind that the first was.
-func ofKind(t types.Type) converter {
+func ofKind(t types.Type, debezium bool) converter {
 	if t.OID == jsonb.OID {
 		return fromJSON(t)
 	}
 	convert := fromText(t)
 	return func(value []byte, c *Cell) error {
-		if inferred(value).OID != t.OID {
+		if inferred(value, debezium).OID != t.OID {
 			return &kindError{value, t}
+		} else if value[0] == '{' {
+			return fromVariableDecimal(value, c)
 		}
 		return convert(value, c)
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/segmentio/kafka-go/compress"
+	"github.com/zeebo/xxh3"
 )
 
 // Record is a record of a log. A nil Key or Value is null.
@@ -16,14 +17,25 @@ type Record struct {
 	Offset     int64
 	Time       int64 // in Unix milliseconds
 	Key, Value []byte
-	headers    []byte
+	// Trail is what lies before it.
+	Trail Trail
+	// Again says that its batch has the bytes of the one before, as when a producer has retried.
+	Again bool
+
+	headers []byte
+}
+
+// Trail describes the log before an offset. A reader stores the two together. The zero Trail says nothing.
+type Trail struct {
+	Epoch int32  // 1 + the leader epoch of the offset before
+	Batch uint32 // a hash of the last batch that ends before it
 }
 
 // Header returns the value of a header, or nil.
 func (r *Record) Header(name string) []byte {
-	headers := reader{data: r.headers}
-	for range headers.count(int(headers.varint())) {
-		if key, value := headers.bytes(int(headers.varint())), headers.bytes(int(headers.varint())); string(key) == name {
+	headers := newReader(r.headers)
+	for range headers.count(int(headers.Varint())) {
+		if key, value := headers.bytes(int(headers.Varint())), headers.bytes(int(headers.Varint())); string(key) == name {
 			return value
 		}
 	}
@@ -48,6 +60,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 type batch struct {
 	first, last       int64
+	trail             Trail // that it leaves
 	attributes        int16
 	baseTime, maxTime int64
 	producer          int64
@@ -65,9 +78,9 @@ func (l *Log) add(batches []byte, aborted []abortion) error {
 	defer func() { l.Records = l.records }()
 	l.buffer = slices.Grow(l.buffer, len(batches))
 	var aborting []int64 // producers
-	for r, size := (reader{data: batches}), 0; size < enoughInflated; {
+	for r, size := newReader(batches), 0; size < enoughInflated; {
 		first, body := r.int64(), r.bytes(int(r.int32()))
-		if r.failed { // the last batch is cut where the limit falls
+		if r.failed() { // the last batch is cut where the limit falls
 			break
 		}
 		b, err := readBatch(first, body)
@@ -88,42 +101,45 @@ func (l *Log) add(batches []byte, aborted []abortion) error {
 				return err
 			}
 		}
-		l.Next, size = max(l.Next, b.last+1), size+len(b.records)
+		if size += len(b.records); b.last >= l.Next {
+			l.Next, l.Trail = b.last+1, b.trail
+		}
 	}
 	return nil
 }
 
 func readBatch(first int64, body []byte) (b batch, err error) {
-	r := reader{data: body}
-	r.int32() // leader epoch
+	r := newReader(body)
+	epoch := r.int32()
 	if magic := r.fixed(1); magic != 2 {
 		return b, fmt.Errorf("its batch has format %d, and only format 2 (Kafka 0.11 and later) is read", magic)
 	}
-	if sum := uint32(r.int32()); sum != crc32.Checksum(r.data, castagnoli) {
+	if sum := uint32(r.int32()); sum != crc32.Checksum(r.Rest(), castagnoli) {
 		return b, errors.New("its batch fails its checksum")
 	}
 	b = batch{first: first, attributes: r.int16(), last: first + int64(r.int32()), baseTime: r.int64(), maxTime: r.int64(), producer: r.int64()}
 	r.bytes(6) // the producer's epoch and sequence
-	b.count, b.records = int(r.int32()), r.data
+	b.count, b.records = int(r.int32()), r.Rest()
+	b.trail = Trail{Epoch: epoch + 1, Batch: uint32(xxh3.Hash(b.records))}
 	return b, r.err()
 }
 
 // aborts reports whether a control batch holds an abort marker.
 func (b *batch) aborts() bool {
-	r := reader{data: b.records}
-	marker := b.next(&r)
-	return !r.failed && len(marker.Key) == 4 && marker.Key[2]|marker.Key[3] == 0
+	r := newReader(b.records)
+	marker := b.next(r)
+	return !r.failed() && len(marker.Key) == 4 && marker.Key[2]|marker.Key[3] == 0
 }
 
 func (b *batch) next(records *reader) Record {
-	r := reader{data: records.bytes(int(records.varint()))}
+	r := newReader(records.bytes(int(records.Varint())))
 	r.bytes(1) // attributes
-	record := Record{Time: b.baseTime + r.varint(), Offset: b.first + r.varint(), Key: r.bytes(int(r.varint())), Value: r.bytes(int(r.varint()))}
-	if record.headers = r.data; b.attributes&brokerTime != 0 {
+	record := Record{Time: b.baseTime + r.Varint(), Offset: b.first + r.Varint(), Key: r.bytes(int(r.Varint())), Value: r.bytes(int(r.Varint()))}
+	if record.headers = r.Rest(); b.attributes&brokerTime != 0 {
 		record.Time = b.maxTime
 	}
-	if r.failed {
-		records.fail()
+	if r.failed() {
+		records.Fail("a record is malformed")
 	}
 	return record
 }
@@ -137,14 +153,18 @@ func (l *Log) addRecords(b *batch) (err error) {
 		l.buffer = append(l.buffer, b.records...)
 		b.records = l.buffer[len(l.buffer)-len(b.records):]
 	}
-	r, before, expected := reader{data: b.records}, len(l.records), max(b.first, l.Next)
+	r, before, expected := newReader(b.records), len(l.records), max(b.first, l.Next)
 	for range r.count(b.count) {
-		if record := b.next(&r); !r.failed && record.Offset >= expected {
+		if record := b.next(r); !r.failed() && record.Offset >= expected {
+			record.Trail, record.Again = l.Trail, b.trail.Batch == l.Trail.Batch
+			if len(l.records) > before {
+				record.Trail.Epoch = b.trail.Epoch
+			}
 			l.records, l.Gap = append(l.records, record), l.Gap || record.Offset > expected
 			expected = record.Offset + 1
 		}
 	}
-	if l.Gap = l.Gap || expected <= b.last; r.failed {
+	if l.Gap = l.Gap || expected <= b.last; r.failed() {
 		l.records = l.records[:before]
 		return errors.New("its batch is malformed")
 	}

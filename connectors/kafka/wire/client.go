@@ -136,7 +136,7 @@ func (c *Client) dial(ctx context.Context, address string) (*conn, error) {
 	}
 	_ = conn.Close()
 	if _, network := errors.AsType[net.Error](err); network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, awayError{fmt.Errorf("%w (if it is up, see whether it wants TLS)", err)}
+		return nil, awayError{fmt.Errorf("%w (if it is up, see whether it wants TLS, or a client certificate)", err)}
 	}
 	return nil, err
 }
@@ -150,13 +150,15 @@ func (c *conn) greet() error {
 		return err
 	}
 	response.int16()
+	newest := map[protocol.ApiKey]int16{}
 	for range response.count(int(response.int32())) {
-		key, _, newest := response.int16(), response.int16(), response.int16()
-		if protocol.ApiKey(key) == protocol.Metadata && newest >= metadataVersion {
-			return nil
-		}
+		key, _, version := response.int16(), response.int16(), response.int16()
+		newest[protocol.ApiKey(key)] = version
 	}
-	return errors.New("it is older than Kafka 2.8")
+	if newest[protocol.Metadata] < metadataVersion || newest[protocol.Fetch] < fetchVersion {
+		return errors.New("it is older than Kafka 2.8")
+	}
+	return nil
 }
 
 func (c *conn) logIn(ctx context.Context, mechanism sasl.Mechanism) error {
@@ -197,7 +199,7 @@ func (c *conn) exchange(r request, limit uint32) (*reader, error) {
 	}
 	c.buffer = slices.Grow(c.buffer[:0], int(size))[:size]
 	_, err := io.ReadFull(c, c.buffer)
-	response := &reader{data: c.buffer}
+	response := newReader(c.buffer)
 	response.int32() // the correlation id
 	return response, err
 }

@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -12,7 +13,8 @@ import (
 )
 
 const (
-	fetchVersion  = 5
+	// fetchVersion is the first in which the broker checks the reader's last epoch against its log.
+	fetchVersion  = 12
 	maxFetchBytes = 16 << 20
 	// sharedWait is how long a broker may wait for records while others are asked too, since all are waited for.
 	sharedWait = 10 * time.Millisecond
@@ -28,12 +30,13 @@ type Log struct {
 	// Records have been fetched, and the caller takes them from the front. Once it has taken all, the next fetch overwrites them.
 	Records []Record
 	// Next is the offset to fetch from.
-	Next int64
+	Next  int64
+	Trail Trail // before Next
 
 	// Of the last fetch:
 	First, End int64 // the log's edges
 	Gap        bool  // offsets were missing, as after compaction
-	Err        error // an Error, or what is wrong with the batch at Next
+	Err        error // an Error, a *Diverged, or what is wrong with the batch at Next
 
 	buffer  []byte
 	records []Record
@@ -70,7 +73,7 @@ func (c *Client) Fetch(ctx context.Context, logs []*Log, wait time.Duration) err
 }
 
 func fetchRequest(logs []*Log, wait time.Duration) request {
-	const consumer, minBytes, readCommitted = -1, 1, 1
+	const consumer, none, noSession, minBytes, readCommitted = -1, -1, 0, 1, 1
 	var topics [][]*Log
 	for i, l := range logs {
 		if i == 0 || l.Topic != logs[i-1].Topic {
@@ -78,15 +81,16 @@ func fetchRequest(logs []*Log, wait time.Duration) request {
 		}
 		topics[len(topics)-1] = append(topics[len(topics)-1], l)
 	}
-	r := newRequest(protocol.Fetch, fetchVersion).int32(consumer).int32(int32(wait.Milliseconds())).int32(minBytes).int32(maxFetchBytes)
-	r = append(r, readCommitted).int32(int32(len(topics)))
+	r := newRequest(protocol.Fetch, fetchVersion).noTags().int32(consumer).int32(int32(wait.Milliseconds())).int32(minBytes).int32(maxFetchBytes)
+	r = append(r, readCommitted).int32(noSession).int32(none).compactCount(len(topics))
 	for _, topic := range topics {
-		r = r.string(topic[0].Topic).int32(int32(len(topic)))
+		r = r.compactString(topic[0].Topic).compactCount(len(topic))
 		for _, l := range topic {
-			r = r.int32(l.Index).int64(l.Next).int64(-1).int32(l.Limit)
+			r = r.int32(l.Index).int32(none).int64(l.Next).int32(l.Trail.Epoch - 1).int64(none).int32(l.Limit).noTags()
 		}
+		r = r.noTags()
 	}
-	return r
+	return r.compactCount(0).compactString("").noTags() // no topics to forget, and no rack
 }
 
 func readFetch(r *reader, logs []*Log) {
@@ -98,27 +102,56 @@ func readFetch(r *reader, logs []*Log) {
 	for _, l := range logs {
 		asked[place{l.Topic, l.Index}] = l
 	}
+	r.skipTags()
 	r.int32() // throttle time
-	for range r.count(int(r.int32())) {
-		topic := r.string()
-		for range r.count(int(r.int32())) {
-			l, code := asked[place{topic, r.int32()}], r.int16()
-			_, stable, first := r.int64(), r.int64(), r.int64()
-			aborted := make([]abortion, r.count(int(r.int32())))
-			for i := range aborted {
-				aborted[i] = abortion{producer: r.int64(), first: r.int64()}
-			}
-			slices.SortFunc(aborted, func(a, b abortion) int { return cmp.Compare(a.first, b.first) })
-			switch batches := r.bytes(int(r.int32())); {
-			case l == nil || r.failed:
-				r.fail()
-				return
-			case code != 0:
-				l.Err = Error(code)
-			default:
-				l.First, l.End = first, stable
-				l.Err = l.add(batches, aborted)
-			}
+	if code := r.int16(); code != 0 {
+		for _, l := range logs {
+			l.Err = Error(code)
 		}
 	}
+	r.int32() // session
+	for range r.compactCount() {
+		topic := r.compactString()
+		for range r.compactCount() {
+			if l := asked[place{topic, r.int32()}]; l != nil {
+				l.readPartition(r)
+			} else {
+				r.Fail("a partition was not asked for")
+				return
+			}
+		}
+		r.skipTags()
+	}
+}
+
+func (l *Log) readPartition(r *reader) {
+	const divergingEpoch = 0
+	code, _, stable, first := r.int16(), r.int64(), r.int64(), r.int64()
+	aborted := make([]abortion, r.compactCount())
+	for i := range aborted {
+		aborted[i] = abortion{producer: r.int64(), first: r.int64()}
+		r.skipTags()
+	}
+	slices.SortFunc(aborted, func(a, b abortion) int { return cmp.Compare(a.first, b.first) })
+	r.int32() // a replica to prefer
+	switch batches, fork := r.bytes(r.compactCount()), newReader(r.tags(divergingEpoch)); {
+	case r.failed():
+	case code != 0:
+		l.Err = Error(code)
+	case fork.Len() > 0:
+		l.Err = &Diverged{Trail{Epoch: fork.int32() + 1}, fork.int64()}
+	default:
+		l.First, l.End = first, stable
+		l.Err = l.add(batches, aborted)
+	}
+}
+
+// Diverged means that a log was cut short, as by an unclean election, so that records which were read are no longer in it.
+type Diverged struct {
+	Trail  Trail
+	Offset int64 // from which it has others, or none
+}
+
+func (d *Diverged) Error() string {
+	return fmt.Sprintf("the log was cut back to offset %d, as by an unclean leader election, so it has lost records", d.Offset)
 }

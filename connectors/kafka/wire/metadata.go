@@ -33,6 +33,9 @@ type Topic struct {
 	Leaders  []string // the address for each partition, or "" while it has no leader
 }
 
+// IsLed reports whether each partition has a leader.
+func (t *Topic) IsLed() bool { return !slices.Contains(t.Leaders, "") }
+
 // Metadata describes the cluster, with the topics that are wanted.
 func (c *Client) Metadata(ctx context.Context, wanted func(topic string) bool) (cluster *Cluster, failure error) {
 	c.mu.Lock()

@@ -100,8 +100,8 @@ func FuzzResponses(f *testing.F) {
 	}
 	f.Add(batchOf(0, protocol.Control, "a"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		readMetadata(&reader{data: data}, func(string) bool { return true })
-		readFetch(&reader{data: data}, []*Log{{}})
+		readMetadata(newReader(data), func(string) bool { return true })
+		readFetch(newReader(data), []*Log{{}})
 		if len(data) < recordsAt {
 			return
 		}

@@ -1,0 +1,40 @@
+package apply
+
+import (
+	"fmt"
+
+	"pilaster/apply/state"
+	"pilaster/capture"
+	"pilaster/deltastore"
+)
+
+// checkPremises tests those of the rows before end, whose old versions have been found.
+func (a *applier) checkPremises(end int) error {
+	for ; len(a.premises) > 0 && int(a.premises[0].Row) < end; a.premises = a.premises[1:] {
+		p := &a.premises[0]
+		if holds, err := a.holds(p.Cell); err != nil {
+			return err
+		} else if !holds {
+			return fmt.Errorf("%w: %s", capture.ErrFalsePremise, p.Explain(p.Column, p.Origin))
+		}
+	}
+	return nil
+}
+
+func (a *applier) holds(cell capture.Cell) (bool, error) {
+	origin := a.effect.versions[cell.Row].replaces
+	if earlier, kept := a.unchanged.origins[capture.Cell{Row: origin, Column: cell.Column}]; kept {
+		origin = earlier
+	}
+	if absent := origin < 0 && a.places[^origin] == (state.Place{}); absent || cell.Column == capture.WholeRow {
+		return absent, nil
+	}
+	old, at := a.rows[cell.Column], int(origin)
+	if origin < 0 {
+		var err error
+		if old, at, err = a.places[^origin].Value(int(cell.Column), &a.unchanged.scratch); err != nil {
+			return false, err
+		}
+	}
+	return deltastore.Identities{old}.Same(at, deltastore.Identities{a.rows[cell.Column]}, int(cell.Row)), nil
+}

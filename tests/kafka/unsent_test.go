@@ -1,0 +1,103 @@
+package kafka
+
+import (
+	"testing"
+	"time"
+
+	"pilaster/tests/harness"
+	"pilaster/tests/localkafka"
+)
+
+// stock has Debezium's defaults in place of what the manual asks for.
+func stock(more localkafka.Properties) localkafka.Properties {
+	more["skipped.operations"], more["provide.transaction.metadata"], more["column.propagate.source.type"] = "t", "false", "none"
+	more["value.converter.replace.null.with.default"] = "true"
+	return more
+}
+
+// awaitStop is for a table that reads its topic again before it stops.
+func (l *lab) awaitStop(table string, texts ...string) {
+	l.Helper()
+	l.await("SELECT state FROM pilaster.tables WHERE table_name = '"+table+"'", "stopped")
+	l.stopped(table, texts...)
+}
+
+func TestWhatPostgresConnectorLeavesOutStopsItsTable(t *testing.T) {
+	l := newLab(t)
+	r := relayPostgres(l, newDatabase(t, signals+`
+		CREATE TABLE vectors (id int PRIMARY KEY, n int, small numeric[], note text, v float8[]);
+		INSERT INTO vectors SELECT 1, 0, '{1}', repeat('x', 9000), array_agg(random()) FROM generate_series(1, 1000);
+		CREATE TABLE reloaded (id int PRIMARY KEY, status text DEFAULT 'new'); INSERT INTO reloaded VALUES (1), (2);
+		CREATE TABLE grown (id int PRIMARY KEY, n int); ALTER TABLE grown REPLICA IDENTITY FULL; INSERT INTO grown VALUES (1, 0), (2, 0)`),
+		stock(localkafka.Properties{"signal.data.collection": "public.signals"}))
+	copied := time.Now()
+	_, output := harness.Command(t, "check", l.url(), "--data", l.dir)
+	harness.Says(t, output, "a NULL in reloaded.status arrives as", "a TRUNCATE of grown,")
+	r.start()
+	time.Sleep(time.Second - time.Since(copied)) // a change that is sooner after a snapshot may be in it
+
+	r.write("INSERT INTO vectors (id) VALUES (2)", "UPDATE vectors SET n = 1 WHERE id = 2", "UPDATE vectors SET small = NULL, v = v || 1.0::float8 WHERE id = 1",
+		"DELETE FROM reloaded WHERE id = 1; INSERT INTO reloaded VALUES (1)", "UPDATE reloaded SET id = 3 WHERE id = 2; INSERT INTO reloaded VALUES (2)",
+		"ALTER TABLE grown ADD right_default int DEFAULT 1; UPDATE grown SET right_default = 2 WHERE id = 1; UPDATE grown SET n = 1")
+	r.compare("SELECT * FROM vectors", "SELECT * FROM reloaded", "SELECT * FROM grown")
+
+	r.write("UPDATE vectors SET n = 2", "TRUNCATE reloaded; INSERT INTO reloaded VALUES (1)",
+		"ALTER TABLE grown ADD later int NOT NULL DEFAULT 1; ALTER TABLE grown ALTER later SET DEFAULT 5; UPDATE grown SET n = 2 WHERE id = 1")
+	r.awaitStop("vectors", `column "v"`, "REPLICA IDENTITY FULL", "snapshot")
+	r.awaitStop("reloaded", "partition 0, offset", "skipped.operations=none")
+	r.awaitStop("grown", `column "later"`)
+	r.write("ALTER TABLE vectors REPLICA IDENTITY FULL")
+	tables := []string{"vectors", "reloaded", "grown"}
+	for _, table := range tables {
+		r.snapshot(table)
+	}
+	r.write("UPDATE vectors SET n = 3")
+	r.stop()
+	r.start()
+	for _, table := range tables {
+		r.call("CALL pilaster.recopy('" + table + "')")
+		r.compare("SELECT * FROM " + table)
+	}
+}
+
+func TestMySQLWithoutSchemasFollowsItsDDL(t *testing.T) {
+	setup := `CREATE TABLE t (id decimal(5) PRIMARY KEY, n decimal(6,2), day date, at datetime, fine datetime(6), ts timestamp NULL, span time, b bit(3), raw varbinary(4), j json);
+		INSERT INTO t VALUES (1, -1.5, '2024-02-29', '2024-02-29 01:02:03', '1969-12-31 23:59:59.000001', from_unixtime(1), '-838:59:59', 5, 0xff, '[1]');
+		CREATE TABLE keyless (n int); INSERT INTO keyless VALUES (1);
+		CREATE TABLE parts (id int PRIMARY KEY) PARTITION BY RANGE (id) (PARTITION a VALUES LESS THAN (5), PARTITION b VALUES LESS THAN (9)); INSERT INTO parts VALUES (1);`
+	for _, table := range []string{"remade", "swapped", "_swapped_gho", "replaced", "other", "reused", "rescaled", "computed"} {
+		setup += "CREATE TABLE " + table + " (id int PRIMARY KEY, n decimal(3,1)); INSERT INTO " + table + " VALUES (1, 1), (2, 2);"
+	}
+	r := relayMySQL(newLab(t), setup, stock(localkafka.Properties{"key.converter.schemas.enable": "false", "value.converter.schemas.enable": "false"}))
+	r.start()
+	r.has("t", `1,-1.50,2024-02-29,2024-02-29 01:02:03,1969-12-31 23:59:59.000001,1970-01-01 00:00:01+00,-838:59:59,101,\xff,[1]`)
+
+	r.write("ALTER TABLE t MODIFY n decimal(9,2), DROP day, DROP at, DROP fine, DROP ts, DROP span, DROP b, DROP raw, DROP j, ADD word varchar(5) DEFAULT 'old', ADD due date",
+		"ALTER TABLE t ALTER word SET DEFAULT 'new'", "INSERT INTO t (id, n, due) VALUES (2, 1234567.89, '2025-01-01')",
+		"DROP TABLE remade", "CREATE TABLE remade (id int PRIMARY KEY, n decimal(3,1))", "INSERT INTO remade VALUES (2, 9)",
+		"RENAME TABLE swapped TO _swapped_del, _swapped_gho TO swapped", "DROP TABLE _swapped_del", "INSERT INTO swapped VALUES (3, 3)",
+		"RENAME TABLE replaced TO old, other TO replaced", "CREATE TABLE other (id int PRIMARY KEY, n decimal(3,1))",
+		"ALTER TABLE reused DROP n, ADD n decimal(3,1)", "ALTER TABLE rescaled MODIFY n decimal(5,2)", "ALTER TABLE parts DROP PARTITION a",
+		"ALTER TABLE computed ADD twice int AS (id * 2) STORED", "INSERT INTO computed (id) VALUES (3)",
+		"SET binlog_transaction_compression = ON", "BEGIN; INSERT INTO keyless VALUES (3), (3); INSERT INTO keyless VALUES (3); INSERT INTO keyless VALUES (4); COMMIT")
+	check := func() {
+		r.has("t", "1,-1.50,old,NULL 2,1234567.89,new,2025-01-01")
+		r.has("remade", "2,9.0")
+		r.has("swapped", "1,1.0 2,2.0 3,3.0")
+		r.has("other", "")
+		r.has("keyless", "1 3 3 3 4")
+		for table, says := range map[string]string{
+			"replaced": "other was renamed to it", "reused": "another of its name", "rescaled": "no longer of type", "parts": "changed its rows", "computed": `"twice" was added`,
+		} {
+			r.stopped(table, says)
+		}
+	}
+	check()
+	r.stop()
+	r.start()
+	check()
+	r.stop()
+	r.dir = t.TempDir()
+	r.start()
+	check()
+}
