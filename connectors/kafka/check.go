@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"pilaster/capture"
@@ -48,7 +49,7 @@ func (s *Source) Check(ctx context.Context) (*capture.Report, error) {
 
 // adviseOnLosses names what Debezium's settings may take away without a trace, with the tables that would suffer.
 func (s *Source) adviseOnLosses(report *capture.Report, current *schema) {
-	var defaulted, schemaless, encoded, unreported, all []string
+	var defaulted, schemaless, encoded, unreported, cascading, all []string
 	for _, table := range current.catalog.Tables() {
 		first := current.entries[table.ID].sample
 		if first.shape == nil || !first.shape.Debezium {
@@ -63,8 +64,11 @@ func (s *Source) adviseOnLosses(report *capture.Report, current *schema) {
 		if first.shape.Schemaless && first.shape.Declared == nil && first.shape.Learned == nil {
 			encoded = append(encoded, table.Name)
 		}
-		if all = append(all, table.Name); len(s.ddl.of(first.shape.Collection)) == 0 {
+		statements := s.ddl.of(first.shape.Collection)
+		if all = append(all, table.Name); len(statements) == 0 {
 			unreported = append(unreported, table.Name)
+		} else if slices.ContainsFunc(statements, func(s *statement) bool { return cascades.MatchString(s.sql) }) {
+			cascading = append(cascading, table.Name)
 		}
 	}
 	advise := func(names []string, text string) {
@@ -80,6 +84,7 @@ func (s *Source) adviseOnLosses(report *capture.Report, current *schema) {
 	advise(append(defaulted, schemaless...), "a NULL in %s arrives as its column's default, unless the connector has value.converter.replace.null.with.default=false "+
 		"(Confluent's Avro: ignore.default.for.nullables=true)")
 	advise(all, "a TRUNCATE of %s is not sent, unless the connector has skipped.operations=none")
+	advise(cascading, "MySQL does not log what foreign keys do to %s by cascading, so Debezium does not send it: follow those by a mysql:// source")
 	advise(unreported, "there is no DDL for %s: take a snapshot after adding a column whose default is an expression, "+
 		"is changed before the table's next event, or comes without schemas")
 }

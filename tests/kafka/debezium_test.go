@@ -191,7 +191,10 @@ func TestDebeziumAvro(t *testing.T) {
 func TestDebeziumMySQL(t *testing.T) {
 	r := relayMySQL(newLab(t), `CREATE TABLE t (id bigint unsigned PRIMARY KEY, n decimal(65,30), at datetime(6), span time, e enum('a','b'), y year, j json, v varchar(5));
 		INSERT INTO t VALUES (18446744073709551615, -1.5, '1000-01-01 00:00:00.000001', '-838:59:59', 'b', 2024, '{"k": 1}', 'é');
-		CREATE TABLE keyless (n int); INSERT INTO keyless VALUES (1), (1)`, nil)
+		CREATE TABLE keyless (n int); INSERT INTO keyless VALUES (1), (1);
+		CREATE TABLE tree (id int PRIMARY KEY, parent int, FOREIGN KEY (parent) REFERENCES tree (id) ON DELETE CASCADE); INSERT INTO tree VALUES (1, NULL)`, nil)
+	_, output := harness.Command(t, "check", r.url(), "--data", r.dir)
+	harness.Says(t, output, "what foreign keys do to tree by cascading")
 	r.start()
 	const row = `-1.500000000000000000000000000000,1000-01-01 00:00:00.000001,-838:59:59,b,2024,{"k": 1},é`
 	r.has("t", "18446744073709551615,"+row)

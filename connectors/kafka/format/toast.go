@@ -9,8 +9,8 @@ import (
 	"pilaster/query/function/json/document"
 )
 
-// placeheld are the elements of the arrays that have a Placeholder.
-var placeheld = []types.OID{
+// marked are the elements of the arrays that have a Placeholder.
+var marked = []types.OID{
 	types.TextOID, types.VarcharOID, types.BpcharOID, types.Int4OID, types.Int8OID, types.DateOID, types.ByteaOID, types.UUID.OID, jsonb.OID, builtin("json").OID,
 }
 
@@ -25,7 +25,7 @@ func (r *Rows) LacksPlaceholder(ordinal int) bool {
 	switch {
 	case t.OID == jsonb.OID: // an array of unknown elements, or a struct
 		return document.KindOf(r.Cells[ordinal].spelled) != document.String
-	case !t.IsArray() || !slices.Contains(placeheld, t.Element().OID):
+	case !t.IsArray() || !slices.Contains(marked, t.Element().OID):
 		return true
 	}
 	if field == nil || field.Items == nil || t.Element().OID != types.TextOID {
