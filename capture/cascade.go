@@ -20,6 +20,7 @@ const maxCascadeValues = 4 << 20
 var (
 	errCascadeTooLarge = errors.New("it changes more rows than are worth following")
 	errCascadeDerived  = errors.New("it changes a row that has generated columns")
+	errCascadePadded   = errors.New("it passes a value between columns of fixed and of varying length")
 	errCarrierGone     = errors.New("it passes through a table that is being copied")
 )
 
@@ -133,6 +134,8 @@ func (c *cascades) fire(cause trigger) {
 			}
 			if t.add(values); cause.Derived {
 				t.failure = errCascadeDerived
+			} else if cause.Padded && action == Cascade {
+				t.failure = errCascadePadded
 			}
 		}
 		t.effects = append(t.effects, effect{old.values, values, cause.sequence, cause.transaction})

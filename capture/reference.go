@@ -28,6 +28,8 @@ type Reference struct {
 	Key func(dst []byte, i int, value types.Value) ([]byte, error)
 	// Derived says that the table has columns that the source computes from others, so an update cannot be followed.
 	Derived bool
+	// Padded says that the source may pad or trim a value that it passes on, so that cannot be followed either.
+	Padded bool
 
 	// Onward are the references to Table, and Referenced the columns that this one refers to if it is among some.
 	Onward     []*Reference

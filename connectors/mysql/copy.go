@@ -71,10 +71,18 @@ func (sn *snapshot) read(ctx context.Context, by *team, table *catalog.Table, wh
 func (sn *snapshot) refuseValue(table catalog.TableID, name string, cause error) error {
 	if errors.Is(cause, column.ErrNeedsText) {
 		sn.lacking.note(sn.replica.Catalog(), table, name)
-		return fmt.Errorf("%w: column %s becomes text: %w", capture.ErrMoved, name, cause)
+		return again("column %s becomes text: %v", name, cause)
 	}
 	return &capture.Refusal{Reason: fmt.Sprintf("column %s: %v", name, cause), Remedy: "change the value."}
 }
+
+// postponement is a capture.ErrMoved that gives its own reason.
+type postponement string
+
+func (p postponement) Error() string { return string(p) }
+func (p postponement) Unwrap() error { return capture.ErrMoved }
+
+func again(format string, args ...any) error { return postponement(fmt.Sprintf(format, args...)) }
 
 // use lends a session for reading a table, and fails with ErrMoved if DDL may have come between the snapshot and that.
 func (sn *snapshot) use(ctx context.Context, by *team, table *catalog.Table, work func(context.Context, *wire.Conn) error) error {
@@ -85,7 +93,7 @@ func (sn *snapshot) use(ctx context.Context, by *team, table *catalog.Table, wor
 		return context.Cause(ctx)
 	}
 	if conn == nil {
-		return fmt.Errorf("%w: its snapshot was given up", capture.ErrMoved)
+		return again("its snapshot was given up")
 	}
 	working, stop := sn.yielding(ctx, conn, schema.Of(table).Name)
 	err := conn.Exec(working, "SAVEPOINT part")

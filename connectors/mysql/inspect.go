@@ -57,13 +57,13 @@ func (s *Source) Inspect(ctx context.Context, _ []capture.TransactionID) (captur
 }
 
 // inspect reads the named tables again if asked to, and all of them if that is due.
-func (s *Source) inspect(ctx context.Context, again bool, names []string) (*schema.Schema, error) {
+func (s *Source) inspect(ctx context.Context, anew bool, names []string) (*schema.Schema, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if time.Now().After(s.expires) {
-		again, names = true, nil
+		anew, names = true, nil
 	}
-	if again {
+	if anew {
 		if err := s.pool.Use(ctx, func(conn *wire.Conn) error { return s.list(ctx, conn, names) }); err != nil {
 			return nil, err
 		}

@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"pilaster/capture"
@@ -113,7 +112,7 @@ func (p *patch) write(earlier map[*patched]int, write func(*vector.Batch) error)
 	for _, row := range p.rows {
 		count := row.count + earlier[row]
 		if count < 0 {
-			return fmt.Errorf("%w: the binary log removes a row that it did not have", capture.ErrMoved)
+			return again("the binary log removes a row that it did not have")
 		}
 		sel = append(sel, slices.Repeat([]int32{int32(row.image)}, count)...)
 	}

@@ -3,10 +3,12 @@ package mysql
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"slices"
 
 	"pilaster/capture"
 	"pilaster/connectors/mysql/binlog"
+	"pilaster/connectors/mysql/column"
 	"pilaster/connectors/mysql/schema"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
@@ -112,8 +114,11 @@ func (d *decoder) cascade(r *referrer, m *mapping, op capture.Op) {
 	var err error
 	values := func(cells [][]byte) (values []types.Value) {
 		for i, ordinal := range r.referenced {
-			v := vector.New(r.child.Columns[r.columns[i]].Type.Class())
-			if err = cmp.Or(err, r.child.columns[r.columns[i]].AppendLogged(v, &m.Layouts[ordinal], cells[ordinal])); err == nil {
+			v, decoder, layout, cell := vector.New(r.child.Columns[r.columns[i]].Type.Class()), r.child.columns[r.columns[i]], &m.Layouts[ordinal], cells[ordinal]
+			if decoder.Family() == column.Binary && cell != nil && len(cell) < layout.Width { // the child may be a VARBINARY
+				cell = slices.Concat(cell, make([]byte, layout.Width-len(cell)))
+			}
+			if err = cmp.Or(err, decoder.AppendLogged(v, layout, cell)); err == nil {
 				values = append(values, v.Value(0))
 			}
 		}
@@ -161,9 +166,9 @@ func (r *referrer) describe(described map[*referrer]*capture.Reference) *capture
 	}
 	reference := &capture.Reference{
 		Table: r.child.Table, Columns: r.columns, Referenced: r.referenced, OnDelete: r.OnDelete, OnUpdate: r.OnUpdate,
-		Derived: r.child.definition.Derives(r.Columns),
+		Derived: r.child.definition.Derives(r.Columns), Padded: r.Padded,
 	}
-	described[r], reference.Key = reference, keyer(r.child, reference.Columns)
+	described[r], reference.Key = reference, r.keyer()
 	for _, next := range r.onward {
 		if next.child.takesChanges() {
 			reference.Onward = append(reference.Onward, next.describe(described))
@@ -173,20 +178,37 @@ func (r *referrer) describe(described map[*referrer]*capture.Reference) *capture
 }
 
 // keyer compares text in its collation, as the index of a foreign key does.
-func keyer(t *target, columns []int) func(dst []byte, i int, value types.Value) ([]byte, error) {
-	keyers, failures := make([]collation.Keyer, len(columns)), make([]error, len(columns))
-	for i, ordinal := range columns {
+func (r *referrer) keyer() func(dst []byte, i int, value types.Value) ([]byte, error) {
+	keyers, failures, widths := make([]collation.Keyer, len(r.columns)), make([]error, len(r.columns)), make([]int, len(r.columns))
+	for i, ordinal := range r.columns {
 		var newKeyer func() collation.Keyer
-		if newKeyer, failures[i] = collation.Order(t.Columns[ordinal].Type.Collation); newKeyer != nil {
+		c := r.child.Columns[ordinal].Type.Collation
+		if newKeyer, failures[i] = collation.Order(c); newKeyer != nil {
 			keyers[i] = newKeyer()
+		}
+		if t := r.child.definition.Columns[ordinal].Type; r.Padded && t.Kind == "char" && !ignoresPadding(keyers[i]) {
+			widths[i] = t.Size
 		}
 	}
 	var key []byte
 	return func(dst []byte, i int, value types.Value) (_ []byte, err error) {
-		if keyers[i] != nil {
+		if len(value.Bytes) < widths[i] {
+			return dst, errPadding
+		} else if keyers[i] != nil {
 			key, err = keyers[i](key[:0], value.Bytes)
 			value.Bytes = key
 		}
 		return capture.AppendIdentity(dst, value), cmp.Or(failures[i], err)
 	}
+}
+
+var errPadding = errors.New("InnoDB may not find a short value of a VARCHAR in a CHAR")
+
+func ignoresPadding(keyer collation.Keyer) bool {
+	if keyer == nil {
+		return false
+	}
+	empty, _ := keyer(nil, nil) // neither can fail
+	space, _ := keyer(nil, []byte(" "))
+	return bytes.Equal(empty, space)
 }

@@ -29,9 +29,9 @@ func (sn *snapshot) Split(ctx context.Context, table *catalog.Table, workers int
 	case !planned:
 		return nil, capture.ErrMoved
 	case errors.Is(plan.trouble, errRepeated), errors.Is(plan.trouble, errCascaded):
-		return nil, fmt.Errorf("%w: %w. Give it a primary key if it has none, or let it be locked for a moment with snapshot-lock=true in the source's URL", capture.ErrMoved, plan.trouble)
+		return nil, again("%v. Give it a primary key if it has none, or let it be locked for a moment with snapshot-lock=true in the source's URL", plan.trouble)
 	case plan.trouble != nil:
-		return nil, fmt.Errorf("%w: %w", capture.ErrMoved, plan.trouble)
+		return nil, again("%v", plan.trouble)
 	}
 	var rows int64
 	var bounds []string

@@ -2,14 +2,12 @@ package mysql
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"pilaster/capture"
 	"pilaster/connectors/mysql/wire"
 )
 
@@ -19,7 +17,7 @@ import (
 // yieldInterval is how long a lock is held before the first look, and between looks.
 const yieldInterval = 200 * time.Millisecond
 
-var errYielded = fmt.Errorf("%w: the copy gave way to a statement that waited for a table", capture.ErrMoved)
+var errYielded = again("the copy gave way to a statement that waited for a table")
 
 // yielding returns a context for a session's read of a table, which ends if that is in the way.
 func (sn *snapshot) yielding(ctx context.Context, conn *wire.Conn, table string) (_ context.Context, stop func()) {

@@ -149,6 +149,25 @@ func TestCascadesFromAnotherDatabase(t *testing.T) {
 	})
 }
 
+// TestCascadesBetweenLengths has InnoDB compare and pass on values as it stores them, which for a fixed length is padded.
+func TestCascadesBetweenLengths(t *testing.T) {
+	eachFlavor(t, func(t *testing.T, server *mysqltest.Server) {
+		r := newRig(t, server, "DO 1")
+		unpadded := map[bool]string{false: " COLLATE utf8mb4_0900_ai_ci", true: " COLLATE utf8mb4_general_nopad_ci"}[r.mariadb()]
+		const padded = " COLLATE utf8mb4_general_ci"
+		for i, pair := range [][2]string{{"binary(3)", "varbinary(5)"}, {"char(5)" + padded, "varchar(5)" + padded}, {"varchar(5)" + unpadded, "char(5)" + unpadded}} {
+			r.write(fmt.Sprintf(`CREATE TABLE p%d (k %s PRIMARY KEY); CREATE TABLE c%[1]d (k %[3]s, FOREIGN KEY (k) REFERENCES p%[1]d (k) ON DELETE CASCADE ON UPDATE CASCADE);
+				INSERT INTO p%[1]d VALUES ('a'), ('b'); INSERT INTO c%[1]d SELECT * FROM p%[1]d`, i, pair[0], pair[1]))
+		}
+		r.start().write("DELETE FROM p0 LIMIT 1; UPDATE p0 SET k = 'c'; DELETE FROM p1 LIMIT 1")
+		if got := r.rows("TABLE c0"); r.equal("c1") != 1 || fmt.Sprint(got) != `[[\x630000]]` || strings.Contains(r.process.Output(), "again") {
+			t.Errorf("got %q, or a table was copied again", got)
+		}
+		r.write("UPDATE p1 SET k = 'c'; DELETE FROM p2")
+		r.equal("c1", "c2")
+	})
+}
+
 // TestCascadesToVirtualColumns costs a copy only if one of those is computed from the foreign key.
 func TestCascadesToVirtualColumns(t *testing.T) {
 	eachFlavor(t, func(t *testing.T, server *mysqltest.Server) {

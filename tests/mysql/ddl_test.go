@@ -42,6 +42,7 @@ func TestSchemaChanges(t *testing.T) {
 			{copied, "ALTER TABLE parts TRUNCATE PARTITION p0"},
 			{copied, "ALTER TABLE parts DROP PARTITION p0, p1"},
 			{copied, "ALTER TABLE t MODIFY d decimal(5, 0); ALTER TABLE t MODIFY d decimal(5, 2)"},
+			{copied, "ALTER TABLE t ADD undecided int DEFAULT 5 DEFAULT NULL"},
 			{copied, "ALTER TABLE t ADD twice int AS (c * 2) STORED"},
 			{copied, "ALTER TABLE t MODIFY e enum('z', 'y', 'x')"},
 			{copied, "ALTER TABLE t CONVERT TO CHARACTER SET latin1"},
@@ -49,6 +50,9 @@ func TestSchemaChanges(t *testing.T) {
 			{copied, "SET sql_log_bin = 0; ALTER TABLE t MODIFY h varchar(9); SET sql_log_bin = 1"},
 		} {
 			r.follows(c.recopies, c.sql, fmt.Sprintf("INSERT INTO t (id) VALUES (%d); UPDATE t SET c = c + 1 WHERE id %% 2 = 0", 10+i))
+		}
+		if r.mariadb() {
+			r.follows(true, "ALTER TABLE t ADD later int DEFAULT 1, ALTER later SET DEFAULT 2")
 		}
 		r.refuses("TABLE alike", "42P01")
 		r.write("DROP VIEW v")

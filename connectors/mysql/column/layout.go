@@ -14,6 +14,8 @@ type Layout struct {
 	Code byte
 	// A value has Size bytes, or else a length of Prefix bytes before it.
 	Size, Prefix int
+	// Width is the bytes of a CHAR or a BINARY, which the log gives without their padding.
+	Width int
 	// Digits and Scale are a decimal's. Scale is also the digits of a second's fraction.
 	Digits, Scale int
 	Labels        []string // in the column's character set, if the log has them
@@ -50,7 +52,8 @@ func ReadLayout(code byte, metadata *wire.Cursor) Layout {
 		const lengthBits = 0x30
 		actual, length := next(), next()
 		if l.Code = byte(actual | lengthBits); l.Code == mysql.MYSQL_TYPE_STRING {
-			l.Prefix = prefixFor(length | (^actual&lengthBits)<<4)
+			l.Width = length | (^actual&lengthBits)<<4
+			l.Prefix = prefixFor(l.Width)
 		} else {
 			l.Size = length
 		}

@@ -9,6 +9,7 @@ const (
 	DropColumn
 	ChangeColumn // also MODIFY
 	RenameColumn
+	AlterColumn    // its default or its visibility
 	DropConstraint // or index
 	DropForeignKey
 	AddCascade
@@ -71,7 +72,10 @@ func (p *parser) clause() {
 		} else if p.seek("PRIMARY KEY") {
 			p.note(Clause{Kind: Rewrite})
 		}
-	case p.at("ADD INDEX", "ADD KEY", "ADD UNIQUE", "ADD FULLTEXT", "ADD SPATIAL", "ADD CHECK", "DROP CHECK", "ALTER", "ORDER BY", "PARTITION BY"):
+	case p.at("ADD INDEX", "ADD KEY", "ADD UNIQUE", "ADD FULLTEXT", "ADD SPATIAL", "ADD CHECK", "DROP CHECK", "ORDER BY", "PARTITION BY"):
+	case p.take("ALTER COLUMN", "ALTER"):
+		p.take("IF EXISTS")
+		p.note(Clause{Kind: AlterColumn, Name: p.next().text})
 	case p.at("DROP PRIMARY KEY", "CONVERT TO"):
 		p.note(Clause{Kind: Rewrite})
 	case p.at("ADD SYSTEM VERSIONING", "DROP SYSTEM VERSIONING", "ADD PERIOD", "DROP PERIOD"):

@@ -69,11 +69,13 @@ func (p *parser) columnType() column.Type {
 // definition returns nil unless it understands every word.
 func (p *parser) definition() *Definition {
 	d := &Definition{Type: p.columnType(), Strict: p.mode&strict != 0}
-	for len(p.tokens) > 0 {
+	for defaulted := false; len(p.tokens) > 0; {
 		switch {
+		case p.at("DEFAULT") && defaulted, p.at("NULL") && d.NotNull: // the server lets the later one win
+			return nil
 		case p.take("NOT NULL"):
 			d.NotNull = true
-		case p.take("NULL", "VISIBLE", "INVISIBLE", "DEFAULT NULL", "UNIQUE KEY", "UNIQUE"):
+		case p.take("NULL", "VISIBLE", "INVISIBLE", "UNIQUE KEY", "UNIQUE"):
 		case p.take("AUTO_INCREMENT"):
 			d.AutoIncrement, d.NotNull = true, true
 		case p.take("COMMENT"):
@@ -83,7 +85,9 @@ func (p *parser) definition() *Definition {
 		case p.take("COLLATE"):
 			d.Type.Collation = strings.ToLower(p.next().text)
 		case p.take("DEFAULT"):
-			p.defaultValue(d)
+			if defaulted = true; !p.take("NULL") {
+				p.defaultValue(d)
+			}
 		case p.take("ON UPDATE"):
 			p.defaultValue(new(Definition))
 		default:

@@ -116,6 +116,8 @@ func (o *Options) altered(table *catalog.Table, clauses []ddl.Clause) (_ *catalo
 				d.LastColumn++
 				stored.ID = d.LastColumn
 				stored.Missing, ok = initialValue(c, s.clause.Definition)
+				// MariaDB lets the same statement give it another default.
+				ok = ok && !slices.ContainsFunc(clauses, func(k ddl.Clause) bool { return k.Kind == ddl.AlterColumn && strings.EqualFold(k.Name, s.name) })
 			} else if ok {
 				keyed := Ordinal(d.Identity.Columns, c.Name) >= 0
 				ok = c.Type.Holds(old.Type) && !old.Virtual && (old.NotNull || !c.NotNull || s.clause.Definition.Strict && c.Type.Family() != column.Timestamp) &&

@@ -46,6 +46,16 @@ type Cascade struct {
 	ddl.ForeignKey
 	// ParentColumns names all the columns in the parent's rows, which are read even if it is not replicated.
 	ParentColumns []string
+	// Padded says that it pairs a CHAR with text of varying length.
+	Padded bool `json:",omitempty"`
+}
+
+// link completes a cascade from the definitions of its two tables.
+func (c *Cascade) link(child, parent *Definition) {
+	c.ParentColumns = parent.Names()
+	c.Padded = !slices.EqualFunc(Ordinals(child.Names(), c.Columns), Ordinals(c.ParentColumns, c.Referenced), func(own, theirs int) bool {
+		return own < 0 || theirs < 0 || (child.Columns[own].Type.Kind == "char") == (parent.Columns[theirs].Type.Kind == "char")
+	})
 }
 
 // Of returns a table's definition, which is the caller's own.
@@ -104,7 +114,7 @@ func (d *Definition) agrees(listed *Listed) bool {
 	among := func(these, those []Cascade) bool {
 		return !slices.ContainsFunc(these, func(a Cascade) bool {
 			return !slices.ContainsFunc(those, func(b Cascade) bool {
-				return a.OnDelete == b.OnDelete && a.OnUpdate == b.OnUpdate &&
+				return a.OnDelete == b.OnDelete && a.OnUpdate == b.OnUpdate && a.Padded == b.Padded &&
 					strings.EqualFold(a.Parent.Database, b.Parent.Database) && strings.EqualFold(a.Parent.Table, b.Parent.Table) &&
 					sameNames(a.Columns, b.Columns) && sameNames(a.Referenced, b.Referenced) && sameNames(a.ParentColumns, b.ParentColumns)
 			})

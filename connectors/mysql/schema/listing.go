@@ -50,28 +50,26 @@ func (o *Options) Read(ctx context.Context, conn *wire.Conn, last Listing, names
 			}
 		}
 	}
-	var cascades []*Cascade
+	fresh := Listing{}
 	for sought := map[string]bool{}; len(due) > 0; {
 		for database, tables := range due {
 			read, err := o.readTables(ctx, conn, database, tables)
 			if err != nil {
 				return nil, err
 			}
-			maps.Copy(listing, read)
-			for _, l := range read {
-				o.FollowParents(&l.Definition)
-				for i := range l.Cascades {
-					cascades = append(cascades, &l.Cascades[i])
-				}
-			}
+			maps.Copy(fresh, read)
 		}
+		maps.Copy(listing, fresh)
 		clear(due)
-		for _, c := range cascades {
-			name := o.Fold(o.Local(c.Parent))
-			if parent := listing[name]; parent != nil {
-				c.ParentColumns = parent.Names()
-			} else if !sought[name] && !o.Owns(c.Parent.Database) {
-				sought[name], due[c.Parent.Database] = true, append(due[c.Parent.Database], c.Parent.Table)
+		for _, l := range fresh {
+			o.FollowParents(&l.Definition)
+			for i, c := range l.Cascades {
+				name := o.Fold(o.Local(c.Parent))
+				if parent := listing[name]; parent != nil {
+					l.Cascades[i].link(&l.Definition, &parent.Definition)
+				} else if !sought[name] && !o.Owns(c.Parent.Database) {
+					sought[name], due[c.Parent.Database] = true, append(due[c.Parent.Database], c.Parent.Table)
+				}
 			}
 		}
 	}
