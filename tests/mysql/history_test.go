@@ -43,7 +43,7 @@ func TestPurgedAndResetLogs(t *testing.T) {
 		r.write("INSERT INTO t VALUES (2, 'purged')")
 		r.purge()
 		r.resumes(true)
-		reset := map[bool]string{false: "RESET BINARY LOGS AND GTIDS", true: "RESET MASTER"}[r.mariadb()]
+		reset := map[bool]string{false: "RESET BINARY LOGS AND GTIDS", true: "RESET MASTER"}[r.mariadb() || strings.HasPrefix(mysqltest.Value(r, r.source, "SELECT @@version"), "8.0.")]
 		r.write(reset, "INSERT INTO t VALUES (3, 'reset')")
 		r.resumes(true)
 		// The new log has the old one's name, and grows past the replica's position.
@@ -78,7 +78,7 @@ func TestFailover(t *testing.T) {
 	eachFlavor(t, func(t *testing.T, shared *mysqltest.Server) {
 		old := newRig(t, mysqltest.Start(t, shared.Flavor), plain+"CREATE TABLE log (n int)")
 		promoted, await := old.standby()
-		apart := map[bool]string{false: "SET gtid_next = 'AUTOMATIC:apart'", true: "SET gtid_domain_id = 9"}[old.mariadb()]
+		apart := map[bool]string{false: "SET gtid_next = /*!80300 'AUTOMATIC:apart', @other = */ 'AUTOMATIC'", true: "SET gtid_domain_id = 9"}[old.mariadb()]
 		old.start().follows(false, "INSERT INTO log VALUES (1)", apart, "INSERT INTO log VALUES (2)",
 			"XA START 'x'; INSERT INTO log VALUES (3); XA END 'x'; XA PREPARE 'x'; XA COMMIT 'x'")
 		old.stop()
