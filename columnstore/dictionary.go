@@ -27,12 +27,16 @@ const (
 var dictionarySeed = maphash.MakeSeed()
 
 // buildDictionary returns the distinct strings of v in order, and sets codes to each row's
-// place among them. It returns nil if there are too many. v has no NULLs.
+// place among them. It returns nil if there are too many, or none. A NULL is no entry, and gets any code.
 func buildDictionary(v *vector.Vector, codes []int64) *vector.Vector {
 	var slots [4 * maxDictionary]uint16 // code+1, or 0 if free
 	var distinct [][]byte
 	limit := max(smallDictionary, v.Len()/4)
 	for row := range codes {
+		if v.IsNull(row) {
+			codes[row] = 0
+			continue
+		}
 		value := v.Bytes(row)
 		at := maphash.Bytes(dictionarySeed, value) % uint64(len(slots))
 		for slots[at] != 0 && !bytes.Equal(distinct[slots[at]-1], value) {
@@ -46,6 +50,9 @@ func buildDictionary(v *vector.Vector, codes []int64) *vector.Vector {
 			slots[at] = uint16(len(distinct))
 		}
 		codes[row] = int64(slots[at] - 1)
+	}
+	if len(distinct) == 0 {
+		return nil
 	}
 
 	order, ranks := make([]int, len(distinct)), make([]int64, len(distinct))
