@@ -21,7 +21,7 @@ var floors = [][]string{
 	{"internal/memory"},
 	{"internal/kernel"},
 	{"internal/types"},
-	{"internal/vector"},
+	{"internal/vector", "internal/document"},
 	{"internal/catalog"},
 	{"columnstore"},
 	{"deltastore"},

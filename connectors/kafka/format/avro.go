@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"pilaster/internal/document"
 	"pilaster/internal/unpack"
-	"pilaster/query/function/json/document"
 )
 
 // Values that take no bytes in Avro take some in JSON, so what a record may grow to needs a bound.

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"math/big"
 
+	"pilaster/internal/document"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
-	"pilaster/query/function/json/document"
 
 	_ "pilaster/query/function/builtin" // the input functions of the types that are held as text
 )

@@ -3,7 +3,7 @@ package format
 import (
 	"errors"
 
-	"pilaster/query/function/json/document"
+	"pilaster/internal/document"
 )
 
 // Op is what a record does. Debezium's have its letters.

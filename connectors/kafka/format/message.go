@@ -11,7 +11,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"pilaster/query/function/json/document"
+	"pilaster/internal/document"
 )
 
 // Schema is one of Kafka Connect's.

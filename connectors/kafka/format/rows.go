@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"pilaster/internal/catalog"
+	"pilaster/internal/document"
 	"pilaster/internal/types"
-	"pilaster/query/function/json/document"
 )
 
 // Options say what records cannot.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"pilaster/internal/document"
 	"pilaster/internal/types"
-	"pilaster/query/function/json/document"
 )
 
 // marked are the elements of the arrays that have a Placeholder.

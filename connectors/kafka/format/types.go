@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"pilaster/internal/document"
 	"pilaster/internal/types"
-	"pilaster/query/function/json/document"
 )
 
 const (

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"pilaster/connectors/mysql/wire"
+	"pilaster/internal/document"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
-	"pilaster/query/function/json/document"
 )
 
 var errMalformed = errors.New("a value is malformed")

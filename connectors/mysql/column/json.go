@@ -10,7 +10,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"pilaster/connectors/mysql/wire"
-	"pilaster/query/function/json/document"
+	"pilaster/internal/document"
 )
 
 // The tags of MySQL's binary JSON.

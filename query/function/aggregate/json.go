@@ -1,11 +1,11 @@
 package aggregate
 
 import (
+	"pilaster/internal/document"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
 	"pilaster/query/function/json"
-	"pilaster/query/function/json/document"
 )
 
 func init() {

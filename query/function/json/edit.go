@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"slices"
 
+	"pilaster/internal/document"
 	"pilaster/internal/sqlerr"
 	"pilaster/query/function"
-	"pilaster/query/function/json/document"
 )
 
 func init() {

@@ -3,11 +3,11 @@ package json
 import (
 	"slices"
 
+	"pilaster/internal/document"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
-	"pilaster/query/function/json/document"
 )
 
 // Encoder writes SQL values as json. It is the state of a call.

@@ -3,10 +3,10 @@ package json
 import (
 	"strings"
 
+	"pilaster/internal/document"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
-	"pilaster/query/function/json/document"
 )
 
 // finder returns the part of a value that a row's second argument names, or nil.

@@ -7,12 +7,12 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"pilaster/internal/document"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
 	"pilaster/query/function/collation"
-	"pilaster/query/function/json/document"
 	"pilaster/query/function/json/jsonpath"
 )
 

@@ -1,11 +1,11 @@
 package json
 
 import (
+	"pilaster/internal/document"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
-	"pilaster/query/function/json/document"
 	"pilaster/query/function/json/jsonpath"
 )
 

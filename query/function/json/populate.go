@@ -3,11 +3,11 @@ package json
 import (
 	"errors"
 
+	"pilaster/internal/document"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
-	"pilaster/query/function/json/document"
 )
 
 func init() {

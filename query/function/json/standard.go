@@ -3,10 +3,10 @@ package json
 import (
 	"sync"
 
+	"pilaster/internal/document"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/function"
-	"pilaster/query/function/json/document"
 	"pilaster/query/function/json/jsonpath"
 )
 

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strconv"
 
+	"pilaster/internal/document"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/function"
 	"pilaster/query/function/formatting"
-	"pilaster/query/function/json/document"
 	"pilaster/query/function/pattern"
 )
 

@@ -6,9 +6,9 @@ import (
 	"math"
 	"strings"
 
+	"pilaster/internal/document"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
-	"pilaster/query/function/json/document"
 )
 
 func (e *Evaluator) method(n *node, item Item) (err error) {

@@ -6,10 +6,10 @@ import (
 	"math"
 	"strings"
 
+	"pilaster/internal/document"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/function/formatting"
-	"pilaster/query/function/json/document"
 )
 
 var momentTypes = map[types.OID]struct{ method, title string }{

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"pilaster/internal/document"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
-	"pilaster/query/function/json/document"
 )
 
 const maxDepth = 1000

@@ -6,7 +6,7 @@ import (
 	"math"
 	"strconv"
 
-	"pilaster/query/function/json/document"
+	"pilaster/internal/document"
 )
 
 // Path is a parsed path. It never changes.

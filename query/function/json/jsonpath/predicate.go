@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"strings"
 
+	"pilaster/internal/document"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
-	"pilaster/query/function/json/document"
 	"pilaster/query/function/pattern"
 )
 
