@@ -21,6 +21,9 @@ type Block struct {
 	stats  *Stats        // nil for a wrapped block
 	prints *fingerprints // set only for strings, unless a small dictionary has them
 	paged  *pageIndex    // set only in the index that Container.Value keeps of a block
+	mapped bitmaps       // set only if the block is stored as bitmaps
+	paths  *pathMemo     // set only for wrapped or narrowed strings
+	misfit bool
 }
 
 // Wrap returns a Block that shares the rows that v has now. They must not change, though
@@ -28,7 +31,7 @@ type Block struct {
 func Wrap(v *vector.Vector) *Block {
 	b := &Block{words: kernel.PackedWords(v.Words)}
 	if b.form.View(v, 0, v.Len()); v.Class == types.BytesClass && v.Layout == vector.Spans {
-		b.prints = new(fingerprints)
+		b.prints, b.paths = new(fingerprints), &pathMemo{limit: b.size()}
 	}
 	return b
 }
@@ -53,7 +56,7 @@ func (b *Block) size() int64 {
 	if b.form.Dict != nil {
 		size += b.form.Dict.Size()
 	}
-	return size + b.paged.bytes()
+	return size + b.paged.bytes() + b.mapped.bytes()
 }
 
 // Read resets out to the selected rows, which is fastest if they ascend. The result may
@@ -96,6 +99,9 @@ func (b *Block) KeepRange(mask []uint64, lo, hi int64) {
 	case hi < least || lo > greatest:
 		clear(mask)
 		return
+	case b.mapped != nil:
+		b.mapped.keep(mask, func(word int64) bool { return lo <= word && word <= hi })
+		return
 	case lo > least || hi < greatest:
 		b.words.KeepRange(mask, lo, hi)
 	}
@@ -115,6 +121,10 @@ func (b *Block) KeepSet(mask []uint64, set *kernel.Bitset) {
 		clear(mask)
 		return
 	}
+	if b.mapped != nil {
+		b.mapped.keep(mask, set.Has)
+		return
+	}
 	b.KeepNulls(mask, false)
 	b.words.KeepSet(mask, set)
 }
@@ -124,6 +134,10 @@ func (b *Block) KeepCodes(mask []uint64, keep []bool) {
 	first := slices.Index(keep, true)
 	if first < 0 {
 		clear(mask)
+		return
+	}
+	if b.mapped != nil {
+		b.mapped.keep(mask, func(code int64) bool { return uint64(code) < uint64(len(keep)) && keep[code] })
 		return
 	}
 	var small [4]uint64

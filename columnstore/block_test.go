@@ -3,8 +3,11 @@ package columnstore
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 
 	"pilaster/columnstore/encoding"
@@ -175,6 +178,25 @@ func checkFilters(t *testing.T, r *rand.Rand, b *Block, v *vector.Vector) {
 		}
 		check("KeepSet", func(mask []uint64) { b.KeepSet(mask, set) },
 			func(row int) bool { return !v.IsNull(row) && set.Has(v.Words[row]) })
+	}
+}
+
+// A block gets one of the costlier schemes only where that beats what it would otherwise have.
+func TestSchemesAreChosenWhereTheyWin(t *testing.T) {
+	costly := map[string]string{"rare statuses": "bitmaps", "rare labels": "dictionary + bitmaps", "ticks": "common delta", "waves": "float delta"}
+	for _, name := range []string{"rare statuses", "rare labels", "ticks", "waves", "sequence", "narrow", "prices", "doubles", "singles", "labels"} {
+		v := shapes[slices.IndexFunc(shapes, func(s shape) bool { return s.name == name })].generate(rand.New(rand.NewPCG(1, 2)), BlockRows, 0)
+		c := containerOf(t, NewCache(0), v)
+		got, want := c.Usage(0, 0)[0], costly[name]
+		if isCostly := slices.Contains(slices.Collect(maps.Values(costly)), got.Encoding.String()); isCostly != (want != "") || isCostly && got.Encoding.String() != want {
+			t.Errorf("%s are stored as %s", name, got.Encoding)
+		}
+		if otherwise := len(encoding.AppendInts(nil, v.Words)); want != "" && v.Layout == vector.Plain && 8*got.Bytes > 7*otherwise {
+			t.Errorf("%s take %d bytes as %s, and %d otherwise", name, got.Bytes, got.Encoding, otherwise)
+		}
+		if mapped := stored(t, v).mapped != nil; mapped != strings.HasSuffix(want, "bitmaps") {
+			t.Errorf("%s have bitmaps in memory: %v", name, mapped)
+		}
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 // Container is an open container. It is safe for concurrent use.
 //
 // Its methods take a column by its index in Columns. A position counts rows from the start
-// of the container. Only Block, BlockOnce and Value do I/O.
+// of the container. Only those that return blocks or values do I/O.
 type Container struct {
 	*file
 	columns []Column
@@ -36,7 +36,8 @@ type file struct {
 	slots  []slot // one for each of footer.blocks
 
 	indexing sync.Once
-	indexes  []slot // likewise, for the indexes of their pages
+	indexes  []slot   // likewise, for the indexes of their pages
+	paths    sync.Map // from pathSlot to *slot
 	damage   atomic.Pointer[error]
 
 	closing sync.RWMutex // held for reading while a block loads
@@ -85,7 +86,7 @@ func (c *file) readFooter() error {
 		return sqlerr.Unsupported("format version %d of container %s", version, c.name).
 			WithHint("Run the release of Pilaster that wrote it, or a later one.")
 	}
-	if err := c.footer.decode(data[:size], start); err != nil {
+	if err := c.footer.decode(data[:size], version, start); err != nil {
 		return c.damaged("in its footer, %v", err)
 	}
 	return nil
@@ -105,9 +106,11 @@ func (c *Container) Damage() error {
 	return nil
 }
 
+func (c *file) closedError() error { return fmt.Errorf("read container %s: %w", c.name, fs.ErrClosed) }
+
 func (c *file) read(dst []byte, offset int64) error {
 	if c.closed {
-		return fmt.Errorf("read container %s: %w", c.name, fs.ErrClosed)
+		return c.closedError()
 	}
 	if len(dst) == 0 {
 		return nil
@@ -201,6 +204,9 @@ func (c *file) cached(s *slot, load func() (*Block, error)) (*Block, error) {
 	}
 	c.closing.RLock()
 	defer c.closing.RUnlock()
+	if c.closed {
+		return nil, c.closedError()
+	}
 	s.loading.Lock()
 	defer s.loading.Unlock()
 	if b := c.cache.get(s); b != nil {
@@ -229,7 +235,7 @@ func (c *Container) BlockOnce(group, column int) (*Block, error) {
 }
 
 func (c *file) load(group, column int) (*Block, error) {
-	data, err := c.readBlock(group, column)
+	data, err := c.readBlock(&c.footer.blocks[c.index(group, column)], group, column)
 	if err != nil {
 		return nil, err
 	}
@@ -240,8 +246,7 @@ func (c *file) load(group, column int) (*Block, error) {
 	return b, nil
 }
 
-func (c *file) readBlock(group, column int) ([]byte, error) {
-	info := &c.footer.blocks[c.index(group, column)]
+func (c *file) readBlock(info *blockInfo, group, column int) ([]byte, error) {
 	data := make([]byte, info.size)
 	if err := c.read(data, info.offset); err != nil {
 		return nil, err
@@ -266,5 +271,6 @@ func (c *Container) Close() error {
 	c.closed = true
 	c.cache.drop(c.slots)
 	c.cache.drop(c.pageIndexes())
+	c.dropPaths()
 	return c.blob.Close()
 }

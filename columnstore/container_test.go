@@ -135,19 +135,24 @@ func TestAnyDamageIsDetected(t *testing.T) {
 	}
 }
 
-// The file holds everyShape as the first release wrote it, so shapes may only be added at the end.
-func TestFirstVersionOpens(t *testing.T) {
-	file, err := os.ReadFile("testdata/version1.col")
-	must(t, err)
-	store := newStore(t, vfs.NewSimulated())
-	must(t, blob.Put(store, "c", file))
-	c := open(t, store, "c", NewCache(1<<20))
-	for column, want := range everyShape(rand.New(rand.NewPCG(1, 2)), 150)[:len(c.Columns())] {
-		b, err := c.Block(0, column)
+// The files hold everyShape as earlier releases wrote it, so shapes may only be added at the end.
+func TestEarlierVersionsOpen(t *testing.T) {
+	for _, name := range []string{"version1.col", "version2.col"} {
+		file, err := os.ReadFile("testdata/" + name)
 		must(t, err)
-		got := new(vector.Vector)
-		b.ReadRange(0, b.Len(), got)
-		checkRows(t, got, want, want.Len(), func(i int) int { return i })
+		store := newStore(t, vfs.NewSimulated())
+		must(t, blob.Put(store, "c", file))
+		c := open(t, store, "c", NewCache(1<<20))
+		for column, want := range everyShape(rand.New(rand.NewPCG(1, 2)), int(c.Rows()))[:len(c.Columns())] {
+			b, err := c.Block(0, column)
+			must(t, err)
+			got := new(vector.Vector)
+			b.ReadRange(0, b.Len(), got)
+			checkRows(t, got, want, want.Len(), func(i int) int { return i })
+			if usage := c.Usage(0, column); len(usage) != 1 || usage[0].Encoding != unrecorded {
+				t.Errorf("column %d of %s takes %v", column, name, usage)
+			}
+		}
 	}
 }
 
@@ -191,11 +196,11 @@ func FuzzBlock(f *testing.F) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, rows := range []int{3, 600} {
 		for _, v := range everyShape(r, rows) {
-			data, stats := appendBlock(nil, v, new(Sketch))
+			data, stats, _ := appendBlock(nil, v, new(Sketch))
 			f.Add(data, byte(v.Class), uint16(rows-1), uint16(stats.Nulls))
 		}
 	}
-	worded, _ := appendBlock(nil, texts("", prose).generate(r, 2000, 0), new(Sketch))
+	worded, _, _ := appendBlock(nil, texts("", prose).generate(r, 2000, 0), new(Sketch))
 	f.Add(worded, byte(types.BytesClass), uint16(2000-1), uint16(0))
 	f.Fuzz(func(t *testing.T, data []byte, class byte, lastRow, nulls uint16) {
 		stats := Stats{Rows: 1 + int(lastRow)%BlockRows}
@@ -216,11 +221,13 @@ func FuzzFooter(f *testing.F) {
 		footer := containerOf(f, NewCache(0), v).footer
 		f.Add(footer.append(nil), int64(footer.blocks[0].size))
 	}
+	withPaths := documentsContainer(f, NewCache(0), generateDocuments(r, 40))
+	f.Add(withPaths.footer.append(nil), withPaths.footer.blocks[0].offset+int64(withPaths.footer.blocks[0].size))
 	f.Fuzz(func(t *testing.T, data []byte, blockBytes int64) {
-		_ = new(footer).decode(data, blockBytes) // as compressed bytes, it need only not panic
+		_ = new(footer).decode(data, formatVersion, blockBytes) // as compressed bytes, it need only not panic
 		var got footer
 		sealed := seal(data)
-		if got.decode(sealed[:len(sealed)-trailerBytes], blockBytes) != nil {
+		if got.decode(sealed[:len(sealed)-trailerBytes], formatVersion, blockBytes) != nil {
 			return
 		}
 		if len(got.blocks) != len(got.columns)*(len(got.starts)-1) {

@@ -107,7 +107,7 @@ func (d *blockDecoder) pack(limit uint64, base, step int64) {
 func (d *blockDecoder) readIntegers() {
 	d.form.Scale = int32(d.Count(math.MaxUint16))
 	base, step := d.Varint(), d.Varint()
-	d.Ints(d.values)
+	mapped := d.Column(d.values)
 	lo, hi := kernel.MinMax(d.values)
 	limit := uint64(hi)
 	if lo < 0 { // the values span more than half of all integers
@@ -122,6 +122,8 @@ func (d *blockDecoder) readIntegers() {
 	}
 	d.form.SetBounds(base, base+int64(span))
 	d.pack(limit, base, step)
+	kernel.MulAdd(mapped, mapped, step, base)
+	d.mapValues(mapped)
 }
 
 func (d *blockDecoder) readDictionary() {
@@ -133,14 +135,16 @@ func (d *blockDecoder) readDictionary() {
 	if d.form.Layout, d.form.Dict = vector.Codes, dict; dict.Len() > smallDictionary {
 		d.prints = new(fingerprints)
 	}
-	d.Codes(d.values, dict.Len())
+	mapped := d.Column(d.values)
+	d.CheckCodes(d.values, dict.Len())
 	d.pack(uint64(dict.Len()-1), 0, 1)
+	d.mapValues(mapped)
 }
 
 func (d *blockDecoder) readMixedScales() {
 	scales := encoding.NewScratch()
 	defer scales.Release()
-	d.Ints(d.values)
+	d.Column(d.values)
 	d.Codes(scales[:len(d.values)], math.MaxUint16+1)
 	heap := make([]byte, 0, len(d.values)*len(types.Decimal{}.Encode(nil)))
 	for i, coefficient := range d.values {

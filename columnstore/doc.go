@@ -7,6 +7,8 @@
 // be read without its neighbours. Containers never change; a DeleteVector beside each row
 // group says which rows are gone.
 //
+// Beside a block of JSON documents lie typed blocks of their frequent paths.
+//
 // docs/storage-format.md describes the bytes.
 package columnstore
 

@@ -18,12 +18,15 @@ const (
 	formMixedScales
 )
 
-// appendBlock encodes v and notes its values in sketch. It overwrites v, which is not
+// appendBlock encodes v and notes its values in sketch, which may be nil. It overwrites v, which is not
 // Codes, and whose strings lie end to end in its heap.
-func appendBlock(dst []byte, v *vector.Vector, sketch *Sketch) ([]byte, Stats) {
+func appendBlock(dst []byte, v *vector.Vector, sketch *Sketch) ([]byte, Stats, Encoding) {
+	if v.Class == types.DecimalClass {
+		dropNullBytes(v)
+	}
 	rows := v.Len()
 	dst = appendNulls(dst, v)
-	described := v
+	described, start := v, len(dst)
 	switch {
 	case v.Len() == 0:
 	case v.Class == types.FloatClass:
@@ -35,10 +38,27 @@ func appendBlock(dst []byte, v *vector.Vector, sketch *Sketch) ([]byte, Stats) {
 	default:
 		dst, described = appendStrings(dst, v)
 	}
-	sketch.Add(described)
+	if sketch != nil {
+		sketch.Add(described)
+	}
 	stats := StatsOf(described)
 	stats.Rows, stats.Nulls = rows, rows-v.Len()
-	return dst, stats
+	return dst, stats, encodingOf(dst[start:])
+}
+
+// dropNullBytes removes the bytes that NULL numerics get when their vector turns to Spans.
+func dropNullBytes(v *vector.Vector) {
+	if v.Layout == vector.Spans && v.Nulls != nil {
+		end := 0
+		for i := range v.Words {
+			if !v.Nulls[i] {
+				length := copy(v.Heap[end:], v.Bytes(i))
+				v.Words[i] = vector.Span(end, length)
+				end += length
+			}
+		}
+		v.Heap = v.Heap[:end]
+	}
 }
 
 // appendNulls writes which rows are NULL, if only some are, and removes them from v.
@@ -71,7 +91,7 @@ func appendIntegers(dst []byte, v *vector.Vector) []byte {
 	step := encoding.Factor(offsets)
 	dst = encoding.AppendCount(append(dst, formIntegers), int(v.Scale))
 	dst = binary.AppendVarint(binary.AppendVarint(dst, base), step)
-	return encoding.AppendInts(dst, offsets)
+	return encoding.AppendColumn(dst, offsets)
 }
 
 // appendDecimals writes numerics that differ in scale, are huge, or are not finite.
@@ -86,7 +106,7 @@ func appendDecimals(dst []byte, v *vector.Vector) []byte {
 		}
 		coefficients[i], scales[i] = coefficient, int64(scale)
 	}
-	dst = encoding.AppendInts(append(dst, formMixedScales), coefficients[:v.Len()])
+	dst = encoding.AppendColumn(append(dst, formMixedScales), coefficients[:v.Len()])
 	return encoding.AppendInts(dst, scales[:v.Len()])
 }
 
@@ -101,5 +121,5 @@ func appendStrings(dst []byte, v *vector.Vector) ([]byte, *vector.Vector) {
 		return encoding.AppendText(append(dst, formStrings), v.Words, v.Heap), v
 	}
 	dst = encoding.AppendBytes(append(dst, formDictionary), encodeDictionary(dict))
-	return encoding.AppendInts(dst, codes), dict
+	return encoding.AppendColumn(dst, codes), dict
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"unique"
 
 	"github.com/zeebo/xxh3"
 
@@ -15,7 +16,8 @@ import (
 //
 //	footer length (4) | version (4) | checksum of footer, length and version (8) | magic (8)
 const (
-	formatVersion = 2 // version 1 lacks only the scheme for words
+	formatVersion = 3
+	pathsVersion  = 3 // the first whose footer lists encodings and paths
 	magic         = "PILASTER"
 	trailerBytes  = 24
 
@@ -35,6 +37,24 @@ type blockInfo struct {
 	size     int
 	checksum uint64
 	stats    Stats
+	encoding Encoding
+	paths    []pathInfo // of a column's block, in order. Their own blocks lie just before it.
+}
+
+// pathInfo describes the block of one path in a block of documents.
+type pathInfo struct {
+	blockInfo
+	path     Path
+	kind     PathKind
+	hasNulls bool // of JSON's own
+}
+
+// cover notes the bytes of the block.
+func (b *blockInfo) cover(data []byte) { b.size, b.checksum = len(data), xxh3.Hash(data) }
+
+func (b *blockInfo) append(dst []byte, class types.Class) []byte {
+	dst = binary.LittleEndian.AppendUint64(encoding.AppendCount(dst, b.size), b.checksum)
+	return append(b.stats.append(dst, class), byte(b.encoding))
 }
 
 func (f *footer) append(dst []byte) []byte {
@@ -48,8 +68,12 @@ func (f *footer) append(dst []byte) []byte {
 		dst = encoding.AppendCount(dst, int(end-f.starts[group]))
 		for i, column := range f.columns {
 			block := &f.blocks[group*len(f.columns)+i]
-			dst = binary.LittleEndian.AppendUint64(encoding.AppendCount(dst, block.size), block.checksum)
-			dst = block.stats.append(dst, column.Class)
+			dst = encoding.AppendCount(dst, len(block.paths))
+			for _, p := range block.paths {
+				dst = append(encoding.AppendBytes(dst, []byte(p.path)), byte(p.kind), byte(types.BoolValue(p.hasNulls).Word))
+				dst = p.append(dst, p.kind.class())
+			}
+			dst = block.append(dst, column.Class)
 		}
 	}
 	return dst
@@ -64,7 +88,7 @@ func seal(footer []byte) []byte {
 }
 
 // decode reads a compressed footer, which follows blockBytes of blocks.
-func (f *footer) decode(data []byte, blockBytes int64) error {
+func (f *footer) decode(data []byte, version uint32, blockBytes int64) error {
 	r := encoding.NewReader(data)
 	data = r.Compressed(r.Count(maxFooterBytes))
 	if err := r.Finish(); err != nil {
@@ -73,7 +97,7 @@ func (f *footer) decode(data []byte, blockBytes int64) error {
 	r = encoding.NewReader(data)
 	f.readColumns(r)
 	f.starts = []int64{0}
-	var offset int64
+	blocks := blockLister{Reader: r, version: version}
 	for group := range r.Count(r.Len()) {
 		rows := r.Count(BlockRows)
 		if rows == 0 {
@@ -82,15 +106,44 @@ func (f *footer) decode(data []byte, blockBytes int64) error {
 		}
 		f.starts = append(f.starts, f.starts[group]+int64(rows))
 		for _, column := range f.columns {
-			block := blockInfo{offset, r.Count(math.MaxInt32), r.Uint64(), readStats(r, column.Class, rows)}
+			paths := blocks.paths(rows)
+			block := blocks.next(column.Class, rows)
+			block.paths = paths
 			f.blocks = append(f.blocks, block)
-			offset += int64(block.size)
 		}
 	}
-	if offset != blockBytes {
-		r.Fail("it lists %d bytes of blocks, and there are %d", offset, blockBytes)
+	if blocks.offset != blockBytes {
+		r.Fail("it lists %d bytes of blocks, and there are %d", blocks.offset, blockBytes)
 	}
 	return r.Finish()
+}
+
+// blockLister reads a footer's entries for blocks, which lie end to end.
+type blockLister struct {
+	*encoding.Reader
+	version uint32
+	offset  int64
+}
+
+func (l *blockLister) next(class types.Class, rows int) blockInfo {
+	b := blockInfo{offset: l.offset, size: l.Count(math.MaxInt32), checksum: l.Uint64(), stats: readStats(l.Reader, class, rows), encoding: unrecorded}
+	if l.offset += int64(b.size); l.version >= pathsVersion {
+		b.encoding = Encoding(l.Byte())
+	}
+	return b
+}
+
+func (l *blockLister) paths(rows int) (paths []pathInfo) {
+	if l.version < pathsVersion {
+		return nil
+	}
+	for range l.Count(maxPaths) {
+		// Every row group repeats the same few names.
+		p := pathInfo{path: unique.Make(Path(l.Bytes())).Value(), kind: PathKind(l.Count(int(mixedKind))), hasNulls: l.Count(1) == 1}
+		p.blockInfo = l.next(p.kind.class(), rows)
+		paths = append(paths, p)
+	}
+	return paths
 }
 
 func (f *footer) readColumns(r *encoding.Reader) {

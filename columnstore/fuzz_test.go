@@ -54,7 +54,7 @@ func FuzzPages(f *testing.F) {
 		v.AppendBytes([]byte(strings.Repeat(word, encoding.PageBytes)))
 	}
 	v.AppendNull()
-	data, stats := appendBlock(nil, v, new(Sketch))
+	data, stats, _ := appendBlock(nil, v, new(Sketch))
 	f.Add(data)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		end := footer{

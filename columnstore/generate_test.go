@@ -128,6 +128,40 @@ var shapes = []shape{
 	texts("links", func(r *rand.Rand) string {
 		return fmt.Sprintf("https://a.example/%s/p-%d?x=\x00%s", prose(r), r.IntN(20000), strings.Repeat(" ", r.IntN(40)))
 	}),
+	ints("rare statuses", func(r *rand.Rand) func(int) int64 {
+		common, others := anyInt(r), []int64{anyInt(r), anyInt(r), 0, 1, 404, 500, 503}[:2+r.IntN(6)]
+		return func(int) int64 {
+			if r.IntN(20) == 0 {
+				return pick(r, others...)
+			}
+			return common
+		}
+	}),
+	texts("rare labels", func(r *rand.Rand) string {
+		if r.IntN(25) == 0 {
+			return pick(r, "failed", "late", "refunded", "void")
+		}
+		return "paid"
+	}),
+	ints("ticks", func(r *rand.Rand) func(int) int64 {
+		x := anyInt(r)
+		return func(int) int64 {
+			if x += pick[int64](r, 1000, 1000, 1001, 60_000, -3_600_000); r.IntN(30) == 0 {
+				x += r.Int64N(1e9)
+			}
+			return x
+		}
+	}),
+	{"waves", types.FloatClass, func(r *rand.Rand) func(int) types.Value {
+		period := 40 + 20*r.Float64()
+		return func(row int) types.Value {
+			level := math.Sin(float64(row) / period)
+			if r.IntN(300) == 0 {
+				level = pick(r, math.NaN(), math.Inf(-1), -level, 0)
+			}
+			return types.Value{Word: vector.FloatWord(level)}
+		}
+	}},
 }
 
 // generate returns a column of the shape, in which each row is NULL with the given chance.

@@ -14,7 +14,7 @@ func (b *Block) Narrowed() *Block {
 	scratch := encoding.NewScratch()
 	defer scratch.Release()
 	offsets := scratch[:v.Len()]
-	narrow := &Block{stats: &stats, form: vector.Vector{Class: v.Class, Scale: v.Scale, Nulls: v.Nulls}}
+	narrow := &Block{stats: &stats, paths: b.paths, form: vector.Vector{Class: v.Class, Scale: v.Scale, Nulls: v.Nulls}}
 	switch {
 	case v.Len() == 0:
 		return b

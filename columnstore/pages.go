@@ -85,7 +85,7 @@ func (c *file) pageIndexes() []slot {
 // of a heap. It is empty unless the stored block is in pages.
 func (c *file) indexPages(group, column int) (*Block, error) {
 	info := &c.footer.blocks[c.index(group, column)]
-	data, err := c.readBlock(group, column)
+	data, err := c.readBlock(info, group, column)
 	if err != nil || info.stats.Nulls == info.stats.Rows {
 		return new(Block), err
 	}

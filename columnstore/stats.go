@@ -14,7 +14,7 @@ import (
 
 // Stats describes the values of a block.
 type Stats struct {
-	Rows, Nulls int
+	Rows, Nulls int // Nulls is UnknownNulls for some paths
 
 	// If HasRange, every value that is not NULL lies in Min..Max, in integer, numeric or
 	// byte order. Floats have no range. Long strings give bounds that are not values of
@@ -22,6 +22,9 @@ type Stats struct {
 	HasRange bool
 	Min, Max types.Value
 }
+
+// UnknownNulls says that any number of the rows may be NULL.
+const UnknownNulls = -1
 
 // maxBoundBytes is the length of the longest Min or Max.
 const maxBoundBytes = 64

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/zeebo/xxh3"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"pilaster/internal/blob"
+	"pilaster/internal/catalog"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 )
@@ -32,6 +33,8 @@ type Writer struct {
 	footer footer
 	err    error
 
+	documents []ColumnID
+
 	pending      []vector.Vector // the row group being filled
 	pendingRows  int
 	pendingBytes int
@@ -52,6 +55,19 @@ func NewWriter(store blob.Store, name string, columns []Column) (*Writer, error)
 	}
 	return w, nil
 }
+
+// DocumentsOf lists the jsonb columns of a table.
+func DocumentsOf(table *catalog.Table) (documents []ColumnID) {
+	for _, column := range table.Columns {
+		if column.Type.OID == pgtype.JSONBOID {
+			documents = append(documents, ColumnID(column.ID))
+		}
+	}
+	return documents
+}
+
+// StorePaths says which columns hold jsonb. Their frequent paths are then stored as typed blocks too.
+func (w *Writer) StorePaths(documents []ColumnID) { w.documents = documents }
 
 // Rows returns the number of rows appended, which is the position of the next.
 func (w *Writer) Rows() int64 { return w.footer.starts[len(w.footer.starts)-1] + int64(w.pendingRows) }
@@ -167,13 +183,14 @@ func (w *Writer) endGroup() {
 		return
 	}
 	for i := range w.pending {
-		v, start := &w.pending[i], len(w.output)
-		if v.Class == types.DecimalClass {
-			dropNullBytes(v)
+		v := &w.pending[i]
+		var paths []pathInfo
+		if slices.Contains(w.documents, w.footer.columns[i].ID) && v.Class == types.BytesClass {
+			paths = w.writePaths(v)
 		}
-		var block blockInfo
-		w.output, block.stats = appendBlock(w.output, v, &w.footer.sketches[i])
-		block.size, block.checksum = len(w.output)-start, xxh3.Hash(w.output[start:])
+		start, block := len(w.output), blockInfo{paths: paths}
+		w.output, block.stats, block.encoding = appendBlock(w.output, v, &w.footer.sketches[i])
+		block.cover(w.output[start:])
 		w.footer.blocks = append(w.footer.blocks, block)
 		if cap(v.Heap) > 2*len(v.Heap)+writeBytes || cap(v.Heap) > 2*maxGroupBytes {
 			v.Heap = nil // or each column would keep the most that it ever needed
@@ -187,19 +204,15 @@ func (w *Writer) endGroup() {
 	w.pendingRows, w.pendingBytes = 0, 0
 }
 
-// dropNullBytes removes the bytes that NULL numerics get when their vector turns to Spans.
-func dropNullBytes(v *vector.Vector) {
-	if v.Layout == vector.Spans && v.Nulls != nil {
-		end := 0
-		for i := range v.Words {
-			if !v.Nulls[i] {
-				length := copy(v.Heap[end:], v.Bytes(i))
-				v.Words[i] = vector.Span(end, length)
-				end += length
-			}
-		}
-		v.Heap = v.Heap[:end]
+// writePaths writes a block for each frequent path of the documents.
+func (w *Writer) writePaths(documents *vector.Vector) (paths []pathInfo) {
+	for path, values := range shredFrequent(documents) {
+		start, info := len(w.output), pathInfo{path: path, kind: values.kind, hasNulls: values.nulls != nil}
+		w.output, info.stats, info.encoding = values.append(w.output)
+		info.cover(w.output[start:])
+		paths = append(paths, info)
 	}
+	return paths
 }
 
 func (w *Writer) flush() {

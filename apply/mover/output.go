@@ -28,6 +28,7 @@ func newOutput(files *state.Files, schema *state.Schema, fresh bool) (o *output,
 	if o.id, o.writer, err = files.Create(schema.Stored()); err != nil {
 		return nil, err
 	}
+	o.writer.StorePaths(schema.Documents)
 	return o, nil
 }
 

@@ -73,6 +73,7 @@ func (w *Writer) reopen(m *columnstore.Manifest) *Generation {
 		ID: m.ID, Table: m.Table, NextKey: m.NextKey, from: m.From, files: map[*Container]bool{},
 		Schema: &Schema{Columns: m.Columns, Missing: m.Missing, Identity: m.Identity, KeyOrder: m.KeyOrder},
 	}
+	g.Documents = columnstore.DocumentsOf(w.Catalog.Table(m.Table))
 	w.register(g)
 	return g
 }

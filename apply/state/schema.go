@@ -19,12 +19,15 @@ type Schema struct {
 	// KeyOrder says that rows are sorted by Identity. Otherwise they are sorted by storage
 	// key, which is the order of their arrival, and the locator keeps runs.
 	KeyOrder bool
+	// Documents lists the jsonb columns, whose frequent paths containers store too.
+	Documents []columnstore.ColumnID
 }
 
 // SchemaOf returns a schema for a table. It is in KeyOrder if the key consists of integers,
 // dates and times, whose order is that of their words.
 func SchemaOf(table *catalog.Table) *Schema {
 	s := &Schema{Identity: slices.Clone(table.Key), KeyOrder: len(table.Key) > 0, Missing: map[columnstore.ColumnID]types.Value{}}
+	s.Documents = columnstore.DocumentsOf(table)
 	for ordinal, column := range table.Columns {
 		s.Columns = append(s.Columns, columnstore.Column{ID: columnstore.ColumnID(column.ID), Class: column.Type.Class()})
 		if column.Missing != nil {

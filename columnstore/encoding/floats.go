@@ -23,7 +23,7 @@ func AppendFloats(dst []byte, words []int64) []byte {
 	ints := scratch[:len(words)]
 	for digits := range maxFloatDigits + 1 {
 		if toDecimals(ints, words, math.Pow10(digits)) {
-			return AppendInts(append(dst, floatsDecimal, byte(digits)), ints)
+			return AppendColumn(append(dst, floatsDecimal, byte(digits)), ints)
 		}
 	}
 	// Widened float4s end in 29 zero bits.
@@ -35,7 +35,8 @@ func AppendFloats(dst []byte, words []int64) []byte {
 	for i, word := range words {
 		ints[i] = word >> zeros
 	}
-	return AppendInts(append(dst, floatsBits, byte(zeros)), ints)
+	dst = append(dst, floatsBits, byte(zeros))
+	return challenge(AppendColumn(dst, ints), len(dst), ints, appendFloatDeltas, 7, 8)
 }
 
 // toDecimals finds for each float an integer that gives it exactly when divided by power.
@@ -57,7 +58,11 @@ func fromDecimal(x int64, power float64) int64 { return int64(math.Float64bits(f
 // Floats fills dst with what AppendFloats wrote.
 func (r *Reader) Floats(dst []int64) {
 	scheme, parameter := r.Byte(), r.Byte()
-	r.Ints(dst)
+	if len(dst) > 0 && r.skip(intsFloatDelta) {
+		r.floatDeltas(dst)
+	} else {
+		r.Column(dst)
+	}
 	switch {
 	case scheme == floatsBits && parameter < 64:
 		kernel.MulAdd(dst, dst, 1<<parameter, 0)

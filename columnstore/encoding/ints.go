@@ -14,6 +14,10 @@ const (
 	intsDelta
 	intsRuns
 	intsDictionary
+	// The rest never nest, and only containers have them.
+	intsBitmaps
+	intsCommonDelta
+	intsFloatDelta
 )
 
 // maxNesting bounds how deep schemes nest, and so the work of encoding and decoding.
@@ -134,6 +138,11 @@ func (r *Reader) Codes(dst []int64, limit int) { r.codes(dst, limit, 0) }
 
 func (r *Reader) codes(dst []int64, limit, depth int) {
 	r.ints(dst, depth)
+	r.CheckCodes(dst, limit)
+}
+
+// CheckCodes does to values that have been read what Codes would.
+func (r *Reader) CheckCodes(dst []int64, limit int) {
 	if lo, hi := kernel.MinMax(dst); len(dst) > 0 && (lo < 0 || hi >= int64(limit)) {
 		r.Fail("a code lies outside 0..%d", limit-1)
 		clear(dst)

@@ -52,15 +52,17 @@ func codeUnit(text []byte) rune {
 	return rune(unit)
 }
 
-// AppendUnquoted appends the text that a JSON string stands for.
+// AppendUnquoted appends the text that a JSON string stands for. It keeps a backslash that starts no escape.
 func AppendUnquoted(dst, quoted []byte) []byte {
-	for rest := quoted[1 : len(quoted)-1]; ; {
+	for rest := quoted[1:max(len(quoted)-1, 1)]; ; {
 		i := bytes.IndexByte(rest, '\\')
-		if i < 0 {
+		if i < 0 || i == len(rest)-1 {
 			return append(dst, rest...)
 		}
 		dst, rest = append(dst, rest[:i]...), rest[i:]
 		switch unit := codeUnit(rest); {
+		case unit < 0 && strings.IndexByte(escapeLetters, rest[1]) < 0:
+			dst, rest = append(dst, rest[0]), rest[1:]
 		case unit < 0:
 			dst, rest = append(dst, escapedChars[strings.IndexByte(escapeLetters, rest[1])]), rest[2:]
 		case utf16.IsSurrogate(unit) && codeUnit(rest[6:]) >= 0:

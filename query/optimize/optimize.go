@@ -8,6 +8,7 @@ import (
 	"pilaster/internal/types"
 	"pilaster/query/function"
 	"pilaster/query/optimize/estimate"
+	"pilaster/query/optimize/jsonpaths"
 	"pilaster/query/optimize/pushdown"
 	"pilaster/query/optimize/regroup"
 	"pilaster/query/optimize/reorder"
@@ -80,6 +81,9 @@ func Query(q *plan.Query, env *Env) (_ *Plan, err error) {
 	if env.Minimal {
 		root = reorder.AsWritten(c, root)
 	} else {
+		if withPaths := jsonpaths.Plan(c, env.Snapshot, root); withPaths != root {
+			root = prune(c, withPaths, q.Result)
+		}
 		root = reorder.Plan(c, estimator, regroup.Plan(c, tree.Rewrite(root, cheapFirst)), q.Result)
 		root = regroup.BeforeJoins(c, estimator, root)
 	}

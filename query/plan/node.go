@@ -28,6 +28,8 @@ type Scan struct {
 	// Filter holds conditions that the optimizer has pushed down. Those that cannot fail
 	// may be tested in any order; the rest follow them, in the order given.
 	Filter []Expr
+	// Paths, which the optimizer adds, have the Ordinals from FirstPathOrdinal on.
+	Paths []PathColumn
 }
 
 // SystemScan reads a relation that is computed when the statement runs.

@@ -2,6 +2,8 @@
 package safetstest
 
 import (
+	"github.com/jackc/pgx/v5/pgtype"
+
 	"pilaster/columnstore"
 	"pilaster/deltastore"
 	"pilaster/internal/blob"
@@ -26,7 +28,7 @@ func Clock(cat *catalog.Catalog, columns map[catalog.TableID][]*vector.Vector) *
 		stored := rows - rows/4
 		layout := &safets.Layout{Partitions: 1}
 		if stored > 0 {
-			layout.Slices = []safets.Slice{{Container: container(vectors, stored), To: int64(stored)}}
+			layout.Slices = []safets.Slice{{Container: container(cat.Table(id), vectors, stored), To: int64(stored)}}
 		}
 		hidden := new(vector.Vector)
 		hidden.Repeat(types.IntClass, types.Value{}, rows)
@@ -41,16 +43,20 @@ func Clock(cat *catalog.Catalog, columns map[catalog.TableID][]*vector.Vector) *
 	return safets.NewClock(safets.Version{Epoch: 1, Catalog: cat, Layouts: layouts})
 }
 
-func container(vectors []*vector.Vector, rows int) *safets.Container {
+func container(table *catalog.Table, vectors []*vector.Vector, rows int) *safets.Container {
 	const name = "rows"
 	columns := make([]columnstore.Column, len(vectors))
+	var documents []columnstore.ColumnID
 	for i, v := range vectors {
-		columns[i] = columnstore.Column{ID: columnstore.ColumnID(i), Class: v.Class}
+		if columns[i] = (columnstore.Column{ID: columnstore.ColumnID(i), Class: v.Class}); table.Columns[i].Type.OID == pgtype.JSONBOID {
+			documents = append(documents, columns[i].ID)
+		}
 	}
 	store, err := blob.OpenDir(vfs.NewSimulated(), "/containers")
 	check(err)
 	w, err := columnstore.NewWriter(store, name, columns)
 	check(err)
+	w.StorePaths(documents)
 	check(w.AppendRows(vectors, sequence(0, rows)))
 	check(w.Commit())
 	c, err := columnstore.Open(store, name, columnstore.NewCache(1<<30))

@@ -23,22 +23,32 @@ type condition struct {
 	bounds    *bounds
 	nullTest  *plan.IsNull
 	tabulator *eval.Tabulator
+	either    either // or nil
 
 	dictionary *vector.Vector // the last one tabulated
 	keep       []bool         // by its entries; nil if they cannot decide
 }
 
 func (s *Scanner) newCondition(e plan.Expr, session *function.Session) (c *condition, err error) {
-	c = &condition{ordinal: -1, bounds: boundsOf(e)}
+	if c, err = s.newStoredTest(e, session); err == nil && c.ordinal < 0 {
+		c.either, err = s.newEither(e, session)
+	}
+	if err != nil {
+		return nil, err
+	}
 	var columns []plan.ColumnID
 	plan.EachRef(e, func(column plan.Column) {
 		if !slices.Contains(columns, column.ID) {
 			columns, c.inputs = append(columns, column.ID), append(c.inputs, s.ordinal(column.ID))
 		}
 	})
-	if c.program, err = eval.Compile(e, columns, session); err != nil {
-		return nil, err
-	}
+	c.program, err = eval.Compile(e, columns, session)
+	return c, err
+}
+
+// newStoredTest returns a condition that can only exclude and narrow, and not even that if its ordinal is -1.
+func (s *Scanner) newStoredTest(e plan.Expr, session *function.Session) (c *condition, err error) {
+	c = &condition{ordinal: -1, bounds: boundsOf(e)}
 	column, sole := eval.SoleColumn(e)
 	if test, ok := e.(*plan.IsNull); ok {
 		if _, ok := eval.Unlabelled(test.Arg).(*plan.Ref); ok {
@@ -49,13 +59,15 @@ func (s *Scanner) newCondition(e plan.Expr, session *function.Session) (c *condi
 		c.tabulator, err = eval.NewTabulator(e, column, session)
 	}
 	if c.bounds != nil || c.nullTest != nil || c.tabulator != nil {
-		c.ordinal = c.inputs[0]
+		c.ordinal = s.ordinal(column.ID)
 	}
 	return c, err
 }
 
 func (c *condition) excludes(group safets.RowGroup) bool {
 	switch {
+	case c.either != nil:
+		return c.either.excludes(group)
 	case c.bounds != nil:
 		return c.bounds.excludes(group.Stats(c.ordinal))
 	case c.nullTest == nil:

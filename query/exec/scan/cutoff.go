@@ -39,7 +39,7 @@ func (c *Cutoff) compare(a, b types.Value) int {
 // bounds returns those of the rows that can still matter in a block, or nil.
 func (c *Cutoff) bounds(stats columnstore.Stats) *bounds {
 	switch last := c.Last.Load(); {
-	case last == nil || c.NullsFirst && stats.Nulls > 0:
+	case last == nil || c.NullsFirst && stats.Nulls != 0:
 		return nil
 	case c.Descending:
 		return &bounds{column: c.Column, lo: &bound{value: *last}}

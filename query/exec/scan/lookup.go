@@ -12,9 +12,10 @@ const rowsPerLookUp = 1024
 // Groups returns the row groups to read: by the table's index, if the conditions and filters name few enough keys.
 func (s *Scanner) Groups(table *safets.Table) ([]safets.RowGroup, error) {
 	if keys := s.SoughtKeys(table); keys != nil {
-		return table.Holding(keys)
+		groups, err := table.Holding(keys)
+		return WithPaths(s.node, groups), err
 	}
-	return table.Groups(), nil
+	return WithPaths(s.node, table.Groups()), nil
 }
 
 // SoughtKeys returns all the keys that rows can have and pass, or nil if they are unknown or too many.

@@ -89,8 +89,7 @@ func (s *Scanner) Skips(group safets.RowGroup) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(s.conditions, func(c *condition) bool { return c.excludes(group) }) ||
-		slices.ContainsFunc(s.keys, func(k *keyTest) bool { return k.excludes(group) })
+	return anyExcludes(s.conditions, group) || slices.ContainsFunc(s.keys, func(k *keyTest) bool { return k.excludes(group) })
 }
 
 // Read gives out the group's rows that pass. A batch is valid only during the call.
@@ -148,12 +147,10 @@ func (s *Scanner) narrowMask() (left int, err error) {
 	left = kernel.CountMask(s.mask)
 	for _, c := range s.conditions {
 		done := false
-		if c.ordinal >= 0 {
-			block, err := s.block(c.ordinal)
-			if err != nil {
+		if c.ordinal >= 0 || c.either != nil {
+			if done, err = s.narrowBy(c, left); err != nil {
 				return 0, err
 			}
-			done = c.narrow(block, s.mask, left)
 			if left = kernel.CountMask(s.mask); left == 0 {
 				return 0, nil
 			}
@@ -176,6 +173,14 @@ func (s *Scanner) narrowMask() (left int, err error) {
 		k.record(before, left)
 	}
 	return left, nil
+}
+
+func (s *Scanner) narrowBy(c *condition, left int) (done bool, err error) {
+	if c.either != nil {
+		return c.either.narrow(s, left)
+	}
+	block, err := s.block(c.ordinal)
+	return err == nil && c.narrow(block, s.mask, left), err
 }
 
 // sift keeps, in place, the rows that passing keeps of each batch of them. With an error,

@@ -57,7 +57,7 @@ func (e *Estimator) scan(n *plan.Scan) float64 {
 					own += 1 / float64(len(n.Filter))
 				}
 			}
-			all := table.Distinct(n.Ordinals[i])
+			all := table.Distinct(n.StoredOrdinal(i))
 			// Others may confine it too, as a year does the keys of a calendar.
 			return Domain{min(all*math.Pow(passing, own), max(e.spread(n, column, parts), all*passing)), rows}
 		})
@@ -77,7 +77,7 @@ func (e *Estimator) sample(n *plan.Scan, table *safets.Table) (passing float64, 
 	}
 	var candidates []safets.RowGroup
 	var all, unskipped int
-	for _, group := range table.Groups() {
+	for _, group := range scan.WithPaths(n, table.Groups()) {
 		if all += group.Len(); !scanner.Skips(group) {
 			candidates, unskipped = append(candidates, group), unskipped+group.Len()
 		}

@@ -80,7 +80,8 @@ func (c *Context) columnNeverNull(n plan.Node, ref *plan.Ref) bool {
 	}
 	switch n := n.(type) {
 	case *plan.Scan:
-		return n.Table.Columns[n.Ordinals[Position(n.Columns, id)]].NotNull || AnyRejects(n.Filter, Set{id})
+		ordinal := n.Ordinals[Position(n.Columns, id)]
+		return ordinal < plan.FirstPathOrdinal && n.Table.Columns[ordinal].NotNull || AnyRejects(n.Filter, Set{id})
 	case *plan.Filter:
 		return AnyRejects(n.Conditions, Set{id}) || c.columnNeverNull(n.Input, ref)
 	case *plan.Project:

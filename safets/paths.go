@@ -1,0 +1,37 @@
+package safets
+
+import "pilaster/columnstore"
+
+// pathGroup is a RowGroup that may have paths of its jsonb columns as blocks of their own.
+type pathGroup interface {
+	PathStats(ordinal int, p columnstore.PathColumn) (stats columnstore.Stats, stored, fits bool)
+	PathBlock(ordinal int, p columnstore.PathColumn) (*columnstore.Block, error)
+}
+
+// PathStats is columnstore.Container.PathStats for any row group.
+func PathStats(group RowGroup, ordinal int, p columnstore.PathColumn) (stats columnstore.Stats, stored, fits bool) {
+	if g, ok := group.(pathGroup); ok {
+		return g.PathStats(ordinal, p)
+	}
+	return columnstore.Stats{Rows: group.Len(), Nulls: columnstore.UnknownNulls}, false, false
+}
+
+// PathBlock returns a path of a jsonb column of any row group.
+func PathBlock(group RowGroup, ordinal int, p columnstore.PathColumn) (*columnstore.Block, error) {
+	if g, ok := group.(pathGroup); ok {
+		return g.PathBlock(ordinal, p)
+	}
+	documents, err := group.Column(ordinal)
+	if err != nil {
+		return nil, err
+	}
+	return documents.Path(p), nil
+}
+
+func (g *storedGroup) PathStats(ordinal int, p columnstore.PathColumn) (stats columnstore.Stats, stored, fits bool) {
+	return g.container.PathStats(g.Group, ordinal, p)
+}
+
+func (g *storedGroup) PathBlock(ordinal int, p columnstore.PathColumn) (*columnstore.Block, error) {
+	return g.container.PathBlock(g.Group, ordinal, p)
+}
