@@ -88,7 +88,8 @@ func (t *topic) decode(p *partition) error {
 		}
 		p.checked = row.Schema
 	}
-	keeping := p.event.Op == format.Update || p.event.Op == format.Create && p.head().Header(oldKeyHeader) != nil
+	// A plain row may be one that a transform has taken out of Debezium's envelope.
+	keeping := p.event.Op == format.Update || p.event.Op == format.Plain && len(t.table.Key) > 0 || p.event.Op == format.Create && p.head().Header(oldKeyHeader) != nil
 	if err := t.rows.Decode(row, keeping, t.younger(p, old)); err != nil {
 		return err
 	}

@@ -28,8 +28,9 @@ type ddlHistory struct {
 
 // reading is how far the topic has been read.
 type reading struct {
-	at   *progress // nil if there is no such topic
-	read int
+	origin  int64
+	offsets []int64 // none if there is no such topic
+	read    int
 }
 
 // of returns a table's statements. The caller must not modify them.
@@ -44,20 +45,19 @@ func (h *ddlHistory) of(collection string) []*statement {
 
 // reached returns how far the topic has been read, or nil if there is none, and a number that rises with that.
 func (h *ddlHistory) reached() (at *progress, read int) {
-	if last := h.last.Load(); last != nil {
-		return last.at, last.read
+	last := h.last.Load()
+	if last == nil {
+		return nil, 0
+	} else if last.offsets != nil {
+		at = new(position).put(ddlLog, last.origin, last.offsets)
 	}
-	return nil, 0
+	return at, last.read
 }
 
 func (h *ddlHistory) publish() {
 	now := &reading{read: h.read}
-	var offsets []int64
-	for _, p := range h.partitions {
-		offsets = append(offsets, p.offset())
-	}
-	if h.topic != nil && !h.foreign {
-		now.at = new(position).put(ddlLog, logOrigin(h.topic), offsets)
+	for i := 0; i < len(h.partitions) && !h.foreign; i++ {
+		now.origin, now.offsets = logOrigin(h.topic), append(now.offsets, h.partitions[i].offset())
 	}
 	h.last.Store(now)
 }

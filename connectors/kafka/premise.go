@@ -22,6 +22,8 @@ const (
 	clockSlack = 1000
 	// toastBytes is a little less than the size at which Postgres moves a row's largest values out of it.
 	toastBytes = 1900
+	// toastPointer is what such a value leaves in the row, so that a smaller one never goes.
+	toastPointer = 24
 )
 
 // refutation is an event whose premise was false.
@@ -40,22 +42,24 @@ func (e *entry) refute(reason string) {
 	}
 }
 
-// recallRefutation makes the table unsound at an event that was refuted.
+// recallRefutation makes the table unsound at an event that was refuted, or past it if compaction has taken it.
 func (t *topic) recallRefutation(p *partition) error {
 	for _, r := range t.shape.Refuted {
-		if r.place == (place{p.Index, p.head().Offset}) {
+		mended := int(r.Partition) < len(t.shape.Vouched) && r.Offset < t.shape.Vouched[r.Partition]
+		if r.Partition == p.Index && r.Offset <= p.head().Offset && !mended {
 			return t.vouch(p, r.Reason)
 		}
 	}
 	return nil
 }
 
-// presume states what the decoded change, which is the last in changes, implies. It must be known to be the next to its key.
+// presume states what the decoded change, which is the last in changes, implies.
 func (t *topic) presume(changes *capture.Changes, p *partition) error {
 	e, row := &p.event, int32(changes.New[0].Len()-1)
-	if t.gapped || e.Mark.Era == 0 || e.Time <= t.doubted || e.Time < t.newest || t.shape.Unsound != "" || len(t.shape.Skipped) > 0 || isBefore(p, t.shape.Vouched) {
+	if e.Op == format.Read || e.Mark.Era == 0 || e.Time < t.newest || t.shape.Unsound != "" || isBefore(p, t.shape.Vouched) {
 		return nil
 	}
+	isNext := !t.gapped && e.Time > t.doubted && len(t.shape.Skipped) == 0 // the row is surely as the change found it
 	state := func(column int, explain explanation) {
 		changes.Premises = append(changes.Premises, capture.Premise{
 			Cell: capture.Cell{Row: row, Column: int32(column)}, Origin: p.head().Offset, Explain: explain,
@@ -63,7 +67,7 @@ func (t *topic) presume(changes *capture.Changes, p *partition) error {
 	}
 	switch {
 	case e.Op == format.Create && p.head().Header(oldKeyHeader) == nil:
-		if p.sender() != 0 { // others send upserts as creates
+		if isNext && p.sender() != 0 { // others send upserts as creates
 			state(capture.WholeRow, p.explain)
 		}
 	case e.Before.JSON == nil && !e.IsMySQL():
@@ -72,7 +76,7 @@ func (t *topic) presume(changes *capture.Changes, p *partition) error {
 				state(ordinal, t.explainer(p, false))
 			}
 		}
-	case e.Before.JSON != nil && len(t.added) > 0 && t.table.Columns[t.added[0]].ID > catalog.ColumnID(t.copiedColumns):
+	case isNext && e.Before.JSON != nil && len(t.added) > 0 && t.table.Columns[t.added[0]].ID > catalog.ColumnID(t.copiedColumns):
 		if err := t.oldRows.Decode(e.Before, true, t.younger(p, isBefore(p, t.shape.Since))); err != nil {
 			return err
 		}
@@ -112,7 +116,7 @@ func (t *topic) noteBulk() {
 	for _, ordinal := range t.unmarked {
 		if bit := bitOf(t.table.Columns[ordinal]); t.bulky&bit == 0 {
 			own, row := t.rows.StoredSize(ordinal), 0
-			for other := 0; own*len(t.rows.Cells) > toastBytes && other < len(t.rows.Cells); other++ {
+			for other := 0; own > toastPointer && own*len(t.rows.Cells) > toastBytes && other < len(t.rows.Cells); other++ {
 				row += min(own, t.rows.StoredSize(other))
 			}
 			if row > toastBytes && t.rows.LacksPlaceholder(ordinal) {
@@ -134,6 +138,6 @@ func (t *topic) explainer(p *partition, added bool) explanation {
 		if !added {
 			return p.describe(offset, fmt.Errorf("it may have cleared column %q or kept its large value, which Debezium sends alike (the table needs REPLICA IDENTITY FULL)", name))
 		}
-		return p.describe(offset, fmt.Errorf("column %q was added, and older rows got another value than the default that Debezium sends", name))
+		return p.describe(offset, fmt.Errorf("column %q was added, and older rows got another value than the default that Debezium sends, or the converter puts that for NULL", name))
 	}
 }

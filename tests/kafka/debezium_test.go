@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,10 +20,11 @@ import (
 // relay is a database whose changes Debezium writes to a lab's topics.
 type relay struct {
 	*lab
-	connect *localkafka.Connect
-	markers string
-	exec    func(sql string) error
-	source  *pgx.Conn // if it is PostgreSQL
+	connect  *localkafka.Connect
+	markers  string
+	settings localkafka.Properties // of its connector
+	exec     func(sql string) error
+	source   *pgx.Conn // if it is PostgreSQL
 }
 
 func (r *relay) run(url, schema string, settings localkafka.Properties) {
@@ -32,8 +34,9 @@ func (r *relay) run(url, schema string, settings localkafka.Properties) {
 	harness.Check(r, r.exec(localkafka.MarkerTable))
 	r.markers = r.prefix + "." + schema + ".markers"
 	r.create(schema+".markers", 1)
-	harness.Check(r, r.connect.Add(harness.Patience(r), localkafka.Debezium(url, r.prefix, settings)))
-	r.Cleanup(func() { harness.Check(r, r.connect.Remove(context.Background(), r.prefix)) })
+	r.settings = localkafka.Debezium(url, r.prefix, settings)
+	harness.Check(r, r.connect.Add(harness.Patience(r), r.settings))
+	r.Cleanup(func() { harness.Check(r, r.connect.Remove(context.Background(), r.settings["name"])) })
 	r.write()
 }
 
@@ -47,8 +50,8 @@ func relayPostgres(l *lab, url string, settings localkafka.Properties) *relay {
 	return r
 }
 
-func relayMySQL(l *lab, setup string, settings localkafka.Properties) *relay {
-	url := mysqltest.Shared(l, mysqltest.MySQL).NewDatabase(l)
+func relayMySQL(l *lab, server *mysqltest.Server, setup string, settings localkafka.Properties) *relay {
+	url := server.NewDatabase(l)
 	conn := mysqltest.Connect(l, url)
 	r := &relay{lab: l, exec: func(sql string) error { return mysqltest.Try(conn, sql) }}
 	mysqltest.Exec(l, conn, setup)
@@ -189,7 +192,8 @@ func TestDebeziumAvro(t *testing.T) {
 }
 
 func TestDebeziumMySQL(t *testing.T) {
-	r := relayMySQL(newLab(t), `CREATE TABLE t (id bigint unsigned PRIMARY KEY, n decimal(65,30), at datetime(6), span time, e enum('a','b'), y year, j json, v varchar(5));
+	l := newLab(t)
+	r := relayMySQL(l, mysqltest.Start(t, mysqltest.MySQL), `CREATE TABLE t (id bigint unsigned PRIMARY KEY, n decimal(65,30), at datetime(6), span time, e enum('a','b'), y year, j json, v varchar(5));
 		INSERT INTO t VALUES (18446744073709551615, -1.5, '1000-01-01 00:00:00.000001', '-838:59:59', 'b', 2024, '{"k": 1}', 'é');
 		CREATE TABLE keyless (n int); INSERT INTO keyless VALUES (1), (1);
 		CREATE TABLE tree (id int PRIMARY KEY, parent int, FOREIGN KEY (parent) REFERENCES tree (id) ON DELETE CASCADE); INSERT INTO tree VALUES (1, NULL)`, nil)
@@ -214,4 +218,15 @@ func TestDebeziumMySQL(t *testing.T) {
 	r.write("ALTER TABLE t ADD a int, ADD b decimal(4,2) NOT NULL DEFAULT 1.5, ADD c int NOT NULL", "ALTER TABLE t ALTER a SET DEFAULT 5, ALTER b DROP DEFAULT",
 		"INSERT INTO t (id, b, c) VALUES (3, 9, 9)")
 	expect(t, r.strong, "SELECT a, b, c FROM t ORDER BY id", "NULL,1.50,0 NULL,1.50,0 5,9.00,9")
+
+	// The log starts over, and a new connector goes on from there without a snapshot.
+	harness.Check(t, errors.Join(r.connect.Remove(t.Context(), r.prefix), r.exec("RESET BINARY LOGS AND GTIDS")))
+	const applied = "SELECT applied_position FROM pilaster.sources"
+	before := ask(t, r.strong, applied)
+	r.settings["name"], r.settings["snapshot.mode"], r.settings["schema.history.internal.file.filename"] = r.prefix+"b", "no_data", r.prefix+"b.history"
+	harness.Check(t, r.connect.Add(harness.Patience(t), r.settings))
+	harness.Check(t, r.process.Await(harness.Patience(t), "the connector's DDL", func() bool { return ask(t, r.strong, applied) != before }))
+	r.write("BEGIN; UPDATE t SET v = 'reset' WHERE id > 1; INSERT INTO keyless VALUES (5); COMMIT")
+	r.has("keyless", "3 3 4 5")
+	expect(t, r.strong, "SELECT v FROM t ORDER BY id", "one reset reset")
 }

@@ -33,6 +33,8 @@ func TestPlainTopicsAreUpsertsAndAppends(t *testing.T) {
 	l.has("users", "2,Bob,NULL,t,100")
 	l.send("empty", 0, record{key: "a'b", value: `{"op":"add","after":1}`}, record{key: `"a'b"`, value: `{"op":"sub"}`}, record{key: "7", value: `{}`})
 	l.has("empty", "7,NULL,NULL a'b,sub,NULL")
+	l.send("empty", 0, record{key: "\x00\x00\x00\xff", value: `{"op":"large"}`}, record{key: "\x00\x00\x00\xff", value: `{"op":"` + unavailable + `","after":2}`})
+	l.has("empty", `7,NULL,NULL \x000000ff,large,2 a'b,sub,NULL`)
 
 	// Appends are not idempotent, so only offsets that commit with the rows keep them right.
 	for round := range 2 {

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"pilaster/internal/mysqltest"
 	"pilaster/tests/harness"
 	"pilaster/tests/localkafka"
 )
@@ -68,7 +69,8 @@ func TestMySQLWithoutSchemasFollowsItsDDL(t *testing.T) {
 	for _, table := range []string{"remade", "swapped", "_swapped_gho", "replaced", "other", "reused", "rescaled", "computed"} {
 		setup += "CREATE TABLE " + table + " (id int PRIMARY KEY, n decimal(3,1)); INSERT INTO " + table + " VALUES (1, 1), (2, 2);"
 	}
-	r := relayMySQL(newLab(t), setup, stock(localkafka.Properties{"key.converter.schemas.enable": "false", "value.converter.schemas.enable": "false"}))
+	l := newLab(t)
+	r := relayMySQL(l, mysqltest.Start(t, mysqltest.MySQL), setup, stock(localkafka.Properties{"key.converter.schemas.enable": "false", "value.converter.schemas.enable": "false"}))
 	r.start()
 	r.has("t", `1,-1.50,2024-02-29,2024-02-29 01:02:03,1969-12-31 23:59:59.000001,1970-01-01 00:00:01+00,-838:59:59,101,\xff,[1]`)
 

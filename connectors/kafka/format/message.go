@@ -186,13 +186,16 @@ func (r *Reader) schema(text []byte) (*Schema, error) {
 const KeyColumn = "_key"
 
 // ReadKey reads a key as an object. One that is none, such as a bare string, becomes the text of KeyColumn.
+// Binary, such as Java's integers, is spelled as bytea is, unless a registry says that it is Avro.
 func (r *Reader) ReadKey(ctx context.Context, data, schemaID []byte) (Message, error) {
 	if len(data) == 0 {
 		return Message{}, nil
 	}
 	m, err := r.Read(ctx, data, schemaID)
-	switch {
-	case err != nil && (IsAvro(data, schemaID) || !utf8.Valid(data) || bytes.HasPrefix(data, []byte("{"))):
+	switch isBinary := err != nil && (!utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0); {
+	case isBinary && (r.Registry == nil || !IsAvro(data, schemaID)) && !bytes.HasPrefix(data, []byte(`{"`)):
+		data = fmt.Appendf(nil, `\x%x`, data)
+	case err != nil && (IsAvro(data, schemaID) || bytes.HasPrefix(data, []byte("{"))):
 		return m, err
 	case err == nil && (m.JSON == nil || document.KindOf(m.JSON) == document.Object):
 		return m, nil

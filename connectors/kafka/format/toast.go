@@ -43,13 +43,17 @@ func (r *Rows) IsFallback(ordinal int) bool {
 
 // StoredSize is about the most that a cell of the last row takes in Postgres.
 func (r *Rows) StoredSize(ordinal int) int {
-	const perElement = 8
-	switch c := &r.Cells[ordinal]; {
+	const arrayHeader, perElement, decimalMembers = 24, 12, len(`{"scale":0,"value":""}`)
+	c := &r.Cells[ordinal]
+	switch {
 	case c.Null:
 		return 0
-	case c.spelled != nil && c.spelled[0] == '[':
-		return len(c.spelled) + perElement*bytes.Count(c.spelled, []byte(","))
-	default:
-		return len(c.spelled)
+	case bytes.HasPrefix(c.spelled, []byte("[{")):
+		return arrayHeader + perElement*bytes.Count(c.spelled, []byte("{"))
+	case bytes.HasPrefix(c.spelled, []byte("[")):
+		return arrayHeader + perElement*(1+bytes.Count(c.spelled, []byte(",")))
+	case bytes.HasPrefix(c.spelled, []byte("{")):
+		return max(len(c.spelled)-decimalMembers, 0)
 	}
+	return len(c.spelled)
 }
