@@ -54,6 +54,10 @@ type Options struct {
 	Logger *slog.Logger
 	// Contended, if set, reports whether queries want every processor. Work that can wait then does.
 	Contended func() bool
+	// Retained, if set, returns the epoch after which a table's deleted versions must be kept, for safets.Table.Since.
+	Retained func(catalog.TableID) catalog.Epoch
+	// KeepOrder leaves a table whose key is integers in that order, however its keys arrive.
+	KeepOrder bool
 }
 
 // Store is the replica of one source, in one data directory.
@@ -85,7 +89,7 @@ func open(o Options, partitionRows int64) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	limits := mover.Limits{Memory: cmp.Or(o.Memory, defaultMemory), PartitionRows: partitionRows}
+	limits := mover.Limits{Memory: cmp.Or(o.Memory, defaultMemory), PartitionRows: partitionRows, Retained: o.Retained, KeepOrder: o.KeepOrder}
 	m := mover.New(st, limits)
 	m.GiveWayTo(o.Contended)
 	return &Store{

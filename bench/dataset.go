@@ -25,6 +25,7 @@ type workload struct {
 	served           string            // a table with a key of one column
 	clickHouse       string            // its definition of that table, if it is a peer
 	indexes, changes []string
+	variants         []string // pairs of a constant in its queries, and another
 }
 
 // database names the unchanged data.

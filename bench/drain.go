@@ -16,8 +16,23 @@ import (
 )
 
 type drainSuite struct {
-	Backlog int  `default:"1000000" help:"Row changes that pgbench makes while both followers are stopped."`
-	NoBulk  bool `help:"Give Pilaster a role without a temp_file_limit, for which reading in bulk is not safe."`
+	Backlog     int  `default:"1000000" help:"Row changes that pgbench makes while both followers are stopped."`
+	NoBulk      bool `help:"Give Pilaster a role without a temp_file_limit, for which reading in bulk is not safe."`
+	Projections bool `help:"Give the accounts a projection of each kind, and count the time until those have all the changes too."`
+}
+
+var accountProjections = []string{
+	"SELECT aid, bid, abalance FROM pgbench_accounts ORDER BY abalance",
+	"SELECT aid, abalance, b.filler FROM pgbench_accounts JOIN pgbench_branches b USING (bid) ORDER BY bid",
+	"SELECT bid, aid % 100, count(*), sum(abalance), min(abalance), max(abalance) FROM pgbench_accounts GROUP BY 1, 2",
+}
+
+func (b *bank) createProjections(ctx context.Context) error {
+	replica, err := b.catchUp(ctx, b.ours)
+	for i := 0; err == nil && i < len(accountProjections); i++ {
+		_, err = replica.Exec(ctx, "CALL pilaster.create_projection($1, $2)", fmt.Sprint("accounts_", i), accountProjections[i])
+	}
+	return errors.Join(err, b.ours.stop(ctx))
 }
 
 func (s *drainSuite) run(ctx context.Context, l *lab) error {
@@ -28,6 +43,11 @@ func (s *drainSuite) run(ctx context.Context, l *lab) error {
 	}
 	if s.NoBulk {
 		if err := b.ours.useOrdinaryRole(ctx, b.conn); err != nil {
+			return err
+		}
+	}
+	if s.Projections {
+		if err := b.createProjections(ctx); err != nil {
 			return err
 		}
 	}
@@ -124,7 +144,8 @@ func drain(ctx context.Context, b *bank, f follower) (d drained, err error) {
 		if replica, err = b.catchUp(ctx, f); err != nil || f == b.native {
 			return err
 		}
-		return awaitTrue(ctx, replica, 5*time.Millisecond, "SELECT durable_position::pg_lsn > "+literal(end)+" FROM pilaster.sources")
+		return errors.Join(awaitTrue(ctx, replica, 5*time.Millisecond, "SELECT durable_position::pg_lsn > "+literal(end)+" FROM pilaster.sources"),
+			awaitProjections(ctx, replica))
 	})
 	if err == nil {
 		err = awaitTrue(ctx, b.conn, 50*time.Millisecond, "SELECT count(*) > 0 FROM pg_replication_slots WHERE active AND NOT temporary AND confirmed_flush_lsn > $1", end)

@@ -3,6 +3,12 @@ package main
 var tpch = workload{
 	title: "TPC-H", name: "tpch", scale: 1, generate: builtInGenerator("dbgen"), read: builtInQueries("tpch_queries"),
 	served: "orders", keys: tpchKeys, indexes: tpchIndexes, changes: tpchChanges,
+	variants: []string{
+		"1998-09-02", "1998-08-15", "1993-", "1995-", "1994-", "1996-", "1995-", "1997-", "1996-", "1998-", "EUROPE", "ASIA", "ASIA", "AFRICA", "AMERICA", "EUROPE",
+		"BRAZIL", "ROMANIA", "FRANCE", "JAPAN", "GERMANY", "KENYA", "CANADA", "PERU", "SAUDI ARABIA", "INDIA", "BUILDING", "MACHINERY", "BRASS", "STEEL",
+		"ANODIZED", "PLATED", "green", "ivory", "forest", "lemon", "MAIL", "RAIL", "special", "pending", "Brand#23", "Brand#41", "Brand#45", "Brand#13",
+		"Brand#12", "Brand#52", "MED BOX", "MED CAN", "> 300", "> 313", "< 24", "< 25", "'13'", "'14'",
+	},
 }
 
 var tpchKeys = map[string]string{

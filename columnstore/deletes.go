@@ -65,9 +65,12 @@ func (d *DeleteVector) entries() []deletion {
 // Len returns the number of rows deleted at any epoch.
 func (d *DeleteVector) Len() int { return int(d.length.Load()) }
 
+// Newest returns the last epoch in which a row was deleted, or 0.
+func (d *DeleteVector) Newest() catalog.Epoch { return catalog.Epoch(d.newest.Load()) }
+
 // LenAt returns the number of rows deleted as of epoch.
 func (d *DeleteVector) LenAt(epoch catalog.Epoch) int {
-	if n := d.Len(); d.newest.Load() <= uint64(epoch) {
+	if n := d.Len(); d.Newest() <= epoch {
 		return n
 	}
 	log := d.entries()
@@ -101,7 +104,7 @@ func (d *DeleteVector) Visible(mask []uint64, rows int, epoch catalog.Epoch) {
 	if kernel.FillMask(mask[whole:], rows%64); rows%64 != 0 {
 		mask[whole] &^= dead[whole].Load()
 	}
-	if d.newest.Load() <= uint64(epoch) {
+	if d.Newest() <= epoch {
 		return
 	}
 	log := d.entries()

@@ -18,6 +18,7 @@ import (
 	"pilaster/query/exec/gate"
 	"pilaster/query/parse"
 	"pilaster/query/pgcatalog"
+	"pilaster/query/projection"
 	"pilaster/safets"
 )
 
@@ -34,6 +35,9 @@ type Database struct {
 	Views  []*bind.SystemView
 	// Procedures are what CALL pilaster.<name>(...) runs. Arguments arrive as text.
 	Procedures map[string]Procedure
+	// Projections and Workload are set together, if at all.
+	Projections projection.Source
+	Workload    *projection.Workload
 }
 
 // Options configure an Engine.

@@ -23,6 +23,9 @@ func (c *Call) Notice(severity Severity, notice *sqlerr.Error) {
 	c.session.client.Notice(severity, notice)
 }
 
+// Settings returns the caller's.
+func (c *Call) Settings() *setting.Values { return c.session.Settings() }
+
 // Read runs a query as a client would, in a session of its own and on a snapshot of the
 // caller's database. It passes each row as text, with nil for NULL.
 func (c *Call) Read(ctx context.Context, snapshot *safets.Snapshot, settings []setting.Entry, sql string, each func(row [][]byte) error) error {

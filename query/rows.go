@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"math"
+	"time"
 
 	"pilaster/internal/memory"
 	"pilaster/internal/sqlerr"
@@ -37,6 +38,9 @@ type stream struct {
 	batch  *vector.Batch
 	next   int // the first unread row of batch
 	ended  bool
+
+	ran    time.Duration           // waiting for rows
+	closed func(ran time.Duration) // or nil
 }
 
 // follow cancels the query if a request is cancelled, until the result is called.
@@ -55,7 +59,9 @@ func (st *stream) read(ctx context.Context, limit int64, emit emitFunc) (n int64
 	}
 	for n < limit && !st.ended {
 		if st.batch == nil || st.next == st.batch.Rows {
-			if st.batch, err = st.result.Next(); err != nil {
+			asked := time.Now()
+			st.batch, err = st.result.Next()
+			if st.ran += max(time.Since(asked), 1); err != nil {
 				return n, err
 			}
 			if st.next = 0; st.batch == nil {
@@ -81,7 +87,10 @@ func (st *stream) close() {
 	if st.result != nil {
 		st.result.Close()
 	}
-	st.result, st.batch, st.ended = nil, nil, true
+	if st.closed != nil {
+		st.closed(st.ran)
+	}
+	st.result, st.batch, st.ended, st.closed = nil, nil, true, nil
 }
 
 // table is rows in memory.

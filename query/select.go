@@ -37,6 +37,7 @@ type boundKey struct {
 // arguments and the statistics of one run.
 type boundQuery struct {
 	*bind.Statement
+	source     parse.Statement
 	columns    []Column
 	firstTable *catalog.Table                  // that it reads, if any
 	loans      map[catalog.TableID]safets.Loan // the tables of other databases that it reads
@@ -86,7 +87,7 @@ func (s *Session) bindAt(ctx context.Context, snapshot *safets.Snapshot, stmt pa
 		if err != nil {
 			return nil, err
 		}
-		q := &boundQuery{Statement: bound, columns: make([]Column, len(bound.Names)), firstTable: firstTable}
+		q := &boundQuery{Statement: bound, source: stmt, columns: make([]Column, len(bound.Names)), firstTable: firstTable}
 		for i, name := range bound.Names {
 			q.columns[i] = Column{Name: name, Type: bound.Query.Result[i].Type, Origin: bound.Origins[i]}
 		}
@@ -122,10 +123,9 @@ func (s *Session) plan(ctx context.Context, q *boundQuery, args []types.Value) (
 	}
 	st.env.Session.Format = *s.formatFor(snapshot.Catalog(), s.serverView(snapshot, q.ReadsSession))
 	defer st.follow(ctx)()
-	st.plan, err = optimize.Query(q.Query, &optimize.Env{
-		Snapshot: snapshot, Session: st.env.Session, Params: args, Minimal: !s.Settings().Optimize,
-	})
-	if err != nil {
+	env := &optimize.Env{Snapshot: snapshot, Session: st.env.Session, Params: args, Minimal: !s.Settings().Optimize}
+	s.offerProjections(st, q, env)
+	if st.plan, err = optimize.Query(q.Query, env); err != nil {
 		st.close()
 		return nil, err
 	}

@@ -25,6 +25,7 @@ func (m *member) defineProcedures() {
 		return m.follower.Recopy(ctx, func(c *catalog.Catalog) (*catalog.Table, error) { return findTable(c, call.Args[0]) })
 	})
 	m.define("verify", "['pattern,...' [, repair [, load]]]", 0, 3, m.verify)
+	m.defineProjectionProcedures()
 }
 
 // findTable takes a name as pilaster.tables shows it, with its schema unless only one has such a table.

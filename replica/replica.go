@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
@@ -18,6 +19,9 @@ import (
 	"pilaster/columnstore"
 	"pilaster/internal/vfs"
 	"pilaster/query"
+	"pilaster/query/exec"
+	"pilaster/query/projection"
+	"pilaster/replica/projector"
 	"pilaster/replica/verify"
 )
 
@@ -38,9 +42,9 @@ type Options struct {
 
 	// DeltaBytes bounds the changes that wait in memory, and CacheBytes the decoded blocks. Zero is a default.
 	DeltaBytes, CacheBytes int64
-	// Contended, if set, reports whether queries want every processor.
-	Contended func() bool
-	Logger    *slog.Logger
+	// Work is what queries run on. Projections take a part of it, and the mover gives way to it.
+	Work   exec.Env
+	Logger *slog.Logger
 }
 
 func (o Options) logger() *slog.Logger { return cmp.Or(o.Logger, slog.Default()) }
@@ -68,6 +72,9 @@ type member struct {
 	source       source
 	store        *apply.Store
 	follower     *capture.Follower
+	projector    *projector.Projector
+	workload     projection.Workload
+	work         exec.Env         // for both of those
 	verifier     *verify.Verifier // nil if the source cannot be compared
 	procedures   map[string]query.Procedure
 }
@@ -109,16 +116,19 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 	if err := r.dir.record(entries); err != nil {
 		return err
 	}
-	storage := apply.Options{Memory: options.DeltaBytes / int64(len(r.members)), Contended: options.Contended}
+	storage := apply.Options{Memory: options.DeltaBytes / int64(len(r.members)), Contended: options.Work.Gate.Contended}
 	if options.CacheBytes > 0 {
 		storage.Cache = columnstore.NewCache(options.CacheBytes)
 	}
+	work := options.Work
+	work.Budget = work.Budget.Half()
 	for i, m := range r.members {
 		if err := vfs.Disk.RemoveAll(options.spoolDir(m.Name)); err != nil {
 			return err
 		}
 		storage.Dir, storage.Logger = r.dir.storePath(m.Name), m.log
-		store, err := apply.Open(storage)
+		m.work = work
+		store, err := m.openStores(storage)
 		if err != nil {
 			return fmt.Errorf("open %s: %w", storage.Dir, err)
 		}
@@ -130,6 +140,19 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 		}
 	}
 	return nil
+}
+
+// openStores opens that of the projections first, since it says what history the source's must keep.
+func (m *member) openStores(storage apply.Options) (store *apply.Store, err error) {
+	own := storage
+	own.Dir, own.Memory = filepath.Join(storage.Dir, "projections"), storage.Memory/2
+	if m.projector, err = projector.Open(projector.Options{Storage: own, Work: m.work, Log: m.log}); err != nil {
+		return nil, err
+	}
+	storage.Retained = m.projector.Retained
+	store, err = apply.Open(storage)
+	m.projector.Follow(store)
+	return store, err
 }
 
 func (m *member) assemble(store *apply.Store, copyWorkers int) error {
@@ -154,6 +177,7 @@ func (r *Replica) Run(ctx context.Context) error {
 	for _, m := range r.members {
 		context.AfterFunc(ctx, m.store.StopWaiting)
 		group.Go(func() error { return m.named(m.follower.Run(ctx)) })
+		group.Go(func() error { return m.named(m.projector.Run(ctx)) })
 	}
 	return group.Wait()
 }
@@ -189,7 +213,7 @@ func (r *Replica) Databases() (databases []*query.Database) {
 		databases = append(databases, &query.Database{
 			Name: m.Database, Clock: m.store.Clock(), AwaitSource: m.follower.Await,
 			AwaitTable: m.follower.AwaitTable, Behind: m.behind,
-			Views: r.views(m), Procedures: m.procedures,
+			Views: r.views(m), Procedures: m.procedures, Projections: m.projector, Workload: &m.workload,
 		})
 	}
 	return databases
@@ -201,6 +225,9 @@ func (m *member) behind() time.Duration { return m.follower.Behind(m.store.Clock
 func (r *Replica) Close() (err error) {
 	for _, m := range r.members {
 		m.source.Close()
+		if m.projector != nil {
+			err = errors.Join(err, m.projector.Close())
+		}
 		if m.store != nil {
 			err = errors.Join(err, m.store.Close())
 		}

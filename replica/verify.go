@@ -87,16 +87,12 @@ func (v *verification) choose(c *catalog.Catalog) (tables []*catalog.Table, err 
 		switch {
 		case !chosen[table.ID] || table.Virtual:
 		case table.State == catalog.Excluded:
-			v.say("%s", &verify.Result{Table: table, Obstacle: "it is left out: " + table.Reason})
+			say(v.call, "%s", &verify.Result{Table: table, Obstacle: "it is left out: " + table.Reason})
 		default:
 			tables = append(tables, table)
 		}
 	}
 	return tables, nil
-}
-
-func (v *verification) say(format string, args ...any) {
-	v.call.Notice(query.Notice, sqlerr.New(sqlerr.SuccessfulCompletion, format, args...))
 }
 
 type findings = map[catalog.TableID]*verify.Result
@@ -110,7 +106,7 @@ func (v *verification) compare(ctx context.Context, choose func(*catalog.Catalog
 		},
 		Report: func(result *verify.Result) {
 			results[result.Table.ID] = result
-			if v.say("%s", result); result.Drifted() {
+			if say(v.call, "%s", result); result.Drifted() {
 				v.log.Error("table differs from the source", "table", result.Table.QualifiedName(), "position", result.Position)
 			}
 		},
@@ -124,13 +120,13 @@ func (v *verification) mend(ctx context.Context, results findings) error {
 		if result := results[table.ID]; result == nil || !result.Drifted() && result.Table.State != catalog.Stopped {
 			continue
 		}
-		v.say("%s: copying it again", table.QualifiedName())
+		say(v.call, "%s: copying it again", table.QualifiedName())
 		err := v.follower.Recopy(ctx, func(c *catalog.Catalog) (*catalog.Table, error) { return findTable(c, table.QualifiedName()) })
 		switch {
 		case ctx.Err() != nil:
 			return err
 		case err != nil:
-			v.say("%v", err)
+			say(v.call, "%v", err)
 		default:
 			copied = append(copied, table)
 		}
@@ -161,7 +157,7 @@ func (v *verification) conclude(results findings) error {
 	case passed > 0:
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "database %s could not be compared in %d of %d tables", database, passed, len(results))
 	default:
-		v.say("database %s equals its source (tables: %d)", database, len(results))
+		say(v.call, "database %s equals its source (tables: %d)", database, len(results))
 		return nil
 	}
 }

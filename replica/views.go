@@ -50,7 +50,7 @@ func view[T any](name string, rows func(*catalog.Catalog) []T, fields ...field[T
 }
 
 func (r *Replica) views(m *member) []*bind.SystemView {
-	return []*bind.SystemView{m.tablesView(), m.columnsView(), r.sourcesView()}
+	return []*bind.SystemView{m.tablesView(), m.columnsView(), m.projectionsView(), r.sourcesView()}
 }
 
 type tableRow struct {

@@ -58,7 +58,7 @@ func (c *RunCursor) load() bool {
 
 // IndexedBy returns the ordinals of the columns by which Holding finds rows, or nil if it cannot.
 func (t *Table) IndexedBy() []int {
-	if index := t.layout.Index; index != nil && t.epoch >= index.From {
+	if index := t.layout.Index; index != nil && t.origin == nil && t.epoch >= index.From {
 		return index.Identity
 	}
 	return nil

@@ -16,6 +16,9 @@ type Layout struct {
 	Chunks     []*deltastore.Chunk
 	Partitions int
 	Index      *Index // nil for a table in key order
+	Generation columnstore.GenerationID
+	// Purged is the newest epoch whose deleted versions may be gone.
+	Purged catalog.Epoch
 
 	distinct sync.Map // ordinal to estimate
 }
@@ -31,6 +34,8 @@ type Container struct {
 	// Unborn has a mask of them for each row group with any, and Born is their epoch.
 	Unborn map[int][]uint64
 	Born   catalog.Epoch
+	// Newest is the last epoch in which any of its rows came.
+	Newest catalog.Epoch
 }
 
 // NewContainer returns c with nothing deleted.

@@ -1,6 +1,7 @@
 package safets
 
 import (
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -13,6 +14,7 @@ type Snapshot struct {
 	version  *pinnedVersion
 	released atomic.Bool
 	loans    map[catalog.TableID]Loan
+	lent     map[catalog.TableID]*Table
 }
 
 // Loan is a table in a snapshot of another source.
@@ -31,6 +33,23 @@ func (s *Snapshot) With(loans map[catalog.TableID]Loan) *Snapshot {
 	return view
 }
 
+// Lending returns a view of the snapshot that Lend can add tables to. It pins nothing itself.
+func (s *Snapshot) Lending() *Snapshot {
+	view := &Snapshot{version: s.version, loans: s.loans, lent: map[catalog.TableID]*Table{}}
+	view.released.Store(true)
+	return view
+}
+
+// Lend gives a table an id that no other has, before the view is shared.
+func (s *Snapshot) Lend(table *Table) catalog.TableID {
+	for id := catalog.TableID(math.MaxUint32 - len(s.lent)); ; id-- {
+		if _, loaned := s.loans[id]; !loaned && s.lent[id] == nil && s.Catalog().Table(id) == nil {
+			s.lent[id] = table
+			return id
+		}
+	}
+}
+
 // Release lets the low water mark pass the snapshot. Calling it again does nothing.
 func (s *Snapshot) Release() {
 	if !s.released.Swap(true) {
@@ -44,6 +63,9 @@ func (s *Snapshot) Catalog() *catalog.Catalog { return s.version.Catalog }
 // Epoch returns the last epoch that the snapshot sees.
 func (s *Snapshot) Epoch() catalog.Epoch { return s.version.Epoch }
 
+// Edition differs between snapshots that may read different files.
+func (s *Snapshot) Edition() uint64 { return s.version.Edition }
+
 // Time returns when the source committed that epoch, or zero before the first commit.
 func (s *Snapshot) Time() time.Time { return s.version.Time }
 
@@ -52,6 +74,9 @@ func (s *Snapshot) Time() time.Time { return s.version.Time }
 func (s *Snapshot) Table(id catalog.TableID) *Table {
 	if loan, ok := s.loans[id]; ok {
 		return loan.From.Table(loan.Table)
+	}
+	if table := s.lent[id]; table != nil {
+		return table
 	}
 	table, ok := s.version.tables.Load(id)
 	if !ok {

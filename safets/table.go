@@ -26,7 +26,10 @@ type Table struct {
 
 	once   sync.Once
 	groups []RowGroup
+	unseen []RowGroup // those of which the snapshot sees nothing
 	usage  Usage
+
+	origin *Table // that it was derived from, if it was
 }
 
 // Usage is what a table takes.
@@ -86,6 +89,8 @@ func (t *Table) survey() {
 func (t *Table) add(group RowGroup, versions, visible int) {
 	if visible > 0 {
 		t.groups = append(t.groups, group)
+	} else {
+		t.unseen = append(t.unseen, group)
 	}
 	t.usage.Rows += int64(visible)
 	t.usage.DeadRows += int64(versions - visible)
@@ -100,6 +105,9 @@ type estimate struct {
 // Distinct estimates the number of different values in a column, NULL aside.
 func (t *Table) Distinct(ordinal int) float64 {
 	usage := t.Usage()
+	if t.origin != nil {
+		return min(t.origin.Distinct(ordinal), float64(usage.Rows))
+	}
 	// A delta store that is small, or has grown little, changes the answer little.
 	slack := usage.Rows / 8
 	cached, _ := t.layout.distinct.Load(ordinal)

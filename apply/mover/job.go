@@ -71,10 +71,11 @@ func (j *Job) Finish() error {
 
 // rewriteJob returns a job that runs a rewrite, and then calls replaced to remove its input.
 func (m *Mover) rewriteJob(j *Job, safe catalog.Epoch, replaced func()) *rewrite {
-	r := &rewrite{files: m.state.Files, schema: j.generation.Schema, safe: safe}
+	r := &rewrite{files: m.state.Files, schema: j.generation.Schema, safe: safe, horizon: m.horizon(j.generation, safe)}
 	j.rewrite, j.build, j.discard = r, r.build, func() { r.out.discard() }
 	j.install = func(w *state.Writer) error {
 		replaced()
+		j.generation.Purged = max(j.generation.Purged, r.horizon)
 		return r.install(w, j.generation)
 	}
 	return r
@@ -83,7 +84,7 @@ func (m *Mover) rewriteJob(j *Job, safe catalog.Epoch, replaced func()) *rewrite
 // moveout turns a partition's delta tree into a container.
 func (m *Mover) moveout(w *state.Writer, g *state.Generation, p *state.Partition) *Job {
 	g.Freeze(p)
-	if misordered(g, w.Head.Epoch) {
+	if !m.limits.KeepOrder && misordered(g, w.Head.Epoch) {
 		return m.reorder(w, g, p)
 	}
 	j := m.newJob("moveout", g)

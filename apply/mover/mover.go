@@ -317,7 +317,7 @@ func (m *Mover) planCompaction(w *state.Writer, done map[any]bool) *Job {
 		if done[p] || p.Busy || len(p.Slices) == 0 {
 			continue
 		}
-		all := slicesBySize(p, w.Head.Epoch)
+		all := slicesBySize(p, m.horizon(g, w.Head.Epoch))
 		if done[p] = len(all) <= maxMerge; len(all) > 1 || all[0].rows < all[0].item.Len() {
 			return m.mergeout(w, g, p, items(all[:min(len(all), maxMerge)]))
 		}

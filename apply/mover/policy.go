@@ -16,6 +16,18 @@ type Limits struct {
 	Memory int64
 	// PartitionRows is the size at which a partition splits. It bounds the work of a merge.
 	PartitionRows int64
+	// Retained, if set, returns the epoch after which a table's deleted versions must be kept.
+	Retained func(catalog.TableID) catalog.Epoch
+	// KeepOrder leaves a table in key order, however its keys arrive.
+	KeepOrder bool
+}
+
+// horizon returns the newest epoch whose deleted versions may be purged.
+func (m *Mover) horizon(g *state.Generation, safe catalog.Epoch) catalog.Epoch {
+	if m.limits.Retained == nil {
+		return safe
+	}
+	return min(safe, m.limits.Retained(g.Table))
 }
 
 // DefaultPartitionRows makes a merge take about a second.
@@ -236,12 +248,13 @@ func (m *Mover) planMerge(w *state.Writer, share int64) *Job {
 	var best func() *Job
 	urgency := 0
 	for g := range w.Generations() {
+		horizon := m.horizon(g, w.Head.Epoch)
 		for _, p := range g.Partitions {
 			movingOut := share == calmPurgeShare && (p.Frozen != nil || p.Active != nil && idle(p.Active))
-			if p.Busy || movingOut || len(p.Slices) <= urgency || len(p.Slices) == 1 && !mustPurge(p.Slices[0], p.Slices[0].Live(w.Head.Epoch), share) {
+			if p.Busy || movingOut || len(p.Slices) <= urgency || len(p.Slices) == 1 && !mustPurge(p.Slices[0], p.Slices[0].Live(horizon), share) {
 				continue
 			}
-			if input := slicesToMerge(p, w.Head.Epoch, share); len(input) > 0 && !m.mustSplit(p, w.Head.Epoch) {
+			if input := slicesToMerge(p, horizon, share); len(input) > 0 && !m.mustSplit(p, w.Head.Epoch) {
 				best, urgency = func() *Job { return m.mergeout(w, g, p, input) }, len(p.Slices)
 			}
 		}

@@ -18,14 +18,15 @@ const windowRows = 4096
 // rewrite sorts the rows of chunks or slices into one container, and purges on the way.
 //
 // Snapshots keep the containers and chunks that they began with, so the result serves only
-// those from the present safe timestamp on, and needs no version that is dead by then.
+// those from the present safe timestamp on, and needs no version that is dead by then, unless it is retained.
 type rewrite struct {
-	files  *state.Files
-	schema *state.Schema
-	safe   catalog.Epoch
-	pieces []*piece
-	fresh  bool                  // the locator has no entries for the rows
-	rest   func(context.Context) // if set, is called between windows
+	files   *state.Files
+	schema  *state.Schema
+	safe    catalog.Epoch
+	horizon catalog.Epoch // what is dead by then is purged
+	pieces  []*piece
+	fresh   bool                  // the locator has no entries for the rows
+	rest    func(context.Context) // if set, is called between windows
 
 	out       *output // nil if no row is left
 	positions []int32 // in the result, of each kept row of each piece in turn
@@ -94,7 +95,7 @@ func (r *rewrite) appendTo(dst *vector.Vector, p *piece, column int, sel []int32
 // choose lists the rows of a piece that some later snapshot may see.
 func (r *rewrite) choose(p *piece) error {
 	var mask [columnstore.BlockRows / 64]uint64
-	p.deletes.Visible(mask[:], p.to, r.safe)
+	p.deletes.Visible(mask[:], p.to, r.horizon)
 	words := kernel.MaskWords(p.to)
 	p.kept = kernel.SelectMask(make([]int32, 64*words), mask[:words], 0)
 	skipped, _ := slices.BinarySearch(p.kept, int32(p.from))
@@ -219,11 +220,11 @@ func (r *rewrite) install(w *state.Writer, g *state.Generation) error {
 	var deaths []state.Death
 	result := r.out.rows
 	for _, p := range r.pieces {
-		if p.deletes.LenAt(r.safe) == p.deletes.Len() {
+		if p.deletes.Newest() <= r.horizon {
 			continue
 		}
 		for row, epoch := range p.deletes.Since(0) {
-			if epoch <= r.safe {
+			if epoch <= r.horizon {
 				continue
 			}
 			if i, kept := slices.BinarySearch(p.kept, int32(row)); kept {

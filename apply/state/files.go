@@ -95,7 +95,7 @@ func (f *Files) OpenRows(id columnstore.ContainerID, schema *Schema, safe catalo
 	for group := range c.Groups() {
 		c.lastKey = max(c.lastKey, c.Stats(group, keys).Max.Word)
 		born := c.Stats(group, epochs).Max.Word
-		if born <= int64(safe) {
+		if c.Newest = max(c.Newest, catalog.Epoch(born)); born <= int64(safe) {
 			continue
 		}
 		block, err := c.BlockOnce(group, epochs)

@@ -23,6 +23,8 @@ type Generation struct {
 	Partitions []*Partition
 	// Runs map the codes of the stored rows to their storage keys, unless in KeyOrder.
 	Runs []*Container
+	// Purged is the newest epoch whose deleted versions the mover may have dropped, since the store was opened.
+	Purged catalog.Epoch
 	// Dropped says that the generation is gone, and must not be changed.
 	Dropped bool
 	// Failure, if set, is why a generation that was being built aside was dropped.
@@ -207,7 +209,7 @@ func (g *Generation) Join(i int) {
 }
 
 func (g *Generation) layout() *safets.Layout {
-	layout := &safets.Layout{Partitions: len(g.Partitions)}
+	layout := &safets.Layout{Partitions: len(g.Partitions), Generation: g.ID, Purged: g.Purged}
 	for _, p := range g.Partitions {
 		for _, s := range p.Slices {
 			layout.Slices = append(layout.Slices, s.published())

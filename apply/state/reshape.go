@@ -14,7 +14,7 @@ import (
 // It reports whether the identity has changed, in which case the locator needs new runs.
 func (w *Writer) Reshape(g *Generation, schema *Schema) (next *Generation, recode bool) {
 	next = &Generation{
-		ID: g.ID, Table: g.Table, Schema: schema, NextKey: g.NextKey, Runs: g.Runs,
+		ID: g.ID, Table: g.Table, Schema: schema, NextKey: g.NextKey, Runs: g.Runs, Purged: g.Purged,
 		writer: w, from: g.from, files: map[*Container]bool{},
 	}
 	for _, run := range g.Runs {
@@ -42,7 +42,7 @@ func (w *Writer) Reshape(g *Generation, schema *Schema) (next *Generation, recod
 // view returns what takes a container's place under another schema. It shares the delete vectors.
 func (w *Writer) view(c *Container, schema *Schema) *Container {
 	view := *c
-	view.Container = &safets.Container{Container: c.As(schema.Stored(), schema.Missing), Deletes: c.Deletes, Unborn: c.Unborn, Born: c.Born}
+	view.Container = &safets.Container{Container: c.As(schema.Stored(), schema.Missing), Deletes: c.Deletes, Unborn: c.Unborn, Born: c.Born, Newest: c.Newest}
 	view.Sorted = columnstore.NewSorted(view.Container.Container, schema.Order(), !schema.KeyOrder)
 	if since, unsaved := w.unsaved[c]; unsaved {
 		delete(w.unsaved, c)

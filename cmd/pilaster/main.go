@@ -31,6 +31,7 @@ type commandLine struct {
 	Run    runCommand    `cmd:"" help:"Replicate the sources, and serve SQL."`
 	Check  checkCommand  `cmd:"" help:"Say what the sources lack, with the SQL that mends it."`
 	Verify verifyCommand `cmd:"" help:"Compare a running replica's rows with its source's, and name those that differ."`
+	Design designCommand `cmd:"" help:"Propose projections for the queries that a running replica has seen."`
 	Detach detachCommand `cmd:"" help:"Remove what a replica keeps on a source, such as its slot, and delete its data."`
 }
 

@@ -2,17 +2,15 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
-	"slices"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
-	"github.com/dustin/go-humanize"
 
 	"pilaster/internal/memory"
+	"pilaster/replica"
 )
 
 const (
@@ -32,10 +30,9 @@ type memorySize int64
 
 // UnmarshalText reads a size such as 4GB or 512MiB.
 func (m *memorySize) UnmarshalText(text []byte) error {
-	size, err := humanize.ParseBytes(string(text))
-	// A comma may be a decimal one, and ParseBytes would drop it.
-	if err != nil || size > math.MaxInt64 || slices.Contains(text, ',') {
-		return fmt.Errorf("%q is not a size such as 4GB or 512MiB", text)
+	size, err := replica.ParseSize(string(text))
+	if err != nil {
+		return err
 	}
 	if size < minMemory {
 		return fmt.Errorf("%q is less than the 256MB that Pilaster needs", text)

@@ -17,6 +17,7 @@ import (
 
 	"pilaster/internal/memory"
 	"pilaster/query"
+	"pilaster/query/exec"
 	"pilaster/query/exec/gate"
 	"pilaster/replica"
 	"pilaster/server/admin"
@@ -102,8 +103,8 @@ func (s *service) close() { _, _ = s.sql.Close(), s.http.Close() }
 
 func (s *service) run(ctx context.Context, stderr *console, options replica.Options) (err error) {
 	workers := runtime.GOMAXPROCS(0)
-	turns := gate.New(workers)
-	options.DeltaBytes, options.CacheBytes, options.Contended = s.memory.deltas, s.memory.cache, turns.Contended
+	work := exec.Env{Budget: memory.NewBudget(s.memory.queries), Workers: workers, Gate: gate.New(workers), TempDir: options.Dir}
+	options.DeltaBytes, options.CacheBytes, options.Work = s.memory.deltas, s.memory.cache, work
 	if s.replica, err = replica.Open(ctx, options); err != nil {
 		if ctx.Err() != nil {
 			return nil
@@ -119,7 +120,7 @@ func (s *service) run(ctx context.Context, stderr *console, options replica.Opti
 	// Queries never fill the scheduler's last processor, so it is free to hear of a change at once.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(workers + 1))
 	wire.Engine = query.NewEngine(query.Options{
-		Databases: s.replica.Databases(), Budget: memory.NewBudget(s.memory.queries), Workers: workers, Gate: turns, TempDir: options.Dir, Logger: log,
+		Databases: s.replica.Databases(), Budget: work.Budget, Workers: workers, Gate: work.Gate, TempDir: work.TempDir, Logger: log,
 	})
 	withdraw, err := s.replica.Announce(s.sql.Addr().String())
 	if err != nil {

@@ -54,7 +54,7 @@ func (b *binder) readTable(r *relation, n *pg.RangeVar) plan.Node {
 		node, columns = union.Inputs[0], union.Sources[0]
 	default:
 		columns = b.columnsFor(declared)
-		union.Columns, node = columns, union
+		union.Columns, union.Table, node = columns, table, union
 	}
 	if r.fields = mapped(columns[:len(table.Columns)], fieldFor); len(columns) > len(r.fields) {
 		r.tableOID = new(fieldFor(columns[len(r.fields)]))

@@ -19,6 +19,8 @@ type printer struct {
 	shown   map[*plan.Shared]bool
 	costs   map[plan.Node]float64
 	read    map[plan.ColumnID]bool
+	// name is set if expressions are printed to be parsed again.
+	name func(plan.Column) string
 }
 
 // Step is a node of a plan, as it is shown.
@@ -99,7 +101,9 @@ func (p *printer) inputs(n plan.Node) []plan.Node {
 func (p *printer) describe(n plan.Node) (title string, details []string) {
 	switch n := n.(type) {
 	case *plan.Scan:
-		if title = "Column Scan on " + n.Table.Name; n.Alias != "" && n.Alias != n.Table.Name {
+		if title = "Column Scan on " + n.Table.Name; n.Projection {
+			title = "Projection Scan on " + n.Table.Name
+		} else if n.Alias != "" && n.Alias != n.Table.Name {
 			title += " " + n.Alias
 		}
 		return title, []string{p.conditions("Filter", n.Filter)}

@@ -11,6 +11,11 @@ import (
 	"pilaster/query/plan"
 )
 
+// SQL prints an expression without a Let or a subquery so that it binds, as a rule, to the same.
+func SQL(e plan.Expr, name func(plan.Column) string) string {
+	return (&printer{format: types.DefaultFormat, name: name}).expr(e)
+}
+
 func (p *printer) item(item plan.Item) string { return p.expr(item.Expr) }
 
 func (p *printer) list(exprs []plan.Expr, separator string) string {
@@ -22,6 +27,9 @@ func columnName(column plan.Column) string { return cmp.Or(column.Name, fmt.Spri
 func (p *printer) expr(e plan.Expr) string {
 	switch e := e.(type) {
 	case *plan.Ref:
+		if p.name != nil {
+			return p.name(e.Column)
+		}
 		return columnName(e.Column)
 	case *plan.Const:
 		return p.constant(e)
@@ -65,7 +73,10 @@ func (p *printer) constant(e *plan.Const) string {
 	if e.T.Category() == 'N' {
 		return text
 	}
-	return "'" + strings.ReplaceAll(text, "'", "''") + "'"
+	if text = "'" + strings.ReplaceAll(text, "'", "''") + "'"; p.name != nil && !e.T.IsText() {
+		return text + "::" + e.T.String()
+	}
+	return text
 }
 
 func (p *printer) call(e *plan.Call) string {
@@ -77,6 +88,8 @@ func (p *printer) call(e *plan.Call) string {
 		return "(NOT " + p.expr(e.Args[0]) + ")"
 	case len(e.Args) == 2 && !strings.ContainsFunc(name, unicode.IsLetter):
 		return p.list(e.Args, " "+name+" ")
+	case name == "extract" && p.name != nil:
+		return name + p.list(e.Args, " FROM ")
 	default:
 		return name + p.list(e.Args, ", ")
 	}

@@ -26,6 +26,8 @@ type Env struct {
 	Params   []types.Value
 	// Minimal makes only the rewrites without which the query cannot run.
 	Minimal bool
+	// Substitute, if set, may put other tables in the simplified plan, and add them to the snapshot.
+	Substitute func(*tree.Context, *plan.Query) plan.Node
 }
 
 // Plan is a query that is ready to run.
@@ -55,6 +57,9 @@ func Query(q *plan.Query, env *Env) (_ *Plan, err error) {
 		return pushdown.Plan(c, simplifier, root)
 	}
 	root := simplifier.Plan(keepEffects(q.Root))
+	if env.Substitute != nil {
+		root = env.Substitute(c, &plan.Query{Root: root, Result: q.Result})
+	}
 	// Conditions and limits go down first, so that a subquery is asked about as few rows as can be.
 	if root = push(root); !env.Minimal {
 		root = tree.RewriteNested(root, func(n plan.Node) plan.Node { return pageFirst(c, n) })

@@ -30,6 +30,8 @@ type Scan struct {
 	Filter []Expr
 	// Paths, which the optimizer adds, have the Ordinals from FirstPathOrdinal on.
 	Paths []PathColumn
+	// Projection says that Table stands for one.
+	Projection bool
 }
 
 // SystemScan reads a relation that is computed when the statement runs.
@@ -175,6 +177,8 @@ type Union struct {
 	Columns []Column
 	Inputs  []Node
 	Sources [][]Column // for each input, its columns that feed Columns
+	// Table is set by the binder where the inputs are the partitions or inheritors of one.
+	Table *catalog.Table
 }
 
 // Shared is a subplan that runs once, however many SharedScans read it. It refers to no

@@ -66,6 +66,7 @@ func defineHonoured() {
 		v.MaxStaleness = time.Duration(n) * time.Millisecond
 	}))
 	define("pilaster.optimize", "on", boolean.then(func(v *Values, on string) { v.Optimize = on == "on" }))
+	define("pilaster.projections", "on", enum("on", NeverProject, AlwaysProject).then(func(v *Values, when string) { v.Projections = when }))
 	define("pilaster.block_rows", "0", integer(nil, 0, 1<<14, func(v *Values, n int) { v.BlockRows = n }))
 	define("client_min_messages", "notice",
 		enum("debug5", "debug4", "debug3", "debug2", "debug1", "debug", "log", "info", "notice", "warning", "error").

@@ -31,6 +31,8 @@ type Values struct {
 	Warnings   bool
 	// ComputeViews has a materialized view read as a plain one.
 	ComputeViews bool
+	// Projections says when the planner takes one: where it costs less, unless it is one of the two constants.
+	Projections string
 
 	MaxStaleness time.Duration // of a snapshot that stands in while a table is pending
 
@@ -40,6 +42,12 @@ type Values struct {
 	user    string
 	changed map[string]string // by lower-case name, as SHOW prints them
 }
+
+// The values of pilaster.projections besides on.
+const (
+	NeverProject  = "off"
+	AlwaysProject = "always"
+)
 
 // Entry is a setting as SHOW prints it.
 type Entry struct{ Name, Value string }

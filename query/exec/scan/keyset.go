@@ -19,6 +19,7 @@ type KeySet struct {
 	exact  *kernel.Bitset // nil if the keys fill their range, or are too far apart
 	bloom  []uint64       // set in the second case, unless they are too many to be worth it
 	shift  uint
+	sorted []int64 // the keys, if they are few and far apart
 	// density is the share of the range that the keys take.
 	density float64
 }
@@ -28,6 +29,9 @@ const (
 	bloomBitsPerKey = 16
 	maxBloomKeys    = 1 << 20
 )
+
+// maxSortedKeys is about the most that leave whole row groups without a key.
+const maxSortedKeys = 1024
 
 // MaxStringKeys is the most for which a set of their 16-bit hashes drops enough rows.
 const MaxStringKeys = 1 << 15
@@ -44,6 +48,9 @@ func NewKeySet(keys *vector.Vector, exact *kernel.Bitset) *KeySet {
 		distinct = kernel.CountMask(exact.Bits)
 	}
 	s.density = float64(distinct) / (float64(uint64(s.hi-s.lo)) + 1)
+	if exact == nil && distinct <= maxSortedKeys {
+		s.sorted = slices.Sorted(slices.Values(keys.Words))
+	}
 	switch {
 	case exact != nil && s.density == 1:
 		s.exact = nil
@@ -89,7 +96,8 @@ func (s *KeySet) misses(lo, hi int64) bool {
 		return true
 	}
 	if s.exact == nil {
-		return false
+		at, _ := slices.BinarySearch(s.sorted, lo)
+		return s.sorted != nil && (at == len(s.sorted) || s.sorted[at] > hi)
 	}
 	words := s.exact.Bits[uint64(lo-s.exact.Min)/64 : uint64(hi-s.exact.Min)/64+1]
 	return len(words) <= searchedWords && !slices.ContainsFunc(words, func(word uint64) bool { return word != 0 })

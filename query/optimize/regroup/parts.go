@@ -21,12 +21,12 @@ func inParts(c *tree.Context, calls []plan.AggregateCall, parts, whole *plan.Agg
 	for _, call := range calls {
 		result := call.Column
 		call.Column = c.NewColumn(result.Name, result.Type)
-		fn, t := overload(combiners[call.Fn.Name], result.Type), result.Type
+		fn, t := tree.Overload(combiners[call.Fn.Name], result.Type), result.Type
 		if t.OID == types.Int8OID {
 			t = types.Of(fn.Result)
 		}
 		combined := plan.AggregateCall{Column: c.NewColumn(result.Name, t), Fn: fn, Args: []plan.Expr{tree.Ref(call.Column)}}
-		value := cast(tree.Ref(combined.Column), result.Type)
+		value := tree.Cast(tree.Ref(combined.Column), result.Type)
 		if tree.Counts(call.Fn) {
 			value = &plan.Coalesce{Args: []plan.Expr{value, tree.Word(types.Int8, 0)}, T: types.Int8}
 		}

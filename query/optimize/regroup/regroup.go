@@ -80,7 +80,7 @@ func shareCalls(c *tree.Context, n *plan.Aggregate) (*plan.Aggregate, []plan.Ite
 // rewrite adds what call needs, and returns its result.
 func (s *sharing) rewrite(call plan.AggregateCall) plan.Expr {
 	if call.Fn.Name == "avg" && call.Column.Type.OID == types.NumericOID && !call.Distinct {
-		args := []plan.Expr{cast(s.derive(call, "sum"), types.Numeric), cast(s.derive(call, "count"), types.Numeric)}
+		args := []plan.Expr{tree.Cast(s.derive(call, "sum"), types.Numeric), tree.Cast(s.derive(call, "count"), types.Numeric)}
 		return &plan.Call{Fn: function.Operator("/", types.Numeric, types.Numeric), Args: args, T: call.Column.Type}
 	}
 	if result := s.conditionalSum(call); result != nil {
@@ -91,7 +91,7 @@ func (s *sharing) rewrite(call plan.AggregateCall) plan.Expr {
 
 // derive adds a call of another function on the same rows.
 func (s *sharing) derive(call plan.AggregateCall, name string) plan.Expr {
-	call.Fn = overload(name, call.Args[0].Type())
+	call.Fn = tree.Overload(name, call.Args[0].Type())
 	call.Column, call.OrderBy = s.NewColumn(name, types.Of(call.Fn.Result)), nil
 	return s.add(call)
 }
@@ -112,20 +112,4 @@ func (s *sharing) add(call plan.AggregateCall) plan.Expr {
 	}
 	s.calls = append(s.calls, call)
 	return tree.Ref(call.Column)
-}
-
-// overload returns the aggregate of that name for an argument of type t, which must exist.
-func overload(name string, t types.Type) *function.Function {
-	overloads := function.Overloads(name)
-	return overloads[slices.IndexFunc(overloads, func(fn *function.Function) bool {
-		return len(fn.Args) == 1 && (fn.Args[0] == function.Any || fn.Args[0] == t.OID)
-	})]
-}
-
-func cast(e plan.Expr, t types.Type) plan.Expr {
-	if e.Type().OID == t.OID {
-		return e
-	}
-	fn, _, _ := function.Cast(e.Type(), t)
-	return &plan.Call{Fn: fn, Args: []plan.Expr{e}, T: t}
 }

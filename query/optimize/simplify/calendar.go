@@ -21,9 +21,9 @@ func instant(micros int64) time.Time {
 	return time.UnixMicro(micros + epochSeconds*microsPerSecond).UTC()
 }
 
-// steadyOffset returns the zone's offset from UTC, in microseconds, if it stays the same
+// SteadyOffset returns the zone's offset from UTC, in microseconds, if it stays the same
 // for days around the given time. Local and universal times then have the same order there.
-func steadyOffset(zone *time.Location, micros int64) (offset int64, steady bool) {
+func SteadyOffset(zone *time.Location, micros int64) (offset int64, steady bool) {
 	const margin = 72 * time.Hour
 	from := instant(micros).Add(-margin).In(zone)
 	_, seconds := from.Zone()

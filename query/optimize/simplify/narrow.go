@@ -158,7 +158,7 @@ func (s *Simplifier) locateInTime(constant *plan.Const, t types.Type) (position,
 		return position{}, false
 	}
 	if zoned := constant.T.OID == types.TimestamptzOID; zoned != (t.OID == types.TimestamptzOID) {
-		offset, steady := steadyOffset(s.c.Session.Format.Zone, micros)
+		offset, steady := SteadyOffset(s.c.Session.Format.Zone, micros)
 		if !steady {
 			return position{}, false
 		}

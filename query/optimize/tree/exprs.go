@@ -182,3 +182,20 @@ func (c *Context) CountFromZero(calls []plan.AggregateCall) (renamed []plan.Aggr
 	})
 	return renamed, items
 }
+
+// Overload returns the aggregate of that name for an argument of type t, which must exist.
+func Overload(name string, t types.Type) *function.Function {
+	overloads := function.Overloads(name)
+	return overloads[slices.IndexFunc(overloads, func(fn *function.Function) bool {
+		return len(fn.Args) == 1 && (fn.Args[0] == function.Any || fn.Args[0] == t.OID)
+	})]
+}
+
+// Cast converts e to t, for which there must be a function unless it has that type.
+func Cast(e plan.Expr, t types.Type) plan.Expr {
+	if e.Type().OID == t.OID {
+		return e
+	}
+	fn, _, _ := function.Cast(e.Type(), t)
+	return &plan.Call{Fn: fn, Args: []plan.Expr{e}, T: t}
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"pilaster/replica"
+	"pilaster/server/auth"
+)
+
+// running is the replica that has a data directory open.
+type running struct {
+	replica.Listening
+	in  *invocation
+	dir string
+}
+
+// findRunning keeps only the given database, unless that is empty.
+func findRunning(in *invocation, dir, database string) (*running, error) {
+	listening, err := replica.FindListening(dir)
+	if err != nil {
+		return nil, err
+	}
+	if database != "" {
+		if !slices.Contains(listening.Databases, database) {
+			return nil, fmt.Errorf("the replica has no database %q, only: %s", database, strings.Join(listening.Databases, ", "))
+		}
+		listening.Databases = []string{database}
+	}
+	return &running{listening, in, dir}, nil
+}
+
+// call runs a procedure, and prints its notices.
+func (r *running) call(database, sql string, args ...string) error {
+	conn, err := r.connect(database)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(context.WithoutCancel(r.in))
+	var values [][]byte
+	for _, arg := range args {
+		values = append(values, []byte(arg))
+	}
+	_, err = conn.ExecParams(r.in, sql, values, nil, nil, nil).Close()
+	return err
+}
+
+func (r *running) connect(database string) (*pgconn.PgConn, error) {
+	password := os.Getenv(envPrefix + "_PASSWORD")
+	if password == "" {
+		if _, err := os.Stat(auth.PasswordFile(r.dir)); err != nil {
+			return nil, errors.New("set PILASTER_PASSWORD as it is set for the replica")
+		}
+		var err error
+		if password, err = auth.StoredPassword(r.dir); err != nil {
+			return nil, err
+		}
+	}
+	// After a crash, another program may have the address. SCRAM tells it nothing.
+	target := url.URL{Scheme: "postgres", Host: r.Address, RawQuery: "sslmode=prefer&require_auth=scram-sha-256&connect_timeout=30"}
+	config, err := pgconn.ParseConfig(target.String())
+	if err != nil {
+		return nil, err
+	}
+	config.User, config.Password, config.Database, config.RuntimeParams = auth.User, password, database, map[string]string{}
+	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { _, _ = fmt.Fprintln(r.in.stdout, notice.Message) }
+	conn, err := pgconn.ConnectConfig(r.in, config)
+	if _, refused := errors.AsType[*pgconn.PgError](err); err != nil && !refused {
+		return nil, fmt.Errorf("the Pilaster of data directory %s does not answer at %s", r.dir, r.Address)
+	}
+	return conn, err
+}

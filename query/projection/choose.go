@@ -1,0 +1,83 @@
+package projection
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"pilaster/query/exec"
+	"pilaster/query/optimize/tree"
+	"pilaster/query/plan"
+	"pilaster/query/projection/match"
+)
+
+// worthwhile is the share of the plain cost that a projection must stay below, since the costs are rough.
+const worthwhile = 0.8
+
+// Chooser puts projections into one run of a query.
+type Chooser struct {
+	Projections []*Stored
+	// Env is what the query will run on. Its snapshot is a lending one.
+	Env exec.Env
+	// Always takes a projection whatever it costs.
+	Always bool
+	// Used lists those that it has put in.
+	Used []*Stored
+}
+
+type choice struct {
+	*match.Match
+	projection *Stored
+	saving     float64
+}
+
+// Substitute rewrites a simplified query.
+func (ch *Chooser) Substitute(ctx context.Context, c *tree.Context, q *plan.Query) plan.Node {
+	return match.Rewrite(c, q, func(site *match.Site) plan.Node {
+		for _, option := range ch.options(site) {
+			if ch.take(ctx, option) {
+				return option.Root
+			}
+		}
+		return nil
+	})
+}
+
+// options returns the matches that would save something, the best first.
+func (ch *Chooser) options(site *match.Site) (options []choice) {
+	costs := NewCosts(site, ch.Env.Snapshot)
+	for _, p := range ch.Projections {
+		m := site.Match(p.Layout)
+		if m == nil || !p.Leads(ch.Env.Snapshot) {
+			continue
+		}
+		plain := costs.Plain(m)
+		if own := costs.With(m, p.Table); own < worthwhile*plain || ch.Always {
+			options = append(options, choice{m, p, plain - own})
+		}
+	}
+	slices.SortStableFunc(options, func(a, b choice) int { return cmp.Compare(b.saving, a.saving) })
+	return options
+}
+
+// take brings a projection up to the snapshot, unless that costs more than it saves. Any failure leaves the
+// query to the tables, where it meets the error itself if it reads the row at fault.
+func (ch *Chooser) take(ctx context.Context, option choice) bool {
+	effort := option.saving
+	if ch.Always {
+		effort = math.Inf(1)
+	}
+	p := option.projection.at(ctx, ch.Env, effort)
+	if p.err != nil {
+		return false
+	}
+	for measure, unsure := range p.unsure {
+		if unsure && option.Measures[measure] {
+			return false
+		}
+	}
+	option.Scan.Table.ID, option.Scan.Table.Name = ch.Env.Snapshot.Lend(p.table), option.projection.Name
+	ch.Used = append(ch.Used, option.projection)
+	return true
+}
