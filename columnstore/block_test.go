@@ -27,7 +27,11 @@ func TestBlocksMatchTheirVectors(t *testing.T) {
 				b := stored(t, v)
 				decoded := new(vector.Vector)
 				b.ReadRange(0, rows, decoded)
-				for _, b := range []*Block{b, Wrap(v), Wrap(decoded)} {
+				bounded := v.Clone()
+				if v.Layout == vector.Plain && v.Class != types.FloatClass {
+					bounded.SetBounds(kernel.MinMax(v.Words))
+				}
+				for _, b := range []*Block{b, Wrap(v), Wrap(decoded), Wrap(bounded).Narrowed()} {
 					checkReads(t, r, b, v)
 					checkStats(t, b.Stats(), v)
 					checkFilters(t, r, b, v)

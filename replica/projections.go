@@ -64,7 +64,8 @@ func ParseSize(text string) (int64, error) {
 
 // design is CALL pilaster.design(budget, apply).
 func (m *member) design(ctx context.Context, call *query.Call) error {
-	args := append(call.Args, "false")
+	args := []string{"", "false"}
+	copy(args, call.Args)
 	budget, err := ParseSize(args[0])
 	if err != nil {
 		return sqlerr.New(sqlerr.InvalidParameterValue, "%v", err)

@@ -84,7 +84,8 @@ func signature(l *derive.Layout) string {
 				names[column.ID] += fmt.Sprintf("%q", column.Type.Opaque.Labels)
 			}
 			for _, member := range link.Relation.Members {
-				names[column.ID] += fmt.Sprint(" ", member.Table.ID, ".", member.Table.Columns[member.Ordinals[at]].ID)
+				stored := member.Table.Columns[member.Ordinals[at]]
+				names[column.ID] += fmt.Sprint(" ", member.Table.ID, ".", stored.ID, stored.Missing)
 			}
 		}
 	}

@@ -48,7 +48,7 @@ type entry struct {
 
 	due    time.Time // before which it is left alone
 	cancel context.CancelFunc
-	built  chan error   // for its creator, until the first build ends
+	built  chan error // for its creator, until the first build ends
 }
 
 func (p *Projector) load() (err error) {

@@ -52,3 +52,22 @@ func TestIdleHoldersKeepNobodyOut(t *testing.T) {
 		}
 	})
 }
+
+func TestContentionOutlastsAShortGap(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := New(2)
+		for i, step := range []struct {
+			do   func()
+			want bool
+		}{
+			{func() { g.Enter(true) }, false},
+			{func() { g.Enter(false) }, true},
+			{func() { g.Leave(); g.Leave(); time.Sleep(lull / 2) }, true},
+			{func() { time.Sleep(lull) }, false},
+		} {
+			if step.do(); g.Contended() != step.want {
+				t.Errorf("after step %d, Contended is not %v", i, step.want)
+			}
+		}
+	})
+}
