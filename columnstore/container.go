@@ -37,7 +37,7 @@ type file struct {
 
 	indexing sync.Once
 	indexes  []slot   // likewise, for the indexes of their pages
-	paths    sync.Map // from pathSlot to *slot
+	extracts sync.Map // from extractKey to *slot
 	damage   atomic.Pointer[error]
 
 	closing sync.RWMutex // held for reading while a block loads

@@ -2,9 +2,9 @@ package columnstore
 
 import (
 	"encoding/binary"
+	"iter"
 	"math"
 	"slices"
-	"unique"
 
 	"github.com/zeebo/xxh3"
 
@@ -38,13 +38,35 @@ type blockInfo struct {
 	checksum uint64
 	stats    Stats
 	encoding Encoding
-	paths    []pathInfo // of a column's block, in order. Their own blocks lie just before it.
+	paths    *pathList // or nil. Their blocks lie just before this one.
+}
+
+// pathList is the stored paths of a block of documents.
+type pathList struct {
+	// names are shared by neighbouring groups that have the same, so a scan searches memory that it has just read.
+	names []Path
+	infos []pathInfo
+	slots [][pathSlots]slot
+}
+
+func (l *pathList) all() iter.Seq2[Path, *pathInfo] {
+	return func(yield func(Path, *pathInfo) bool) {
+		for i := 0; l != nil && i < len(l.names) && yield(l.names[i], &l.infos[i]); {
+			i++
+		}
+	}
+}
+
+func (l *pathList) len() int {
+	if l == nil {
+		return 0
+	}
+	return len(l.names)
 }
 
 // pathInfo describes the block of one path in a block of documents.
 type pathInfo struct {
 	blockInfo
-	path     Path
 	kind     PathKind
 	hasNulls bool // of JSON's own
 }
@@ -68,9 +90,9 @@ func (f *footer) append(dst []byte) []byte {
 		dst = encoding.AppendCount(dst, int(end-f.starts[group]))
 		for i, column := range f.columns {
 			block := &f.blocks[group*len(f.columns)+i]
-			dst = encoding.AppendCount(dst, len(block.paths))
-			for _, p := range block.paths {
-				dst = append(encoding.AppendBytes(dst, []byte(p.path)), byte(p.kind), byte(types.BoolValue(p.hasNulls).Word))
+			dst = encoding.AppendCount(dst, block.paths.len())
+			for path, p := range block.paths.all() {
+				dst = append(encoding.AppendBytes(dst, []byte(path)), byte(p.kind), byte(types.BoolValue(p.hasNulls).Word))
 				dst = p.append(dst, p.kind.class())
 			}
 			dst = block.append(dst, column.Class)
@@ -97,7 +119,7 @@ func (f *footer) decode(data []byte, version uint32, blockBytes int64) error {
 	r = encoding.NewReader(data)
 	f.readColumns(r)
 	f.starts = []int64{0}
-	blocks := blockLister{Reader: r, version: version}
+	blocks := blockLister{Reader: r, version: version, lastNames: map[ColumnID][]Path{}}
 	for group := range r.Count(r.Len()) {
 		rows := r.Count(BlockRows)
 		if rows == 0 {
@@ -106,7 +128,7 @@ func (f *footer) decode(data []byte, version uint32, blockBytes int64) error {
 		}
 		f.starts = append(f.starts, f.starts[group]+int64(rows))
 		for _, column := range f.columns {
-			paths := blocks.paths(rows)
+			paths := blocks.paths(column.ID, rows)
 			block := blocks.next(column.Class, rows)
 			block.paths = paths
 			f.blocks = append(f.blocks, block)
@@ -121,8 +143,9 @@ func (f *footer) decode(data []byte, version uint32, blockBytes int64) error {
 // blockLister reads a footer's entries for blocks, which lie end to end.
 type blockLister struct {
 	*encoding.Reader
-	version uint32
-	offset  int64
+	version   uint32
+	offset    int64
+	lastNames map[ColumnID][]Path
 }
 
 func (l *blockLister) next(class types.Class, rows int) blockInfo {
@@ -133,17 +156,25 @@ func (l *blockLister) next(class types.Class, rows int) blockInfo {
 	return b
 }
 
-func (l *blockLister) paths(rows int) (paths []pathInfo) {
+func (l *blockLister) paths(column ColumnID, rows int) *pathList {
 	if l.version < pathsVersion {
 		return nil
 	}
-	for range l.Count(maxPaths) {
-		// Every row group repeats the same few names.
-		p := pathInfo{path: unique.Make(Path(l.Bytes())).Value(), kind: PathKind(l.Count(int(mixedKind))), hasNulls: l.Count(1) == 1}
-		p.blockInfo = l.next(p.kind.class(), rows)
-		paths = append(paths, p)
+	n := l.Count(maxPaths)
+	if n == 0 {
+		return nil
 	}
-	return paths
+	list := &pathList{make([]Path, n), make([]pathInfo, n), make([][pathSlots]slot, n)}
+	for i := range n {
+		p := &list.infos[i]
+		list.names[i], p.kind, p.hasNulls = Path(l.Bytes()), PathKind(l.Count(int(mixedKind))), l.Count(1) == 1
+		p.blockInfo = l.next(p.kind.class(), rows)
+	}
+	if slices.Equal(list.names, l.lastNames[column]) {
+		list.names = l.lastNames[column]
+	}
+	l.lastNames[column] = list.names
+	return list
 }
 
 func (f *footer) readColumns(r *encoding.Reader) {

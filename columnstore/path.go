@@ -80,6 +80,16 @@ func (f PathForm) class() types.Class {
 	}
 }
 
+// pathSlots is how many blocks a path can have in the cache. Forms of one class share theirs, but for AsJSON.
+const pathSlots = 5
+
+func (f PathForm) slot() int {
+	if f == AsJSON {
+		return pathSlots - 1
+	}
+	return int(f.class())
+}
+
 // PathColumn is a path in a form. Its block is NULL where a document lacks the path and, but for AsJSON, where
 // that leads to null. The block of a cast that does not fit all the documents is NULL throughout.
 type PathColumn struct {
@@ -88,7 +98,7 @@ type PathColumn struct {
 }
 
 // fits reports whether values of a kind, as they are held, are sure to have the form.
-func (f PathForm) fits(kind PathKind, held Stats) bool {
+func (f PathForm) fits(kind PathKind, held *Stats) bool {
 	switch {
 	case !f.IsCast() || held.Nulls == held.Rows:
 		return true
@@ -111,7 +121,7 @@ func (k PathKind) holds(f PathForm) bool {
 func (p *pathInfo) statsAs(form PathForm) Stats {
 	held := p.stats
 	switch {
-	case !form.fits(p.kind, held) || form == AsJSON && p.hasNulls:
+	case !form.fits(p.kind, &held) || form == AsJSON && p.hasNulls:
 		return Stats{Rows: held.Rows, Nulls: UnknownNulls}
 	case p.kind.holds(form):
 		return held

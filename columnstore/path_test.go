@@ -124,7 +124,7 @@ func TestPathsMatchTheirDocuments(t *testing.T) {
 				must(t, err)
 				extracted, err := without.PathBlock(0, 0, p)
 				must(t, err)
-				if _, stored, fits := with.PathStats(0, 0, p); stored && fits == own.Misfit() {
+				if stored, fits := with.HasPath(0, 0, p); stored && fits == own.Misfit() {
 					t.Fatalf("the footer says that %v fits: %v", p, fits)
 				}
 				for _, b := range []*Block{own, extracted, wrapped.Path(p)} {
@@ -151,7 +151,7 @@ func TestPathsMatchTheirDocuments(t *testing.T) {
 
 func checkPathStats(t *testing.T, c *Container, p PathColumn, want *vector.Vector) {
 	t.Helper()
-	switch stats, _, _ := c.PathStats(0, 0, p); {
+	switch stats := c.PathStats(0, 0, p); {
 	case stats.HasRange:
 		checkStats(t, stats, want)
 	case stats.Nulls != UnknownNulls && stats.Nulls != StatsOf(want).Nulls:
@@ -162,7 +162,7 @@ func checkPathStats(t *testing.T, c *Container, p PathColumn, want *vector.Vecto
 func FuzzPathBlock(f *testing.F) {
 	const rows = 300
 	c := documentsContainer(f, NewCache(0), generateDocuments(rand.New(rand.NewPCG(1, 2)), rows))
-	for i, p := range c.footer.blocks[0].paths {
+	for i, p := range c.footer.blocks[0].paths.infos {
 		data, err := c.readBlock(&p.blockInfo, 0, 0)
 		must(f, err)
 		f.Add(data, byte(p.kind), p.hasNulls, uint16(p.stats.Nulls), byte(i))
@@ -170,7 +170,11 @@ func FuzzPathBlock(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte, kind byte, hasNulls bool, nulls uint16, form byte) {
 		info := pathInfo{kind: PathKind(kind) % (mixedKind + 1), hasNulls: hasNulls}
 		info.stats = Stats{Rows: rows, Nulls: int(nulls) % (rows + 1), HasRange: true}
-		if b, err := decodePath(data, &info, PathForm(form)%(AsBool+1)); err == nil {
+		as := PathForm(form) % (AsBool + 1)
+		if !as.fits(info.kind, &info.stats) {
+			as = AsText
+		}
+		if b, err := decodePath(data, &info, as); err == nil {
 			if touch(b); b.Len() != rows {
 				t.Fatalf("the block has %d rows", b.Len())
 			}
@@ -189,14 +193,16 @@ func FuzzShredding(f *testing.F) {
 		for _, text := range append(slices.Repeat([][]byte{common}, 2*oddShare), odd) {
 			v.AppendBytes(text)
 		}
-		for path, values := range shredFrequent(v) {
-			info := pathInfo{path: path, kind: values.kind, hasNulls: values.nulls != nil}
+		for _, values := range shredFrequent(v) {
+			info := pathInfo{kind: values.kind, hasNulls: values.nulls != nil}
 			var data []byte
 			data, info.stats, _ = values.append(nil)
 			for form := range formTypes {
-				b, err := decodePath(data, &info, form)
-				must(t, err)
-				touch(b)
+				if form.fits(info.kind, &info.stats) {
+					b, err := decodePath(data, &info, form)
+					must(t, err)
+					touch(b)
+				}
 			}
 		}
 	})

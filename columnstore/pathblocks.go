@@ -7,48 +7,60 @@ import (
 	"pilaster/internal/vector"
 )
 
-// pathSlot names a block of a path among those that a file has in the cache.
-type pathSlot struct {
-	index int // of the documents' block
-	PathColumn
+// storedPath returns a path's entry in the footer and its slot in the cache, or nils.
+func (c *Container) storedPath(group, column int, p PathColumn) (*pathInfo, *slot) {
+	if c.sources[column].absent != nil {
+		return nil, nil
+	}
+	if list := c.footer.blocks[c.index(group, c.sources[column].stored)].paths; list != nil {
+		if at := slices.Index(list.names, p.Path); at >= 0 {
+			return &list.infos[at], &list.slots[at][p.Form.slot()]
+		}
+	}
+	return nil, nil
 }
 
-func (c *Container) storedPath(group, column int, path Path) *pathInfo {
-	if c.sources[column].absent != nil {
-		return nil
-	}
-	paths := c.footer.blocks[c.index(group, c.sources[column].stored)].paths
-	if at := slices.IndexFunc(paths, func(p pathInfo) bool { return p.path == path }); at >= 0 {
-		return &paths[at]
-	}
-	return nil
+// HasPath reports whether a block of jsonb has a path stored and, if so, whether all its values fit the form.
+func (c *Container) HasPath(group, column int, p PathColumn) (stored, fits bool) {
+	info, _ := c.storedPath(group, column, p)
+	return info != nil, info != nil && p.Form.fits(info.kind, &info.stats)
 }
 
 // PathStats describes the block that PathBlock would return, as far as the footer tells.
-// It reports whether the path is stored and, if so, whether all its values fit the form.
-func (c *Container) PathStats(group, column int, p PathColumn) (stats Stats, stored, fits bool) {
-	if info := c.storedPath(group, column, p.Path); info != nil {
-		return info.statsAs(p.Form), true, p.Form.fits(info.kind, info.stats)
+func (c *Container) PathStats(group, column int, p PathColumn) Stats {
+	if info, _ := c.storedPath(group, column, p); info != nil {
+		return info.statsAs(p.Form)
 	}
-	return Stats{Rows: c.GroupRows(group), Nulls: UnknownNulls}, false, false
+	return Stats{Rows: c.GroupRows(group), Nulls: UnknownNulls}
 }
 
 // PathBlock returns a path of a block of jsonb. One that is not stored is taken from the documents. Either is cached.
 func (c *Container) PathBlock(group, column int, p PathColumn) (*Block, error) {
-	if absent := c.sources[column].absent; absent != nil {
-		return absent.block(c.GroupRows(group)).Path(p), nil
+	switch info, s := c.storedPath(group, column, p); {
+	case info == nil:
+		return c.extractPath(group, column, p)
+	case !p.Form.fits(info.kind, &info.stats):
+		return misfit(p.Form, info.stats.Rows), nil
+	default:
+		return c.cached(s, func() (*Block, error) { return c.loadPath(info, group, c.sources[column].stored, p.Form) })
 	}
-	stored := c.sources[column].stored
-	key := pathSlot{c.index(group, stored), p}
-	s, ok := c.paths.Load(key)
+}
+
+// extractKey names a path that a file does not store. The column is named by its ID, since the file may lack that too.
+type extractKey struct {
+	group  int
+	column ColumnID
+	PathColumn
+}
+
+func (c *Container) extractPath(group, column int, p PathColumn) (*Block, error) {
+	key := extractKey{group, c.columns[column].ID, p}
+	s, ok := c.extracts.Load(key)
 	if !ok {
-		s, _ = c.paths.LoadOrStore(key, new(slot))
+		s, _ = c.extracts.LoadOrStore(key, new(slot))
 	}
 	if b := c.cache.get(s.(*slot)); b != nil {
 		return b, nil
-	}
-	if info := c.storedPath(group, column, p.Path); info != nil {
-		return c.cached(s.(*slot), func() (*Block, error) { return c.loadPath(info, group, stored, p.Form) })
 	}
 	documents, err := c.Block(group, column)
 	if err != nil {
@@ -77,8 +89,16 @@ func (c *file) loadPath(info *pathInfo, group, column int, form PathForm) (*Bloc
 func (c *file) dropPaths() {
 	c.cache.mu.Lock()
 	defer c.cache.mu.Unlock()
-	for _, s := range c.paths.Range {
+	for _, s := range c.extracts.Range {
 		c.cache.dropSlot(s.(*slot))
+	}
+	for i := range c.footer.blocks {
+		list := c.footer.blocks[i].paths
+		for at := range list.len() {
+			for form := range pathSlots {
+				c.cache.dropSlot(&list.slots[at][form])
+			}
+		}
 	}
 }
 

@@ -92,7 +92,7 @@ func (p *pathValues) add(value []byte) bool {
 
 // fits reports whether every value has the form.
 func (p *pathValues) fits(form PathForm) bool {
-	return !form.IsCast() || form.fits(p.kind, StatsOf(p.held))
+	return !form.IsCast() || form.fits(p.kind, new(StatsOf(p.held)))
 }
 
 // as returns the values in a form that fits them. The result may be p.held.
@@ -143,12 +143,9 @@ func (p *pathValues) append(dst []byte) ([]byte, Stats, Encoding) {
 	return appendBlock(dst, p.held, nil)
 }
 
-// decodePath returns the block of a form, given what append wrote.
+// decodePath returns the block of a form that fits, given what append wrote.
 func decodePath(data []byte, info *pathInfo, form PathForm) (*Block, error) {
 	rows := info.stats.Rows
-	if !form.fits(info.kind, info.stats) {
-		return misfit(form, rows), nil
-	}
 	p, r := &pathValues{kind: info.kind, held: new(vector.Vector)}, encoding.NewReader(data)
 	if info.hasNulls {
 		flags := encoding.NewReader(r.Bytes())

@@ -61,8 +61,8 @@ func (c *Container) Usage(group, column int) []BlockUsage {
 	}
 	info := &c.footer.blocks[c.index(group, c.sources[column].stored)]
 	usage := []BlockUsage{{Encoding: info.encoding, Bytes: info.size}}
-	for _, p := range info.paths {
-		usage = append(usage, BlockUsage{p.path, p.kind, p.encoding, p.size})
+	for path, p := range info.paths.all() {
+		usage = append(usage, BlockUsage{path, p.kind, p.encoding, p.size})
 	}
 	return usage
 }

@@ -184,7 +184,7 @@ func (w *Writer) endGroup() {
 	}
 	for i := range w.pending {
 		v := &w.pending[i]
-		var paths []pathInfo
+		var paths *pathList
 		if slices.Contains(w.documents, w.footer.columns[i].ID) && v.Class == types.BytesClass {
 			paths = w.writePaths(v)
 		}
@@ -205,14 +205,15 @@ func (w *Writer) endGroup() {
 }
 
 // writePaths writes a block for each frequent path of the documents.
-func (w *Writer) writePaths(documents *vector.Vector) (paths []pathInfo) {
+func (w *Writer) writePaths(documents *vector.Vector) *pathList {
+	list := new(pathList)
 	for path, values := range shredFrequent(documents) {
-		start, info := len(w.output), pathInfo{path: path, kind: values.kind, hasNulls: values.nulls != nil}
+		start, info := len(w.output), pathInfo{kind: values.kind, hasNulls: values.nulls != nil}
 		w.output, info.stats, info.encoding = values.append(w.output)
 		info.cover(w.output[start:])
-		paths = append(paths, info)
+		list.names, list.infos = append(list.names, path), append(list.infos, info)
 	}
-	return paths
+	return list
 }
 
 func (w *Writer) flush() {

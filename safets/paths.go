@@ -4,16 +4,25 @@ import "pilaster/columnstore"
 
 // pathGroup is a RowGroup that may have paths of its jsonb columns as blocks of their own.
 type pathGroup interface {
-	PathStats(ordinal int, p columnstore.PathColumn) (stats columnstore.Stats, stored, fits bool)
+	HasPath(ordinal int, p columnstore.PathColumn) (stored, fits bool)
+	PathStats(ordinal int, p columnstore.PathColumn) columnstore.Stats
 	PathBlock(ordinal int, p columnstore.PathColumn) (*columnstore.Block, error)
 }
 
+// HasPath is columnstore.Container.HasPath for any row group.
+func HasPath(group RowGroup, ordinal int, p columnstore.PathColumn) (stored, fits bool) {
+	if g, ok := group.(pathGroup); ok {
+		return g.HasPath(ordinal, p)
+	}
+	return false, false
+}
+
 // PathStats is columnstore.Container.PathStats for any row group.
-func PathStats(group RowGroup, ordinal int, p columnstore.PathColumn) (stats columnstore.Stats, stored, fits bool) {
+func PathStats(group RowGroup, ordinal int, p columnstore.PathColumn) columnstore.Stats {
 	if g, ok := group.(pathGroup); ok {
 		return g.PathStats(ordinal, p)
 	}
-	return columnstore.Stats{Rows: group.Len(), Nulls: columnstore.UnknownNulls}, false, false
+	return columnstore.Stats{Rows: group.Len(), Nulls: columnstore.UnknownNulls}
 }
 
 // PathBlock returns a path of a jsonb column of any row group.
@@ -28,7 +37,11 @@ func PathBlock(group RowGroup, ordinal int, p columnstore.PathColumn) (*columnst
 	return documents.Path(p), nil
 }
 
-func (g *storedGroup) PathStats(ordinal int, p columnstore.PathColumn) (stats columnstore.Stats, stored, fits bool) {
+func (g *storedGroup) HasPath(ordinal int, p columnstore.PathColumn) (stored, fits bool) {
+	return g.container.HasPath(g.Group, ordinal, p)
+}
+
+func (g *storedGroup) PathStats(ordinal int, p columnstore.PathColumn) columnstore.Stats {
 	return g.container.PathStats(g.Group, ordinal, p)
 }
 

@@ -30,8 +30,7 @@ func (g *withPaths) Stats(ordinal int) columnstore.Stats {
 		return g.RowGroup.Stats(ordinal)
 	}
 	p := g.paths[ordinal-plan.FirstPathOrdinal]
-	stats, _, _ := safets.PathStats(g.RowGroup, p.Documents, p.PathColumn)
-	return stats
+	return safets.PathStats(g.RowGroup, p.Documents, p.PathColumn)
 }
 
 func (g *withPaths) Column(ordinal int) (*columnstore.Block, error) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"pilaster/query/exec/scan"
+	"pilaster/query/optimize/tree"
 	"pilaster/safets"
 )
 
@@ -14,7 +15,7 @@ const maxExamined = 1 << 20
 // isStored reports whether any row group has the path as a block of its own.
 func (r *rewriter) isStored(o origin) bool {
 	return slices.ContainsFunc(r.snapshot.Table(o.scan.Table.ID).Groups(), func(group safets.RowGroup) bool {
-		_, stored, _ := safets.PathStats(group, o.documents, o.path)
+		stored, _ := safets.HasPath(group, o.documents, o.path)
 		return stored
 	})
 }
@@ -50,18 +51,24 @@ func (r *rewriter) allFit(origins []origin) bool {
 // It reports false if those of some group say that it does not, or if it is not worth finding out.
 func (r *rewriter) unproven(o origin) (unknown []safets.RowGroup, ok bool) {
 	table := r.snapshot.Table(o.scan.Table.ID)
+	doubtful := tree.Keep(table.Groups(), func(group safets.RowGroup) bool {
+		_, fits := safets.HasPath(group, o.documents, o.path)
+		return !fits
+	})
+	if len(doubtful) == 0 {
+		return nil, true
+	}
 	scanner, err := scan.New(o.scan, nil, nil, nil, r.Session)
 	if err != nil || scanner.SoughtKeys(table) != nil {
 		return nil, false
 	}
-	groups := table.Groups()
-	for i, scanned := range scan.WithPaths(o.scan, groups) {
-		switch _, stored, fits := safets.PathStats(groups[i], o.documents, o.path); {
-		case fits || scanner.Skips(scanned):
+	for i, scanned := range scan.WithPaths(o.scan, doubtful) {
+		switch stored, _ := safets.HasPath(doubtful[i], o.documents, o.path); {
+		case scanner.Skips(scanned):
 		case stored:
 			return nil, false
 		default:
-			unknown = append(unknown, groups[i])
+			unknown = append(unknown, doubtful[i])
 		}
 	}
 	return unknown, true
