@@ -23,8 +23,8 @@ const (
 	minAnchorRows = columnstore.BlockRows
 	// fixedShare is the part of a query's time that no projection saves.
 	fixedShare = 0.02
-	// rowsDiscount is for sorted projections, which leave all the work on the rows that pass.
-	rowsDiscount = 0.5
+	// rowsDiscount is for a projection that groups nothing, and so leaves all the work on the rows that pass.
+	rowsDiscount = 0.6
 )
 
 // asked is a recorded query.
@@ -36,10 +36,11 @@ type asked struct {
 
 // demand is a site of a recorded query.
 type demand struct {
-	query *asked
-	site  *match.Site
-	chain []shape.Link
-	costs *projection.Costs
+	query    *asked
+	site     *match.Site
+	chain    []shape.Link
+	costs    *projection.Costs
+	snapshot *safets.Snapshot
 	// saved is the cost that the best projection until now takes off it.
 	saved  float64
 	shares map[plan.ColumnID]float64
@@ -82,7 +83,7 @@ func rowsOf(r *shape.Relation, snapshot *safets.Snapshot) (rows float64) {
 
 // add takes the site's largest table as the anchor.
 func (q *asked) add(site *match.Site, snapshot *safets.Snapshot) {
-	d := &demand{query: q, site: site, costs: projection.NewCosts(site, snapshot), shares: map[plan.ColumnID]float64{}}
+	d := &demand{query: q, site: site, snapshot: snapshot, costs: projection.NewCosts(site, snapshot), shares: map[plan.ColumnID]float64{}}
 	var anchor *shape.Input
 	for _, in := range site.Inputs {
 		if in.Relation != nil && !in.Optional && (anchor == nil || rowsOf(in.Relation, snapshot) > rowsOf(anchor.Relation, snapshot)) {
@@ -114,6 +115,18 @@ func (d *demand) passing(column plan.Column) float64 {
 	return share
 }
 
+// distinct estimates the values of a column of the chain.
+func (d *demand) distinct(column plan.Column) (values float64) {
+	for _, link := range d.chain {
+		if at := tree.Position(link.Relation.Columns, column.ID); at >= 0 {
+			for _, member := range link.Relation.Members {
+				values = max(values, d.snapshot.Table(member.Table.ID).Distinct(member.Ordinals[at]))
+			}
+		}
+	}
+	return values
+}
+
 // saving returns the cost that a projection of so many rows would take off the demand.
 func (d *demand) saving(l *derive.Layout, rows float64) float64 {
 	m := d.site.Match(l)
@@ -127,12 +140,10 @@ func (d *demand) saving(l *derive.Layout, rows float64) float64 {
 	// Below some size, one projection is as good as another.
 	read = max(read, min(smallRows, d.costs.Read(m.Replaced[0])/10))
 	// The joins that are left are for fewer rows too.
-	joins := len(d.site.Inputs) - len(m.Replaced)
-	saving := d.costs.Plain(m) + d.costs.Read(m.Replaced[0])*(d.costs.PerRow(joins)-d.costs.PerRow(0)) - read*d.costs.PerRow(joins)
-	if !l.Grouped {
-		saving *= rowsDiscount
-	}
-	return max(saving, 0)
+	anchor, joins := d.costs.Read(m.Replaced[0]), d.costs.PerRow(len(d.site.Inputs)-len(m.Replaced))-d.costs.PerRow(0)
+	kept := min(rows/rowsOf(l.Anchor(), d.snapshot), 1)
+	saving := d.costs.Plain(m) - read*d.costs.PerRow(0) + anchor*(1-kept)*joins
+	return max(saving*(1-kept*rowsDiscount), 0)
 }
 
 // timeFor converts a cost of the query to its recorded time.

@@ -13,8 +13,12 @@ import (
 	"pilaster/query/projection/shape"
 )
 
-// A column by which to sort must rule out at least this share of the rows.
-const leastRuledOut = 0.5
+const (
+	// A column by which to sort must rule out at least this share of the rows.
+	leastRuledOut = 0.8
+	// The columns that a CASE tests become keys if they have no more values than this.
+	maxPivotValues = 32
+)
 
 // drafts returns the projections that would serve a demand: with and without its other tables, and grouped or sorted.
 func (d *demand) drafts() (drafts []*draft) {
@@ -127,7 +131,10 @@ func (w *drafter) grouped() *draft {
 			add(tree.Map(w.columnsIn(call.Filter), w.name)...)
 			call.Filter = nil
 		}
-		if tree.All(call.Args, w.within) && shape.PartsOf(w.site.Context, call, w.chain[0].Node) != nil {
+		if pivot, branches := w.pivot(call); pivot != nil {
+			add(tree.Map(pivot, w.name)...)
+			d.measures = union(d.measures, tree.Map(branches, func(e plan.Expr) string { return "sum(" + w.print(e) + ")" }), sameText)
+		} else if tree.All(call.Args, w.within) && shape.PartsOf(w.site.Context, call, w.chain[0].Node) != nil {
 			measure := call.Fn.Name + "(" + cmp.Or(strings.Join(tree.Map(call.Args, w.print), ", "), "*") + ")"
 			d.measures = union(d.measures, []string{measure}, sameText)
 		} else {
@@ -135,4 +142,24 @@ func (w *drafter) grouped() *draft {
 		}
 	}
 	return d
+}
+
+// pivot takes apart the sum of a CASE that tests few values: into the columns that it tests, and the branches that are no constants.
+func (w *drafter) pivot(call plan.AggregateCall) (tested []plan.Column, branches []plan.Expr) {
+	if call.Fn.Name != shape.Sum || call.Distinct {
+		return nil, nil
+	}
+	choice, ok := call.Args[0].(*plan.Case)
+	if !ok || !w.within(choice) {
+		return nil, nil
+	}
+	tested = w.columnsIn(tree.Map(choice.Whens, func(when plan.When) plan.Expr { return when.If })...)
+	values := 1.0
+	for _, column := range tested {
+		values *= w.distinct(column)
+	}
+	if values > maxPivotValues {
+		return nil, nil
+	}
+	return tested, tree.Keep(append(tree.Map(choice.Whens, func(when plan.When) plan.Expr { return when.Then }), choice.Else), w.within)
 }

@@ -64,6 +64,7 @@ var projections = []projection{
 		"SELECT name, count(units), count(DISTINCT mood), max(mood), sum(kind), count(kind) FROM sales JOIN customers c ON c.id = customer LEFT JOIN regions ON code = region WHERE kind <> 1 GROUP BY 1",
 		"SELECT count(*), sum(price), sum(id) FILTER (WHERE units > 2), sum(units) FILTER (WHERE kind = 2) FROM sales",
 		"SELECT count(*), sum(units) FROM sales WHERE kind = 99",
+		"SELECT mood, sum(CASE WHEN kind = 1 THEN price ELSE 0 END), avg(CASE kind WHEN 0 THEN 7 WHEN 2 THEN kind END), sum(CASE WHEN segment > 'segment 1' THEN units END) FROM sold GROUP BY 1",
 		"SELECT label, sum(price) FROM sales s JOIN items i ON i.kind = s.kind GROUP BY 1 HAVING count(*) > 3",
 		"SELECT segment, mood, sum(units) FROM sold GROUP BY GROUPING SETS (segment, mood)",
 	}},

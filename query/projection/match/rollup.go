@@ -113,18 +113,43 @@ func (r *roller) measure(at int) plan.Expr {
 	return tree.Ref(r.result.Scan.Columns[len(r.layout.Values)+at])
 }
 
-// total adds the call that puts a measure's groups together. One that is not stored may follow from the keys and the counts.
-func (r *roller) total(m shape.Measure, filter plan.Expr) plan.Expr {
-	var arg plan.Expr
+// perGroup returns a measure's value for each stored group, or nil. One that is not stored may follow from the keys and the others.
+func (r *roller) perGroup(m shape.Measure) plan.Expr {
+	choice, isCase := m.Arg.(*plan.Case)
 	switch at := r.stored(m); {
 	case at >= 0:
-		arg = r.measure(at)
+		return r.measure(at)
 	case m.Name == shape.Count:
-		arg = tree.When(&plan.IsNull{Arg: r.byKeys(m.Arg), Negated: true}, r.measure(0))
+		return tree.When(&plan.IsNull{Arg: r.byKeys(m.Arg), Negated: true}, r.measure(0))
+	case isCase:
+		return r.sumOfCase(choice, m.Type())
+	case tree.IsNull(m.Arg):
+		return tree.Null(m.Type())
 	case m.Arg.Type().IsInteger() || m.Arg.Type().OID == types.NumericOID:
 		factors := []plan.Expr{tree.Cast(r.byKeys(m.Arg), types.Numeric), tree.Cast(r.measure(0), types.Numeric)}
-		arg = &plan.Call{Fn: function.Operator("*", types.Numeric, types.Numeric), Args: factors, T: types.Numeric}
+		return tree.Cast(&plan.Call{Fn: function.Operator("*", types.Numeric, types.Numeric), Args: factors, T: types.Numeric}, m.Type())
 	default:
+		return nil
+	}
+}
+
+// sumOfCase serves a pivot, whose branches the keys choose among.
+func (r *roller) sumOfCase(choice *plan.Case, t types.Type) plan.Expr {
+	branch := func(e plan.Expr) plan.Expr { return r.perGroup(shape.Measure{Name: shape.Sum, Arg: e}) }
+	sums := &plan.Case{Else: branch(choice.Else), T: t}
+	for _, when := range choice.Whens {
+		sums.Whens = append(sums.Whens, plan.When{If: r.byKeys(when.If), Then: branch(when.Then)})
+	}
+	if slices.Contains(plan.Operands(sums), nil) {
+		return nil
+	}
+	return sums
+}
+
+// total adds the call that puts a measure's groups together.
+func (r *roller) total(m shape.Measure, filter plan.Expr) plan.Expr {
+	arg := r.perGroup(m)
+	if arg == nil {
 		return nil
 	}
 	if m.Arg = arg; m.Name == shape.Count {
