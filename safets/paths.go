@@ -9,9 +9,18 @@ type pathGroup interface {
 	PathBlock(ordinal int, p columnstore.PathColumn) (*columnstore.Block, error)
 }
 
+// pathsOf looks through masks, which hide rows and leave the blocks as they are.
+func pathsOf(group RowGroup) (pathGroup, bool) {
+	if masked, ok := group.(*maskedGroup); ok {
+		return pathsOf(masked.RowGroup)
+	}
+	g, ok := group.(pathGroup)
+	return g, ok
+}
+
 // HasPath is columnstore.Container.HasPath for any row group.
 func HasPath(group RowGroup, ordinal int, p columnstore.PathColumn) (stored, fits bool) {
-	if g, ok := group.(pathGroup); ok {
+	if g, ok := pathsOf(group); ok {
 		return g.HasPath(ordinal, p)
 	}
 	return false, false
@@ -19,7 +28,7 @@ func HasPath(group RowGroup, ordinal int, p columnstore.PathColumn) (stored, fit
 
 // PathStats is columnstore.Container.PathStats for any row group.
 func PathStats(group RowGroup, ordinal int, p columnstore.PathColumn) columnstore.Stats {
-	if g, ok := group.(pathGroup); ok {
+	if g, ok := pathsOf(group); ok {
 		return g.PathStats(ordinal, p)
 	}
 	return columnstore.Stats{Rows: group.Len(), Nulls: columnstore.UnknownNulls}
@@ -27,7 +36,7 @@ func PathStats(group RowGroup, ordinal int, p columnstore.PathColumn) columnstor
 
 // PathBlock returns a path of a jsonb column of any row group.
 func PathBlock(group RowGroup, ordinal int, p columnstore.PathColumn) (*columnstore.Block, error) {
-	if g, ok := group.(pathGroup); ok {
+	if g, ok := pathsOf(group); ok {
 		return g.PathBlock(ordinal, p)
 	}
 	documents, err := group.Column(ordinal)

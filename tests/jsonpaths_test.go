@@ -161,6 +161,19 @@ func TestJSONPathsAnswerAsPostgresDoes(t *testing.T) {
 		t.Errorf("Postgres refused %d queries", failures)
 	}
 	pair.CompareTables(t)
+
+	// A projection stores the paths too, and hides its rows that have changed since.
+	pgtest.Exec(t, pair.Replica, "CALL pilaster.create_projection('by_k', 'SELECT id, k, doc FROM docs ORDER BY k')")
+	pgtest.Exec(t, pair.Replica, "SET pilaster.projections = always")
+	for round := range sized(40, 1000) {
+		if round%10 == 5 {
+			pair.Write(t, fmt.Sprintf("UPDATE docs SET doc = doc || '{\"n\": %d}' WHERE id %% 100 = %[1]d %% 100 AND doc ? 'n'", round))
+		}
+		pair.Compare(t, g.query())
+	}
+	if pgtest.Value[int](t, pair.Replica, "SELECT uses FROM pilaster.projections") == 0 {
+		t.Error("no query read the projection")
+	}
 }
 
 func TestJSONPathsAreReadAsColumns(t *testing.T) {

@@ -50,6 +50,7 @@ func encodedSize(l *derive.Layout, rows derive.Rows) (int64, error) {
 	}
 	w, err := columnstore.NewWriter(nowhere{}, "", columns)
 	if err == nil {
+		w.StorePaths(columnstore.DocumentsOf(table))
 		err = w.AppendRows(rows, columnstore.KeysOf(rows, table.Key).Order())
 	}
 	if err == nil {
