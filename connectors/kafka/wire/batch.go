@@ -1,11 +1,9 @@
 package wire
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
 	"slices"
 
 	"github.com/segmentio/kafka-go/compress"
@@ -169,18 +167,4 @@ func (l *Log) addRecords(b *batch) (err error) {
 		return errors.New("its batch is malformed")
 	}
 	return nil
-}
-
-func inflate(compression compress.Compression, data []byte) ([]byte, error) {
-	codec := compression.Codec()
-	if codec == nil {
-		return nil, fmt.Errorf("codec %d is unknown", compression)
-	}
-	stream := codec.NewReader(bytes.NewReader(data))
-	defer stream.Close()
-	inflated := bytes.NewBuffer(make([]byte, 0, 8*len(data)))
-	if n, err := inflated.ReadFrom(io.LimitReader(stream, maxInflated+1)); err != nil || n <= maxInflated {
-		return inflated.Bytes(), err
-	}
-	return nil, fmt.Errorf("it is larger than %d MiB", maxInflated>>20)
 }

@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 	"io"
 	"net/http/httptest"
@@ -10,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/snappy"
+	"github.com/segmentio/kafka-go/compress"
 	"github.com/segmentio/kafka-go/protocol"
 	"pgregory.net/rapid"
 )
@@ -75,6 +78,15 @@ func TestDamagedBatchIsNotPassed(t *testing.T) {
 	l := new(Log)
 	if err := l.add(append(batchOf(0, 0, "a"), damaged...), nil); err == nil || l.Next != 1 || len(l.Records) != 1 {
 		t.Errorf("got %+v, %v", l, err)
+	}
+}
+
+func TestSnappyIsReadWithinItsBound(t *testing.T) {
+	if got, err := inflate(compress.Snappy, snappy.Encode(nil, []byte("unframed"))); err != nil || string(got) != "unframed" {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if _, err := inflate(compress.Snappy, binary.AppendUvarint(nil, 1<<30)); !errors.Is(err, errInflated) {
+		t.Errorf("got %v", err)
 	}
 }
 
