@@ -74,7 +74,7 @@ func (r *Reader) begin(e event) error {
 		r.beginMariaDB(&c)
 	case replication.GTID_TAGGED_LOG_EVENT:
 		var tagged replication.GtidTaggedLogEvent
-		if tagged.Decode(e.body) != nil {
+		if !decodes(func() error { return tagged.Decode(e.body) }) {
 			return wire.ErrMalformed
 		}
 		copy(r.id.origin[:], tagged.SID)

@@ -101,6 +101,7 @@ func FuzzEvents(f *testing.F) {
 	f.Add(slices.Concat(begin, tableMap, []byte{23, 17, 1, 0, 0, 0, 0, 0, 0, 0, 2, 3, 0, 7, 0, 0, 0, 1, 'x', 16, 0}))
 	f.Add(slices.Concat(begin, []byte{40, 6, 2, 1, 0, 0, 1, 2}, []byte{38, 14, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 'x'}))
 	f.Add(slices.Concat(begin, []byte{2, 27}, make([]byte, 14), []byte("ROLLBACK TO a"), []byte{42, 3, 2, 4, 0}))
+	f.Add([]byte{42, 0})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r := newTestReader(t)
 		for c := (wire.Cursor{Rest: data}); len(c.Rest) > 0 && r.state != complete; {

@@ -109,3 +109,9 @@ func Contains(set, subset []byte) bool {
 	b, errB := parseSet(subset)
 	return len(subset) == 0 || errA == nil && errB == nil && a.Contain(b)
 }
+
+// decodes reports whether one of go-mysql's decoders succeeds. They panic on an event that is cut short.
+func decodes(decode func() error) (ok bool) {
+	defer func() { _ = recover() }() // which leaves ok false
+	return decode() == nil
+}

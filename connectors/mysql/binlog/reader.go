@@ -242,9 +242,13 @@ func (r *Reader) learnHistory(e event) {
 		return
 	}
 	if e.kind == replication.PREVIOUS_GTIDS_EVENT {
-		if set, err := mysql.DecodeMysqlGTIDSet(e.body); err == nil && !set.IsEmpty() {
-			r.history = &mysqlHistory{set: set, text: set.String()}
-		}
+		decodes(func() error { // if not, they stay unknown
+			set, err := mysql.DecodeMysqlGTIDSet(e.body)
+			if err == nil && !set.IsEmpty() {
+				r.history = &mysqlHistory{set: set, text: set.String()}
+			}
+			return err
+		})
 		return
 	}
 	const countMask = 1<<28 - 1
