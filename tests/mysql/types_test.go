@@ -222,6 +222,21 @@ func TestValuesThatPostgresLacks(t *testing.T) {
 	}
 }
 
+// TestServerDefaults has settings that would change what a new session reads.
+func TestServerDefaults(t *testing.T) {
+	eachFlavor(t, func(t *testing.T, shared *mysqltest.Server) {
+		const insert = "INSERT INTO t VALUES ('2024-03-31 02:30:00', '2024-03-31 02:30:00', 'é'), (NULL, NULL, NULL);"
+		r := newRig(t, mysqltest.Start(t, shared.Flavor, "default-time-zone=+05:30", "character-set-server=latin1", "collation-server=latin1_swedish_ci", "max-binlog-size=4096"),
+			"CREATE TABLE t (instant timestamp NULL, clock datetime, word char(3));"+insert+`SET GLOBAL sql_mode = 'ANSI,PAD_CHAR_TO_FULL_LENGTH', GLOBAL autocommit = 0,
+			GLOBAL sql_quote_show_create = 0, GLOBAL max_join_size = 1, GLOBAL sql_select_limit = 1`).start()
+		r.write(insert)
+		got := fmt.Sprint(r.rows("SELECT *, count(*) FROM t WHERE word IS NOT NULL GROUP BY 1, 2, 3"))
+		if r.verify(0); got != "[[2024-03-31 02:30:00+00 2024-03-31 02:30:00 é 2]]" {
+			t.Errorf("got %s", got)
+		}
+	})
+}
+
 func TestHiddenAndGeneratedColumns(t *testing.T) {
 	eachFlavor(t, func(t *testing.T, server *mysqltest.Server) {
 		r := newRig(t, server, `CREATE TABLE t (a int, hidden int INVISIBLE DEFAULT 4, s int AS (a + 1) STORED, v int AS (a * 2) VIRTUAL, note text)`)
