@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [samples, runtimes]
+  build-tags: [samples, runtimes, packaging]
 
 linters:
   default: standard

@@ -42,9 +42,9 @@ func TestRetainedHistorySurvivesTheMoverAndCrashes(t *testing.T) {
 			for step := range 80 {
 				var b batcher
 				for n := range random.IntN(200) {
-					key, old := random.IntN(300), row(nil)
-					op, next := capture.Insert, row{integer(key), integer(1000*step + n)}
-					if old = written[key]; old != nil {
+					key := random.IntN(300)
+					op, old, next := capture.Insert, written[key], row{integer(key), integer(1000*step + n)}
+					if old != nil {
 						op = capture.Update
 					}
 					if written[key] = next; old != nil && n%3 == 0 {

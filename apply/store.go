@@ -20,6 +20,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"pilaster/apply/mover"
@@ -65,6 +66,7 @@ type Store struct {
 	state   *state.State
 	mover   *mover.Mover
 	applier applier
+	changes atomic.Int64
 
 	written    chan struct{} // there is something to sync
 	stop       context.CancelFunc
@@ -152,6 +154,12 @@ func (s *Store) Stalled() error {
 	return nil
 }
 
+// Changes counts the row changes since the store was opened.
+func (s *Store) Changes() int64 { return s.changes.Load() }
+
+// MoverActivity returns what the mover has done, and is doing.
+func (s *Store) MoverActivity() mover.Activity { return s.mover.Activity() }
+
 // Clock returns the source of snapshots.
 func (s *Store) Clock() *safets.Clock { return s.state.Clock }
 
@@ -189,6 +197,7 @@ func (s *Store) apply(batch *capture.Batch) error {
 			s.edit(w, *batch.Edit)
 		}
 		for _, c := range batch.Tables {
+			s.changes.Add(int64(len(c.Ops)))
 			if n := len(c.Transactions); n > 0 && first+catalog.Epoch(c.Transactions[n-1]) > w.Head.Epoch {
 				w.Head.Open = true
 			}

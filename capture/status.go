@@ -29,6 +29,9 @@ type Status struct {
 	Applied  time.Time // when that transaction became visible
 }
 
+// Lag returns how long that transaction took to become visible, between the two machines' clocks.
+func (s Status) Lag() time.Duration { return max(s.Applied.Sub(s.Commit), 0) }
+
 // Progress is how far the copy of a table has come.
 type Progress struct {
 	Table    *catalog.Table

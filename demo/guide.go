@@ -23,13 +23,14 @@ FROM orders GROUP BY month ORDER BY month;`},
 }
 
 // Guide tells the user how to connect to the replica and to the shop, and what to try.
-func (s *Shop) Guide(replicaURL string) string {
+func (s *Shop) Guide(replicaURL, pageURL, password string) string {
 	psql := "psql"
 	if _, err := exec.LookPath(psql); err != nil {
 		psql = quote(s.cluster.Program(psql))
 	}
 	var guide strings.Builder
 	fmt.Fprintf(&guide, "\nThe shop is taking about %d orders a second, and Pilaster is following it.\n", tradesPerSecond)
+	fmt.Fprintf(&guide, "\nWatch it at %s, with the password %s\n", pageURL, password)
 	fmt.Fprintf(&guide, "\nConnect to Pilaster from another terminal:\n\n    %s %s\n", psql, quote(replicaURL))
 	fmt.Fprintf(&guide, "\nThen turn on \\timing and try:\n")
 	for _, query := range Queries {

@@ -59,6 +59,8 @@ type Engine struct {
 	systems *cache[*catalog.Catalog, *pgcatalog.System]
 	roster  roster
 	started time.Time
+
+	statistics statistics
 }
 
 // NewEngine returns an engine, and starts warming the parser.

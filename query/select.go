@@ -112,6 +112,7 @@ func (s *Session) plan(ctx context.Context, q *boundQuery, args []types.Value) (
 	if err != nil {
 		return nil, err
 	}
+	s.engine.statistics.statements.Add(1)
 	snapshot = snapshot.With(q.loans)
 	// A query can outlive the request that planned it, so it has a context of its own.
 	st := &stream{}

@@ -18,6 +18,7 @@ import (
 	"pilaster/query/optimize/tree"
 	"pilaster/replica/designer"
 	"pilaster/replica/projector"
+	"pilaster/replica/report"
 )
 
 func (m *member) defineProjectionProcedures() {
@@ -86,7 +87,7 @@ func (m *member) design(ctx context.Context, call *query.Call) error {
 	}
 	for _, p := range request.Existing {
 		if p.Uses.Load() == 0 {
-			say(call, "%s has not been used since the start, and takes %s\n  CALL pilaster.drop_projection(%s);", p.Name, size(p.Usage().StoredBytes), literal(p.Name))
+			say(call, "%s has not been used since the start, and takes %s\n  CALL pilaster.drop_projection(%s);", p.Name, report.Size(p.Usage().StoredBytes), literal(p.Name))
 		}
 	}
 	for i := 0; apply && i < len(proposals); i++ {
@@ -98,8 +99,6 @@ func (m *member) design(ctx context.Context, call *query.Call) error {
 	return nil
 }
 
-func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
-
 func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 func describe(p designer.Proposal) string {
@@ -110,6 +109,6 @@ func describe(p designer.Proposal) string {
   gain: %d of the shapes took %v, and would take about %v
   apply cost, in rows computed again for each one changed: %s
   CALL pilaster.create_projection(%s, %s);`,
-		p.Name, p.Kind, humanize.Comma(int64(p.Rows)), size(p.Bytes), p.Queries, p.Before.Round(time.Millisecond), p.After.Round(100*time.Microsecond),
+		p.Name, p.Kind, humanize.Comma(int64(p.Rows)), report.Size(p.Bytes), p.Queries, p.Before.Round(time.Millisecond), p.After.Round(100*time.Microsecond),
 		strings.Join(upkeep, ", "), literal(p.Name), literal(p.SQL))
 }

@@ -76,6 +76,7 @@ type member struct {
 	workload     projection.Workload
 	work         exec.Env         // for both of those
 	verifier     *verify.Verifier // nil if the source cannot be compared
+	widths       widths
 	procedures   map[string]query.Procedure
 }
 

@@ -50,13 +50,32 @@ func view[T any](name string, rows func(*catalog.Catalog) []T, fields ...field[T
 }
 
 func (r *Replica) views(m *member) []*bind.SystemView {
-	return []*bind.SystemView{m.tablesView(), m.columnsView(), m.projectionsView(), r.sourcesView()}
+	return []*bind.SystemView{m.tablesView(), m.columnsView(), m.projectionsView(), r.sourcesView(), r.statusView()}
 }
 
 type tableRow struct {
 	*catalog.Table
 	safets.Usage
 	copy capture.Progress
+}
+
+func (t tableRow) state() string {
+	if t.Ahead != nil {
+		return "catching up"
+	}
+	return string(t.ShownState())
+}
+
+// copied returns the share of its copy that is done, or nil if none is under way.
+func (t tableRow) copied() *float64 {
+	switch {
+	case t.copy.Table == nil:
+		return nil
+	case t.copy.Done:
+		return new(1.0)
+	default:
+		return new(float64(t.copy.Rows) / float64(max(t.copy.Estimate, 1)))
+	}
 }
 
 func (m *member) tableRows(c *catalog.Catalog) (rows []tableRow) {
@@ -78,12 +97,7 @@ func (m *member) tablesView() *bind.SystemView {
 	return view("tables", m.tableRows,
 		text("schema_name", func(t tableRow) string { return t.Schema }),
 		text("table_name", func(t tableRow) string { return t.Name }),
-		text("state", func(t tableRow) string {
-			if t.Ahead != nil {
-				return "catching up"
-			}
-			return string(t.ShownState())
-		}),
+		text("state", tableRow.state),
 		count("rows", func(t tableRow) int64 { return t.Rows }),
 		count("delta_rows", func(t tableRow) int64 { return t.DeltaRows }),
 		count("dead_rows", func(t tableRow) int64 { return t.DeadRows }),
@@ -92,11 +106,10 @@ func (m *member) tablesView() *bind.SystemView {
 		count("stored_bytes", func(t tableRow) int64 { return t.StoredBytes }),
 		count("delta_bytes", func(t tableRow) int64 { return t.DeltaBytes }),
 		field[tableRow]{"copied", types.Float8, func(t tableRow) types.Value {
-			share := 1.0
-			if !t.copy.Done {
-				share = float64(t.copy.Rows) / float64(max(t.copy.Estimate, 1))
+			if share := t.copied(); share != nil {
+				return types.Value{Word: vector.FloatWord(*share)}
 			}
-			return types.Value{Null: t.copy.Table == nil, Word: vector.FloatWord(share)}
+			return types.Null
 		}},
 		text("reason", func(t tableRow) string { return t.Reason }),
 		text("remedy", func(t tableRow) string { return t.Remedy }),
@@ -135,17 +148,12 @@ func (r *Replica) sourcesView() *bind.SystemView {
 			return types.Value{Null: at.IsZero(), Word: at.Sub(postgresEpoch).Microseconds()}
 		}},
 		field[sourceRow]{"lag_seconds", types.Float8, func(s sourceRow) types.Value {
-			return types.Value{Null: s.Commit.IsZero(), Word: vector.FloatWord(max(s.Applied.Sub(s.Commit), 0).Seconds())}
+			return types.Value{Null: s.Commit.IsZero(), Word: vector.FloatWord(s.Lag().Seconds())}
 		}},
 		field[sourceRow]{"behind_seconds", types.Float8, func(s sourceRow) types.Value {
 			return types.Value{Word: vector.FloatWord(s.behind().Seconds())}
 		}},
-		text("error", func(s sourceRow) string {
-			if s.Err == nil {
-				return ""
-			}
-			return s.Err.Error()
-		}),
+		text("error", func(s sourceRow) string { return message(s.Err) }),
 		text("kind", func(s sourceRow) string { return s.kind.name }),
 		text("consistency", func(s sourceRow) string {
 			if source, ok := s.source.(partlyOrdered); ok {

@@ -46,6 +46,7 @@ type Mover struct {
 	hurried    atomic.Int32 // how many wait for the mover
 
 	moves, merges lane
+	tally         tally
 	fragmented    atomic.Bool
 	stalled       atomic.Pointer[error]
 	progress      atomic.Pointer[chan struct{}] // closed and replaced after each job
@@ -89,6 +90,7 @@ func (l *lane) stuck() error {
 func New(s *state.State, limits Limits) *Mover {
 	m := &Mover{state: s, limits: limits, moves: lane{wake: make(chan struct{}, 1)}, merges: lane{wake: make(chan struct{}, mergers)}}
 	m.progress.Store(new(make(chan struct{})))
+	m.tally.Done = map[string]int64{}
 	return m
 }
 
@@ -185,9 +187,10 @@ func (m *Mover) step(ctx context.Context, plan func(*state.Writer) *Job) (worked
 		m.announce()
 		return false, err
 	}
-	began := time.Now()
+	began, end := time.Now(), m.tally.begin(job.Kind)
 	job.Build(ctx)
 	err = job.Finish()
+	end(err == nil)
 	m.state.Log.Debug("mover", "job", job.Kind, "took", time.Since(began))
 	m.announce()
 	if err == nil {

@@ -28,9 +28,23 @@ type console struct {
 	mu   sync.Mutex
 	out  io.Writer
 	bars *bars // while they are shown
+
+	json  bool
+	level slog.Level
 }
 
-func (c *console) logger() *slog.Logger { return slog.New(slog.NewTextHandler(c, nil)) }
+func (c *console) logger() *slog.Logger {
+	options := &slog.HandlerOptions{Level: c.level}
+	if c.json {
+		return slog.New(slog.NewJSONHandler(c, options))
+	}
+	return slog.New(slog.NewTextHandler(c, options))
+}
+
+func isTerminal(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
 
 // Write prints above the bars, if there are any.
 func (c *console) Write(p []byte) (int, error) {
@@ -45,7 +59,7 @@ func (c *console) Write(p []byte) (int, error) {
 // showProgress shows every copy that comes, until ctx is done.
 func (c *console) showProgress(ctx context.Context, progress func() []capture.Progress) {
 	show, interval := c.logProgress, lineInterval
-	if file, ok := c.out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if isTerminal(c.out) && !c.json {
 		show, interval = c.drawProgress, barInterval
 	}
 	defer show(nil)

@@ -68,6 +68,6 @@ func (s *service) guide(ctx context.Context, in *invocation, shop *demo.Shop) er
 		}
 	}
 	address := url.URL{Scheme: "postgres", User: url.UserPassword(auth.User, s.password), Host: s.sql.Addr().String(), Path: s.replica.Databases()[0].Name}
-	_, err := fmt.Fprint(in.stdout, shop.Guide(address.String()))
+	_, err := fmt.Fprint(in.stdout, shop.Guide(address.String(), s.pageURL(), s.password))
 	return err
 }

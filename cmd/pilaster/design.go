@@ -7,7 +7,7 @@ import (
 )
 
 type designCommand struct {
-	dataFlag
+	clientFlags
 	Database string `placeholder:"NAME" env:"-" help:"Design only for this source, if the replica has several."`
 	Budget   string `placeholder:"SIZE" default:"2GiB" env:"-" help:"The disk that a source's projections may take in all (default: ${default})."`
 	Apply    bool   `env:"-" help:"Build the proposed projections."`
@@ -23,7 +23,7 @@ func (c *designCommand) Validate() error {
 
 // Run has the running replica design for the queries that it has seen, and prints what it says.
 func (c *designCommand) Run(in *invocation) error {
-	running, err := findRunning(in, c.Data, c.Database)
+	running, err := c.find(in, c.Database)
 	for i := 0; err == nil && i < len(running.Databases); i++ {
 		err = running.call(running.Databases[i], "CALL pilaster.design($1, $2)", c.Budget, strconv.FormatBool(c.Apply))
 	}

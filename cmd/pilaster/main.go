@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"regexp"
@@ -19,20 +20,27 @@ import (
 
 // Exit statuses.
 const (
-	failed  = 1
-	misused = 2
-	drifted = 3
+	failed    = 1
+	misused   = 2
+	drifted   = 3
+	unhealthy = 4
 )
 
 type commandLine struct {
-	Config string `placeholder:"FILE" help:"A TOML file of settings, whose keys are the flags' names and sources."`
+	Config    string           `placeholder:"FILE" help:"A TOML file of settings, whose keys are the flags' names and sources."`
+	LogFormat string           `placeholder:"FORMAT" enum:"text,json" default:"text" help:"text or json."`
+	LogLevel  slog.Level       `placeholder:"LEVEL" default:"info" help:"debug, info, warn or error."`
+	Version   kong.VersionFlag `env:"-" help:"Print the version."`
 
 	Demo   demoCommand   `cmd:"" help:"Run a shop on a local PostgreSQL under live writes, and a replica of it."`
 	Run    runCommand    `cmd:"" help:"Replicate the sources, and serve SQL."`
 	Check  checkCommand  `cmd:"" help:"Say what the sources lack, with the SQL that mends it."`
+	Status statusCommand `cmd:"" help:"Show a running replica's health, lag and tables."`
 	Verify verifyCommand `cmd:"" help:"Compare a running replica's rows with its source's, and name those that differ."`
 	Design designCommand `cmd:"" help:"Propose projections for the queries that a running replica has seen."`
 	Detach detachCommand `cmd:"" help:"Remove what a replica keeps on a source, such as its slot, and delete its data."`
+
+	Completion completionCommand `cmd:"" help:"Print a script that completes commands and flags in a shell."`
 }
 
 // invocation is what a command runs with.
@@ -56,30 +64,35 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (stat
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	parsed, settings, err := parse(new(commandLine), args, stdout)
+	line := new(commandLine)
+	parsed, settings, err := parse(line, args, stdout)
 	if err != nil {
 		complain(stderr, fmt.Errorf("%w (see pilaster --help)", err))
 		return misused
 	}
-	err = parsed.Run(&invocation{Context: ctx, stdout: stdout, stderr: &console{out: stderr}, sources: settings.sources()})
+	err = parsed.Run(&invocation{Context: ctx, stdout: stdout, stderr: &console{out: stderr, json: line.LogFormat == "json", level: line.LogLevel}, sources: settings.sources()})
 	if err == nil {
 		return 0
 	}
 	if !errors.Is(err, errReported) {
 		complain(stderr, err)
 	}
-	if errors.Is(err, errDrift) {
+	switch {
+	case errors.Is(err, errDrift):
 		return drifted
+	case errors.Is(err, errUnhealthy):
+		return unhealthy
+	default:
+		return failed
 	}
-	return failed
 }
 
 func parse(line *commandLine, args []string, stdout io.Writer) (*kong.Context, *settings, error) {
 	settings := new(settings)
 	parser := kong.Must(line, kong.Name("pilaster"), kong.Writers(stdout, stdout), kong.DefaultEnvars(envPrefix),
-		kong.Description("A column replica that follows databases and Kafka topics, and answers analytic SQL as PostgreSQL would."),
+		kong.Description(description),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.Bind(settings), kong.Resolvers(settings),
-		kong.Vars{"verify_load": strconv.Itoa(replica.DefaultVerifyLoad)})
+		kong.Vars{"version": "pilaster " + version(), "verify_load": strconv.Itoa(replica.DefaultVerifyLoad)})
 	parsed, err := parser.Parse(args)
 	return parsed, settings, err
 }

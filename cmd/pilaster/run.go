@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"runtime"
 	"syscall"
 	"time"
@@ -29,14 +28,17 @@ const httpTimeout = 30 * time.Second
 
 // serverFlags say how to serve.
 type serverFlags struct {
-	Listen string     `placeholder:"HOST:PORT" default:"127.0.0.1:5439" help:"Where to serve SQL (default: ${default})."`
-	HTTP   string     `placeholder:"HOST:PORT" default:"127.0.0.1:5440" name:"http" help:"Where to serve /healthz and /readyz (default: ${default})."`
-	Memory memorySize `placeholder:"SIZE" help:"How much memory to use, such as 4GB (default: half of what there is)."`
+	Listen      string     `placeholder:"HOST:PORT" default:"127.0.0.1:5439" help:"Where to serve SQL (default: ${default})."`
+	HTTP        string     `placeholder:"HOST:PORT" default:"127.0.0.1:5440" name:"http" help:"Where to serve the status page, /metrics, /healthz and /readyz (default: ${default})."`
+	HTTPS       bool       `name:"https" help:"Serve those with TLS, under the certificate that SQL has."`
+	OpenMetrics bool       `help:"Serve /metrics without a login."`
+	Memory      memorySize `placeholder:"SIZE" help:"How much memory to use, such as 4GB (default: half of what there is)."`
 }
 
 type runCommand struct {
 	sourceFlags
 	serverFlags
+	passwordFlag
 	TLSCert string `name:"tls-cert" placeholder:"FILE" help:"The server's certificate chain, in PEM (default: a self-signed one)."`
 	TLSKey  string `name:"tls-key" placeholder:"FILE" help:"The certificate's private key, in PEM."`
 }
@@ -47,7 +49,10 @@ func (c *runCommand) Run(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	s := &service{password: os.Getenv(envPrefix + "_PASSWORD")}
+	s := new(service)
+	if s.password, err = c.password(); err != nil {
+		return err
+	}
 	if c.TLSCert != "" || c.TLSKey != "" {
 		if s.certificate, err = auth.Certificate(c.Data, c.TLSCert, c.TLSKey); err != nil {
 			return err
@@ -64,6 +69,7 @@ func (c *runCommand) Run(in *invocation) error {
 // the replica is opened, so that a refusal changes nothing.
 type service struct {
 	sql, http   net.Listener
+	flags       serverFlags
 	memory      shares
 	password    string           // if empty, the data directory's is used
 	certificate *tls.Certificate // likewise
@@ -73,7 +79,7 @@ type service struct {
 }
 
 func (s *service) listen(flags serverFlags) (err error) {
-	s.memory = flags.Memory.claim()
+	s.flags, s.memory = flags, flags.Memory.claim()
 	if s.sql, err = listen("--listen", flags.Listen); err != nil {
 		return err
 	}
@@ -127,12 +133,12 @@ func (s *service) run(ctx context.Context, stderr *console, options replica.Opti
 		return err
 	}
 	defer func() { err = errors.Join(err, withdraw()) }()
-	log.Info("serving", "listen", s.sql.Addr(), "http", s.http.Addr(), "user", auth.User)
+	log.Info("serving", "listen", s.sql.Addr().String(), "http", s.http.Addr().String(), "user", auth.User, "version", version())
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.replica.Run(ctx) })
 	group.Go(func() error { return pgwire.Serve(ctx, s.sql, wire) })
-	group.Go(func() error { return s.serveHTTP(ctx, log) })
+	group.Go(func() error { return s.serveHTTP(ctx, wire) })
 	group.Go(func() error {
 		stderr.showProgress(ctx, s.replica.Progress)
 		return nil
@@ -159,13 +165,33 @@ func (s *service) secure(dir string, log *slog.Logger) (wire pgwire.Options, err
 	return wire, err
 }
 
-func (s *service) serveHTTP(ctx context.Context, log *slog.Logger) error {
-	server := &http.Server{
-		Handler: admin.Handler(s.replica.Ready), ReadTimeout: httpTimeout, WriteTimeout: httpTimeout,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+// pageURL is where a browser on this machine finds the status page.
+func (s *service) pageURL() string {
+	if s.flags.HTTPS {
+		return "https://" + s.http.Addr().String()
 	}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(s.http); !errors.Is(err, http.ErrServerClosed) {
+	return "http://" + s.http.Addr().String()
+}
+
+// serveHTTP returns once no query from the page is running.
+func (s *service) serveHTTP(ctx context.Context, wire pgwire.Options) error {
+	handler := admin.New(admin.Options{Replica: s.replica, Engine: wire.Engine, Login: wire.Auth, Version: version(), OpenMetrics: s.flags.OpenMetrics})
+	server := &http.Server{
+		Handler: handler, ReadTimeout: httpTimeout, WriteTimeout: httpTimeout,
+		BaseContext: func(net.Listener) context.Context { return ctx }, ErrorLog: slog.NewLogLogger(wire.Logger.Handler(), slog.LevelWarn),
+	}
+	listener := s.http
+	if s.flags.HTTPS {
+		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*wire.TLS}, MinVersion: tls.VersionTLS12})
+	} else if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		wire.Logger.Warn("a login to the status page crosses the network in the clear", "remedy", "pass --https, or put a proxy with TLS before it")
+	}
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return server.Serve(listener) })
+	handler.Run(running)
+	_ = server.Close() // its listener may have failed already
+	handler.Wait()
+	if err := group.Wait(); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil

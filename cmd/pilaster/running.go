@@ -15,16 +15,22 @@ import (
 	"pilaster/server/auth"
 )
 
+// clientFlags find a running replica, and log in to it.
+type clientFlags struct {
+	dataFlag
+	passwordFlag
+}
+
 // running is the replica that has a data directory open.
 type running struct {
 	replica.Listening
-	in  *invocation
-	dir string
+	in *invocation
+	clientFlags
 }
 
-// findRunning keeps only the given database, unless that is empty.
-func findRunning(in *invocation, dir, database string) (*running, error) {
-	listening, err := replica.FindListening(dir)
+// find keeps only the given database, unless that is empty.
+func (f clientFlags) find(in *invocation, database string) (*running, error) {
+	listening, err := replica.FindListening(f.Data)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +40,7 @@ func findRunning(in *invocation, dir, database string) (*running, error) {
 		}
 		listening.Databases = []string{database}
 	}
-	return &running{listening, in, dir}, nil
+	return &running{listening, in, f}, nil
 }
 
 // call runs a procedure, and prints its notices.
@@ -53,13 +59,15 @@ func (r *running) call(database, sql string, args ...string) error {
 }
 
 func (r *running) connect(database string) (*pgconn.PgConn, error) {
-	password := os.Getenv(envPrefix + "_PASSWORD")
+	password, err := r.password()
+	if err != nil {
+		return nil, err
+	}
 	if password == "" {
-		if _, err := os.Stat(auth.PasswordFile(r.dir)); err != nil {
-			return nil, errors.New("set PILASTER_PASSWORD as it is set for the replica")
+		if _, err := os.Stat(auth.PasswordFile(r.Data)); err != nil {
+			return nil, errors.New("set PILASTER_PASSWORD or --password-file as it is set for the replica")
 		}
-		var err error
-		if password, err = auth.StoredPassword(r.dir); err != nil {
+		if password, err = auth.StoredPassword(r.Data); err != nil {
 			return nil, err
 		}
 	}
@@ -73,7 +81,7 @@ func (r *running) connect(database string) (*pgconn.PgConn, error) {
 	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { _, _ = fmt.Fprintln(r.in.stdout, notice.Message) }
 	conn, err := pgconn.ConnectConfig(r.in, config)
 	if _, refused := errors.AsType[*pgconn.PgError](err); err != nil && !refused {
-		return nil, fmt.Errorf("the Pilaster of data directory %s does not answer at %s", r.dir, r.Address)
+		return nil, fmt.Errorf("the Pilaster of data directory %s does not answer at %s", r.Data, r.Address)
 	}
 	return conn, err
 }

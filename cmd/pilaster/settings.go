@@ -1,14 +1,18 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/alecthomas/kong"
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -53,33 +57,76 @@ func (s *settings) load(path string, model *kong.Application) error {
 	if err := toml.Unmarshal(content, &document); err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := syntax.Position()
-			return fmt.Errorf("line %d: %w", line, err)
+			return fmt.Errorf(`line %d: %w; write each setting as key = "text", and a list as key = ["a", "b"]`, line, err)
 		}
 		return err
 	}
-
-	takesList := map[string]bool{sourcesKey: true}
-	for _, command := range model.Children {
-		for _, flag := range command.Flags {
-			if !isLocal(flag) {
-				takesList[flag.Name] = flag.IsSlice()
-			}
-		}
-	}
+	flags := settable(model)
 	for _, key := range slices.Sorted(maps.Keys(document)) {
-		name := strings.ReplaceAll(key, "_", "-")
-		list, known := takesList[name]
-		if !known {
-			return fmt.Errorf("%q is not a setting: the keys are %s", key, strings.Join(slices.Sorted(maps.Keys(takesList)), ", "))
-		}
-		if _, twice := s.values[name]; twice {
-			return fmt.Errorf("%s is set twice", name)
-		}
-		if s.values[name], err = asText(document[key], list); err != nil {
-			return fmt.Errorf("%s %w", key, err)
+		if err := s.set(flags, key, document[key]); err != nil {
+			return fmt.Errorf("line %d: %w", lineOf(content, key), err)
 		}
 	}
 	return nil
+}
+
+// settable returns the flags that are keys of the file, by name. That of the sources is nil.
+func settable(model *kong.Application) map[string]*kong.Flag {
+	flags := map[string]*kong.Flag{sourcesKey: nil}
+	for _, command := range model.Children {
+		for _, flag := range flagsOf(command) {
+			if !isLocal(flag) && flag != model.HelpFlag && flag.Name != "config" {
+				flags[flag.Name] = flag
+			}
+		}
+	}
+	return flags
+}
+
+func lineOf(content []byte, key string) int {
+	at := regexp.MustCompile(`(?m)^[ \t\["']*` + regexp.QuoteMeta(key) + `["' \t]*[=.\]]`).FindIndex(content)
+	if at == nil {
+		return 1
+	}
+	return 1 + bytes.Count(content[:at[0]], []byte("\n"))
+}
+
+func (s *settings) set(flags map[string]*kong.Flag, key string, value any) (err error) {
+	name := strings.ReplaceAll(key, "_", "-")
+	flag, known := flags[name]
+	if _, section := value.(map[string]any); section && !known {
+		return fmt.Errorf("[%s] is not a setting: the file has no sections, so remove that line", key)
+	}
+	if !known {
+		return fmt.Errorf("%q is not a setting: %s", key, suggest(name, slices.Sorted(maps.Keys(flags))))
+	}
+	if _, twice := s.values[name]; twice {
+		return fmt.Errorf("%s is set twice: remove one", name)
+	}
+	if s.values[name], err = asText(value, flag == nil || flag.IsSlice()); err != nil {
+		return fmt.Errorf("%s %w", key, err)
+	}
+	if flag == nil {
+		return nil
+	}
+	if text := fmt.Sprint(s.values[name]); flag.Enum != "" && !flag.EnumMap()[text] {
+		return fmt.Errorf("%s cannot be %q: %s", key, text, suggest(text, flag.EnumSlice()))
+	}
+	// It is read here once in vain, since a later error would not know the line.
+	context := &kong.DecodeContext{Value: flag.Value, Scan: kong.Scan().PushTyped(s.values[name], kong.FlagValueToken)}
+	if err := flag.Mapper.Decode(context, reflect.New(flag.Target.Type()).Elem()); err != nil {
+		return fmt.Errorf("%s: %w", key, err)
+	}
+	return nil
+}
+
+func suggest(wrong string, choices []string) string {
+	const mostSlips = 2
+	distance := func(choice string) int { return levenshtein.ComputeDistance(strings.ToLower(wrong), choice) }
+	if nearest := slices.MinFunc(choices, func(a, b string) int { return distance(a) - distance(b) }); distance(nearest) <= mostSlips {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	return "the choices are " + strings.Join(choices, ", ")
 }
 
 // isLocal reports whether a flag is taken from the command line only.

@@ -64,7 +64,13 @@ func TestMistakesAreNamed(t *testing.T) {
 		"line 2":                    config("\nsources = " + source),
 		"must be a list of strings": config("tables = [1]"),
 		"data must be a string":     config("data = [\"a\"]"),
-		"set twice":                 config("tls-key = 'a'\ntls_key = 'b'"),
+		`line 3: "memroy" is not a setting: did you mean "memory"?`: config("# memroy = 1\r\n\r\nmemroy = '1GB'"),
+		`line 2: memory: "lots" is not a size`:                      config("data = 'a'\nmemory = 'lots'"),
+		`line 1: log_format cannot be "jsno": did you mean "json"?`: config("log_format = 'jsno'"),
+		"has no sections":        config("[pilaster]\ndata = 'a'"),
+		"is empty":               {"run", source, "--password-file", configFile(t, "\n")},
+		"a user and no password": {"check", source, "--source-password-file", configFile(t, "x")},
+		"set twice":              config("tls-key = 'a'\ntls_key = 'b'"),
 	} {
 		status, _, stderr := pilaster(t, args...)
 		if status == 0 || !strings.Contains(stderr, want) || strings.Contains(stderr, "hunter2") || strings.Count(stderr, "\n") != 1 {

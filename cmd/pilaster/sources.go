@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -27,6 +28,7 @@ func (f *dataFlag) Validate() error {
 type sourceFlags struct {
 	Sources []string `arg:"" optional:"" name:"source" sep:"none" help:"A URL such as postgres://user:password@host/database or kafka://broker/topic-prefix ($$PILASTER_SOURCES)."`
 	dataFlag
+	sourcePasswordFlag
 	Tables            []string `placeholder:"PATTERN" help:"Replicate only these: orders, sales.orders or sales.*. A pattern after ! leaves tables out."`
 	Publication       string   `placeholder:"NAME" help:"Read this publication, and make none. The role then needs only REPLICATION and SELECT."`
 	AllowUnboundedWAL bool     `name:"allow-unbounded-wal" help:"Accept a source without max_slot_wal_keep_size, whose disk may fill while Pilaster is down."`
@@ -42,10 +44,15 @@ func (f *sourceFlags) options(in *invocation) (replica.Options, error) {
 	if len(options.Sources) == 0 {
 		options.Sources = in.sources
 	}
-	if len(options.Sources) == 0 {
-		return options, errors.New("no source is given: add a URL such as postgres://user:password@host/database")
+	if len(options.Sources) == 0 && os.Getenv("PGDATABASE")+os.Getenv("PGSERVICE") != "" {
+		options.Sources = []string{"postgres://"} // and libpq's variables give the rest
 	}
-	return options, nil
+	if len(options.Sources) == 0 {
+		return options, errors.New("no source is given: add a URL such as postgres://user:password@host/database, or set PGDATABASE and its kin")
+	}
+	var err error
+	options.Sources, err = f.complete(options.Sources...)
+	return options, err
 }
 
 type checkCommand struct{ sourceFlags }
@@ -72,12 +79,17 @@ func (c *checkCommand) Run(in *invocation) error {
 type detachCommand struct {
 	Source string `arg:"" help:"The source's URL."`
 	dataFlag
+	sourcePasswordFlag
 	Slot string `placeholder:"NAME" env:"-" help:"Detach the replica with this slot, whose data directory is lost or whose source was replaced."`
 }
 
 // Run detaches a replica that is not running.
 func (c *detachCommand) Run(in *invocation) error {
-	report, err := replica.Detach(in, c.Data, c.Source, c.Slot)
+	sources, err := c.complete(c.Source)
+	if err != nil {
+		return err
+	}
+	report, err := replica.Detach(in, c.Data, sources[0], c.Slot)
 	if err == nil {
 		_, err = fmt.Fprintln(in.stdout, report)
 	}

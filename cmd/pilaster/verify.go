@@ -11,7 +11,7 @@ import (
 )
 
 type verifyCommand struct {
-	dataFlag
+	clientFlags
 	Database string   `placeholder:"NAME" env:"-" help:"Compare only this source, if the replica has several."`
 	Tables   []string `placeholder:"PATTERN" env:"-" help:"Compare only these tables."`
 	Repair   bool     `env:"-" help:"Copy the tables that differ again, and compare them once more."`
@@ -31,7 +31,7 @@ var errDrift = errors.New("drift")
 
 // Run has the running replica compare itself, and prints what it says.
 func (c *verifyCommand) Run(in *invocation) error {
-	running, err := findRunning(in, c.Data, c.Database)
+	running, err := c.find(in, c.Database)
 	if err != nil {
 		return err
 	}

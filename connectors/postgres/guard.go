@@ -21,6 +21,7 @@ func (s *Source) Guard(ctx context.Context) (capture.Position, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.lastSeen.Store(&st)
 	cause := s.refuseElection(st.standbys)
 	if !st.published {
 		cause = s.lostPublication()
@@ -33,6 +34,14 @@ func (s *Source) Guard(ctx context.Context) (capture.Position, error) {
 			"held", humanize.IBytes(uint64(st.held)), "left", humanize.IBytes(uint64(st.spare)))
 	}
 	return decode.At(st.flushed), s.unpublishUnfit(ctx)
+}
+
+// Retained returns the log that the slot held back when Guard last looked, and how much more it may, or -1 for any amount.
+func (s *Source) Retained() (held, spare int64, known bool) {
+	if st := s.lastSeen.Load(); st != nil && st.slotted {
+		return st.held, st.spare, true
+	}
+	return 0, 0, false
 }
 
 // refuseElection fails if the source could choose the replica as a synchronous standby.

@@ -73,6 +73,7 @@ type Source struct {
 	restart   atomic.Uint64                           // and from where a new connection would have had to read the log
 	interrupt atomic.Pointer[context.CancelCauseFunc] // ends the running Stream
 	sender    atomic.Pointer[string]                  // the source's end of the last live stream, as the watchdog names it
+	lastSeen  atomic.Pointer[standing]                // by Guard
 	warned    atomic.Bool                             // that the slot is near its limit
 }
 

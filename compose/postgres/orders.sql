@@ -1,0 +1,2 @@
+CALL place_orders(300000, '365 days');
+ANALYZE;
