@@ -24,6 +24,12 @@ const (
 	sysbenchChanges = 4
 )
 
+// nativeSettings spare the native replica all that Pilaster does not do for each transaction, and the order of commits too.
+var nativeSettings = []string{
+	"skip-log-bin", "log-replica-updates=OFF", "innodb-flush-log-at-trx-commit=0", "innodb-log-writer-threads=OFF", "sync-relay-log=0",
+	"replica-parallel-workers=4", "replica-preserve-commit-order=OFF",
+}
+
 type sysbenchSuite struct {
 	SysbenchBacklog int `default:"1000000" help:"Row changes that sysbench's oltp_write_only makes while both followers are stopped."`
 	SysbenchRows    int `default:"250000" help:"Rows in each of its four tables."`
@@ -81,7 +87,7 @@ func (s *sysbenchSuite) run(ctx context.Context, l *lab) error {
 	if err != nil {
 		return err
 	}
-	native, err := l.startMySQL(ctx, "log-replica-updates=OFF")
+	native, err := l.startMySQL(ctx, nativeSettings...)
 	if err != nil {
 		return err
 	}
@@ -89,12 +95,12 @@ func (s *sysbenchSuite) run(ctx context.Context, l *lab) error {
 	err = errors.Join(
 		mysqltest.Try(source.conn, "CREATE DATABASE sbtest; CREATE USER sbtest IDENTIFIED WITH mysql_native_password BY '"+source.Password+"'; GRANT ALL ON *.* TO sbtest"),
 		mysqltest.Try(native.conn, fmt.Sprintf(`CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = %d, SOURCE_USER = 'sbtest',
-			SOURCE_PASSWORD = '%s', SOURCE_AUTO_POSITION = 1`, source.Port, source.Password)),
+			SOURCE_PASSWORD = '%s', SOURCE_AUTO_POSITION = 1, GTID_ONLY = 1, REQUIRE_ROW_FORMAT = 1`, source.Port, source.Password)),
 		s.sysbench(ctx, source, "prepare"))
 	if err != nil {
 		return err
 	}
-	if _, err := drainNative(source, native); err != nil {
+	if err := drainNative(source, native); err != nil {
 		return err
 	}
 	ours, err := l.newPilaster(ctx)
@@ -133,21 +139,26 @@ func endDumps(source mysqlServer) error {
 	return err
 }
 
-// drainNative times the replica, with its default four appliers, from its start until it has all, and stops it again.
-func drainNative(source, native mysqlServer) (time.Duration, error) {
+// drainNative runs the replica until it has all.
+func drainNative(source, native mysqlServer) error {
 	executed, err := source.value("SELECT @@global.gtid_executed")
 	if err != nil {
-		return 0, err
+		return err
 	}
-	elapsed, err := timed(func() error {
-		return mysqltest.Try(native.conn, "START REPLICA; DO WAIT_FOR_EXECUTED_GTID_SET('"+executed+"', 3600)")
-	})
-	return elapsed, errors.Join(err, mysqltest.Try(native.conn, "STOP REPLICA"))
+	return mysqltest.Try(native.conn, "START REPLICA; DO WAIT_FOR_EXECUTED_GTID_SET('"+executed+"', 3600); STOP REPLICA")
+}
+
+// timedOn also returns the CPU time that a process spent meanwhile.
+func timedOn(pid int, work func() error) (elapsed, cpu time.Duration, err error) {
+	before, first := cpuTime(pid)
+	elapsed, err = timed(work)
+	after, second := cpuTime(pid)
+	return elapsed, after - before, errors.Join(err, first, second)
 }
 
 func (s *sysbenchSuite) drainBoth(ctx context.Context, source, native mysqlServer, ours *pilaster, replica *pgx.Conn) error {
 	progress("draining")
-	elapsed, err := timed(func() error {
+	elapsed, cpu, err := timedOn(ours.process.Pid(), func() error {
 		if err := errors.Join(ours.thaw(), catchUp(ctx, replica)); err != nil {
 			return err
 		}
@@ -167,13 +178,14 @@ func (s *sysbenchSuite) drainBoth(ctx context.Context, source, native mysqlServe
 	if err := ours.stop(ctx); err != nil {
 		return err
 	}
-	theirs, err := drainNative(source, native)
+	theirs, theirCPU, err := timedOn(native.Pid(), func() error { return drainNative(source, native) })
 	if err != nil {
 		return err
 	}
 	rate := func(d time.Duration) string { return fmt.Sprintf("%.0f", float64(s.SysbenchBacklog)/d.Seconds()) }
 	printTable(fmt.Sprintf("Draining a backlog of %d sysbench changes", s.SysbenchBacklog),
-		[]string{"", "seconds", "changes a second", "Pilaster's speed / theirs"},
-		[]string{"Pilaster", seconds(elapsed), rate(elapsed), ""}, []string{"Native MySQL replica", seconds(theirs), rate(theirs), ratio(theirs, elapsed)})
+		[]string{"", "seconds", "CPU seconds", "changes a second", "Pilaster's speed / theirs"},
+		[]string{"Pilaster", seconds(elapsed), seconds(cpu), rate(elapsed), ""},
+		[]string{"Native MySQL replica", seconds(theirs), seconds(theirCPU), rate(theirs), ratio(theirs, elapsed)})
 	return nil
 }
