@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,6 +49,7 @@ func runFolder(t *testing.T, dir string) {
 			pair.Start(t)
 		}},
 		{"moved out", func() { pair.Call(t, "moveout") }},
+		{"projected", func() { projectAll(t, pair) }},
 	} {
 		stage.reach()
 		// Later stages would mostly repeat a failure.
@@ -55,6 +57,27 @@ func runFolder(t *testing.T, dir string) {
 			return
 		}
 	}
+	if strings.Contains(pair.Process.Output(), "panicked") { // in choosing projections, that fails no query
+		t.Error("something panicked")
+	}
+}
+
+// projectAll has queries read a grouping of each table where they can, and else a copy of it.
+func projectAll(t *testing.T, pair *harness.Pair) {
+	for i, table := range pair.Tables(t) {
+		keys := pgtest.Value[string](t, pair.Source, `
+			SELECT coalesce(string_agg(quote_ident(attname), ', '), '()') FROM pg_attribute LEFT JOIN pg_collation c ON c.oid = attcollation
+			WHERE attrelid = $1::regclass AND attnum > 0 AND attgenerated <> 'v' AND collisdeterministic IS NOT FALSE AND (
+				atttypid = ANY ('{int2,int4,int8,bool,text,varchar,date,timestamp,timestamptz,uuid}'::regtype[]) OR
+				atttypid = ANY ('{numeric,bpchar}'::regtype[]) AND atttypmod >= 0)`, table)
+		columns := pgtest.Value[string](t, pair.Source, `
+			SELECT coalesce(string_agg(quote_ident(attname), ', '), '') FROM pg_attribute
+			WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated <> 'v' AND atttypid::regtype::text NOT LIKE 'reg%'`, table)
+		for kind, sql := range []string{"SELECT count(*) FROM " + table + " GROUP BY " + keys, "SELECT " + columns + " FROM " + table} {
+			pgtest.Exec(t, pair.Replica, "CALL pilaster.create_projection($1, $2)", fmt.Sprint("p", kind, "_", i), sql)
+		}
+	}
+	pgtest.Exec(t, pair.Replica, "SET pilaster.projections = 'always'")
 }
 
 func compareFolder(t *testing.T, pair *harness.Pair, dir string) {

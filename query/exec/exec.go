@@ -83,7 +83,7 @@ func runQuery(ctx context.Context, q *plan.Query, env *Env, out consumer) error 
 	defer env.Gate.Leave()
 	r := newRun(ctx, env)
 	defer r.close()
-	return guard(func() error { return r.produce(q.Root, request{columns: q.Result}, out) })
+	return Guard(func() error { return r.produce(q.Root, request{columns: q.Result}, out) })
 }
 
 func (r *Result) send(ctx context.Context, batch *vector.Batch) error {

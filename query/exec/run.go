@@ -143,7 +143,7 @@ func (r *run) parallel(n int, task func(worker, index int) error) error {
 		}
 	}
 	work = func(worker int) {
-		err := guard(func() error {
+		err := Guard(func() error {
 			for failure.Load() == nil {
 				index := int(next.Add(1) - 1)
 				if index >= n {
@@ -189,8 +189,8 @@ func (r *run) chunks(n int, task func(worker, from, to int) error) error {
 	})
 }
 
-// guard turns a panic into the failure of one query.
-func guard(f func() error) (err error) {
+// Guard turns a panic into the failure of one query.
+func Guard(f func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			slog.Error("a query panicked", "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))

@@ -3,13 +3,17 @@ package projection
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"log/slog"
 	"math"
+	"runtime/debug"
 	"slices"
 
 	"pilaster/query/exec"
 	"pilaster/query/optimize/tree"
 	"pilaster/query/plan"
 	"pilaster/query/projection/match"
+	"pilaster/safets"
 )
 
 // worthwhile is the share of the plain cost that a projection must stay below, since the costs are rough.
@@ -32,8 +36,16 @@ type choice struct {
 	saving     float64
 }
 
-// Substitute rewrites a simplified query.
-func (ch *Chooser) Substitute(ctx context.Context, c *tree.Context, q *plan.Query) plan.Node {
+// Substitute rewrites a simplified query. A fault of its own leaves the query to the tables.
+func (ch *Chooser) Substitute(ctx context.Context, c *tree.Context, q *plan.Query) (root plan.Node) {
+	defer func() {
+		if cause := recover(); cause == any(tree.Canceled{}) {
+			panic(cause)
+		} else if cause != nil {
+			slog.Error("the choice of projections panicked", "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			root, ch.Used = q.Root, nil
+		}
+	}()
 	return match.Rewrite(c, q, func(site *match.Site) plan.Node {
 		for _, option := range ch.options(site) {
 			if ch.take(ctx, option) {
@@ -77,7 +89,20 @@ func (ch *Chooser) take(ctx context.Context, option choice) bool {
 			return false
 		}
 	}
+	for _, ordinal := range option.Hours {
+		if reachesBack(p.table, ordinal, option.projection.EvenSince) {
+			return false
+		}
+	}
 	option.Scan.Table.ID, option.Scan.Table.Name = ch.Env.Snapshot.Lend(p.table), option.projection.Name
 	ch.Used = append(ch.Used, option.projection)
 	return true
+}
+
+// reachesBack reports whether a column of times may have one before the given one.
+func reachesBack(table *safets.Table, ordinal int, time int64) bool {
+	return slices.ContainsFunc(table.Groups(), func(group safets.RowGroup) bool {
+		stats := group.Stats(ordinal)
+		return stats.Nulls != stats.Rows && (!stats.HasRange || stats.Min.Word < time)
+	})
 }

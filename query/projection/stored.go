@@ -20,8 +20,11 @@ import (
 	"pilaster/safets"
 )
 
-// maxPatchRows bounds the memory that a query spends on changes.
-const maxPatchRows = 1 << 16
+// Bounds on the memory that a query spends on changes.
+const (
+	maxPatchRows  = 1 << 16
+	maxPatchBytes = 32 << 20
+)
 
 // Source hands out a database's projections.
 type Source interface {
@@ -79,7 +82,9 @@ func (s *Stored) at(ctx context.Context, env exec.Env, effort float64) patched {
 		return last
 	}
 	result := patched{epoch: epoch, effort: effort}
-	patch, err := s.Patch(ctx, env, derive.Request{Stored: s.Table, Since: s.Epoch, Rows: maxPatchRows, Effort: effort})
+	patch, err := s.Patch(ctx, env, derive.Request{
+		Stored: s.Table, Since: s.Epoch, Rows: maxPatchRows, Bytes: min(maxPatchBytes, env.Budget.Limit()/8), Effort: effort,
+	})
 	if result.err = err; err == nil {
 		result.table, result.err = patch.Table()
 		result.unsure = patch.Unsure

@@ -93,9 +93,7 @@ func TestAnswersStayExactAcrossChangesAndKills(t *testing.T) {
 		if round%16 == 9 {
 			time.Sleep(time.Duration(random.IntN(150)) * time.Millisecond)
 			harness.Check(t, pair.Process.Kill())
-			if output := pair.Process.Output(); strings.Contains(output, "again") {
-				t.Fatalf("something was built again:\n%s", output)
-			}
+			expectCalm(t, pair)
 			pair.Write(t, transaction(random))
 			pair.Start(t)
 			pgtest.Exec(t, pair.Replica, "SET TimeZone = 'Europe/Berlin'")
@@ -107,8 +105,14 @@ func TestAnswersStayExactAcrossChangesAndKills(t *testing.T) {
 		compareBothWays(t, pair, p.queries)
 		harness.Says(t, explain(t, pair.Replica, p.queries[0]), "Projection Scan")
 	}
-	if output := pair.Process.Output(); strings.Contains(output, "again") {
-		t.Errorf("something was built again:\n%s", output)
+	expectCalm(t, pair)
+}
+
+// expectCalm looks for the faults that answers do not show, since queries then read the tables.
+func expectCalm(t *testing.T, pair *harness.Pair) {
+	t.Helper()
+	if output := pair.Process.Output(); strings.Contains(output, "again") || strings.Contains(output, "panicked") {
+		t.Fatal("something panicked, or was built again")
 	}
 }
 

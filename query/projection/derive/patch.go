@@ -26,17 +26,27 @@ type Request struct {
 	// Stored is the projection as of the epoch Since.
 	Stored *safets.Table
 	Since  catalog.Epoch
-	// Rows bounds the rows held at any step, and Effort the work, as RowCost counts it. Beyond either comes ErrTooMuch.
+	// Rows and Bytes bound what is held at any step, and Effort the work, as RowCost counts it. Beyond any comes ErrTooMuch.
 	Rows   int
+	Bytes  int64
 	Effort float64
 	// Recount has the groups computed anew from the tables where their changes do not tell all.
 	Recount bool
 }
 
 // Patch returns what brings a projection to env's snapshot, whose tables are of the same generations.
-func (l *Layout) Patch(ctx context.Context, env exec.Env, r Request) (*Patch, error) {
+func (l *Layout) Patch(ctx context.Context, env exec.Env, r Request) (patch *Patch, err error) {
 	d := &differ{planner: l.newPlanner(ctx, env), effort: r.Effort}
-	d.limit = r.Rows
+	d.limit, d.maxBytes = r.Rows, r.Bytes
+	err = exec.Guard(func() (err error) {
+		patch, err = d.patch(r)
+		return err
+	})
+	return patch, err
+}
+
+func (d *differ) patch(r Request) (*Patch, error) {
+	l := d.Layout
 	come, gone, err := d.anchorChanges(r.Since)
 	if err != nil {
 		return nil, err
@@ -56,6 +66,9 @@ func (l *Layout) Patch(ctx context.Context, env exec.Env, r Request) (*Patch, er
 
 // Empty reports whether the patch changes nothing.
 func (p *Patch) Empty() bool { return p.Gone.Len()+p.Come.Len() == 0 }
+
+// Size returns the memory that it takes.
+func (p *Patch) Size() int64 { return p.Gone.size() + p.Come.size() }
 
 var errMissing = errors.New("a projection lacks a row that its tables had")
 

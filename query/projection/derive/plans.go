@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"pilaster/internal/catalog"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/exec"
@@ -25,7 +26,8 @@ type planner struct {
 	ctx context.Context
 	env exec.Env
 	// limit is the most rows that collect keeps.
-	limit int
+	limit    int
+	maxBytes int64
 }
 
 // env has the snapshot and the means to run on.
@@ -33,7 +35,7 @@ func (l *Layout) newPlanner(ctx context.Context, env exec.Env) *planner {
 	session := *l.Session
 	session.Done = ctx.Done()
 	env.Snapshot, env.Session, env.Profile = env.Snapshot.Lending(), &session, nil
-	return &planner{Layout: l, c: tree.NewContext(&plan.Query{NextColumn: l.next}, &session), ctx: ctx, env: env, limit: math.MaxInt}
+	return &planner{Layout: l, c: tree.NewContext(&plan.Query{NextColumn: l.next}, &session), ctx: ctx, env: env, limit: math.MaxInt, maxBytes: math.MaxInt64}
 }
 
 // source is a link's rows, as a table for each member of its relation.
@@ -59,7 +61,7 @@ func (p *planner) scan(link int, from source) plan.Node {
 			columns = p.c.NewColumns(columns)
 		}
 		ordinals := tree.Map(p.used[link], func(at int) int { return member.Ordinals[at] })
-		scan := WithStorageKey(&plan.Scan{Table: member.Table, Columns: columns[:used], Ordinals: ordinals}, columns[used+1])
+		scan := WithStorageKey(&plan.Scan{Table: p.unconstrained(link, member), Columns: columns[:used], Ordinals: ordinals}, columns[used+1])
 		scan.Table.ID = p.env.Snapshot.Lend(from[i])
 		input := tree.Project(scan, plan.Item{Column: columns[used], Expr: tree.Word(types.Int8, int64(member.Table.ID))})
 		if len(from) == 1 {
@@ -68,6 +70,19 @@ func (p *planner) scan(link int, from source) plan.Node {
 		union.Inputs, union.Sources = append(union.Inputs, input), append(union.Sources, columns)
 	}
 	return union
+}
+
+// unconstrained describes a table without the constraints that its old versions may have come before, but for the link's key.
+func (p *planner) unconstrained(link int, member *plan.Scan) *catalog.Table {
+	return tree.Edit(member.Table, func(t *catalog.Table) {
+		key := tree.Map(p.Links[link].Keys, func(at int) int { return member.Ordinals[at] })
+		if t.Columns, t.Unique = slices.Clone(t.Columns), nil; key != nil {
+			t.Unique = [][]int{key}
+		}
+		for ordinal := range t.Columns {
+			t.Columns[ordinal].NotNull = slices.Contains(key, ordinal)
+		}
+	})
 }
 
 // scanTable puts out the first columns of a table.
@@ -149,7 +164,7 @@ func (p *planner) run(root plan.Node, columns []plan.Column, each func(*vector.B
 func (p *planner) collect(root plan.Node, columns []plan.Column) (Rows, error) {
 	rows := newRows(columns)
 	return rows, p.run(root, columns, func(batch *vector.Batch) error {
-		if rows.add(batch.Columns); rows.Len() > p.limit {
+		if rows.add(batch.Columns); rows.Len() > p.limit || rows.size() > p.maxBytes {
 			return ErrTooMuch
 		}
 		return nil
@@ -160,7 +175,9 @@ func (p *planner) collect(root plan.Node, columns []plan.Column) (Rows, error) {
 func (l *Layout) Build(ctx context.Context, env exec.Env, each func(*vector.Batch) error) error {
 	p := l.newPlanner(ctx, env)
 	order := tree.Map(l.Stored[l.firstIdentity():], func(column plan.Column) plan.SortKey { return plan.SortKey{Expr: tree.Ref(column)} })
-	return p.run(tree.Sort(p.stored(p.joined(p.scan(0, p.present(0)), p.present)), order), l.Stored, each)
+	return exec.Guard(func() error {
+		return p.run(tree.Sort(p.stored(p.joined(p.scan(0, p.present(0)), p.present)), order), l.Stored, each)
+	})
 }
 
 // Sample returns the stored rows that one in so many rows of the anchor give.

@@ -18,6 +18,13 @@ func newRows(columns []plan.Column) Rows {
 // Len returns the number of rows.
 func (r Rows) Len() int { return r[0].Len() }
 
+func (r Rows) size() (bytes int64) {
+	for _, v := range r {
+		bytes += v.Size()
+	}
+	return bytes
+}
+
 func (r Rows) add(other Rows) {
 	for i, v := range r {
 		v.Append(other[i])

@@ -22,11 +22,13 @@ type Match struct {
 	Fetches bool
 	// Measures marks those that are read.
 	Measures []bool
+	// Hours are the stored columns that are taken to be whole hours or minutes of a zone, as they are from its EvenSince.
+	Hours []int
 }
 
 // Match returns the site with a projection in place of as many of its tables as can be, or nil.
 func (s *Site) Match(l *derive.Layout) *Match {
-	if l.Grouped && s.Aggregate == nil || l.Zoned && s.Context.Session.Format.Zone.String() != l.Session.Format.Zone.String() {
+	if l.Grouped && s.Aggregate == nil || !l.Suits(s.Context.Session.Format.Zone) {
 		return nil
 	}
 	for _, in := range s.Inputs {
@@ -179,12 +181,11 @@ func (a *attempt) match() *Match {
 		return nil
 	}
 	r := a.region(func(e plan.Expr) plan.Expr { return e })
-	r.Items = tree.Keep(a.Items, func(item plan.Item) bool { return a.Live[item.Column.ID] })
-	if len(a.missing) > 0 {
+	if r.Items = a.Items; len(a.missing) > 0 {
 		a.fetch(r, anchor.Members[0])
 	}
-	if a.result.Region, a.result.Root = r, r.Plan(); a.Aggregate != nil {
-		a.result.Root = tree.WithInputs(a.Aggregate, a.result.Root)
+	if a.result.Region, a.result.Root = r, r.Plan(a.Context); a.Aggregate != nil {
+		a.result.Root = a.aggregation(tree.Edit(a.Aggregate, func(n *plan.Aggregate) { n.Input = a.result.Root }))
 	}
 	return &a.result
 }

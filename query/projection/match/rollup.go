@@ -31,8 +31,8 @@ func (a *attempt) rollUp() *Match {
 	if len(a.missing) > 0 {
 		return nil
 	}
-	r.groups.Input = a.result.Region.Plan()
-	a.result.Root = tree.Project(r.groups, results...)
+	r.groups.Input = a.result.Region.Plan(a.Context)
+	a.result.Root = tree.Project(a.aggregation(r.groups), results...)
 	return &a.result
 }
 

@@ -2,8 +2,6 @@
 package match
 
 import (
-	"slices"
-
 	"pilaster/query/optimize/tree"
 	"pilaster/query/plan"
 	"pilaster/query/projection/shape"
@@ -14,25 +12,26 @@ type Site struct {
 	*shape.Region
 	Context   *tree.Context
 	Aggregate *plan.Aggregate
-	// Live has the columns that the statement reads anywhere.
-	Live map[plan.ColumnID]bool
+	Live      shape.Live
+
+	sets *groupingSets // if set, Aggregate is their finest grouping
 }
 
 // Rewrite offers each site of a simplified query to replace, which returns nil to leave it. A replacement is offered in turn.
 func Rewrite(c *tree.Context, q *plan.Query, replace func(*Site) plan.Node) plan.Node {
-	live, repeatable := survey(c, q)
-	if !repeatable {
+	if !isRepeatable(q.Root) {
 		return q.Root
 	}
+	root, live := shape.Trim(q)
+	replaced := false
 	var sources tree.Sources
 	var visit func(plan.Node) plan.Node
 	visit = func(n plan.Node) plan.Node {
-		site, top := &Site{Context: c, Live: live}, n
-		if site.Aggregate, _ = n.(*plan.Aggregate); site.Aggregate != nil {
-			top = site.Aggregate.Input
-		}
-		if site.Region = shape.Flatten(top); site.Usable() {
+		c.Poll()
+		site := newSite(c, n, live)
+		if site.Usable() {
 			if better := replace(site); better != nil {
+				replaced = true
 				return visit(better)
 			}
 		}
@@ -41,51 +40,46 @@ func Rewrite(c *tree.Context, q *plan.Query, replace func(*Site) plan.Node) plan
 			if inner != n && !site.Inside[inner] {
 				return visit(inner)
 			}
-			return tree.MapSubqueries(sources.MapInputs(inner, within), visit)
+			next := tree.MapSubqueries(sources.MapInputs(inner, within), visit)
+			if union, ok := next.(*plan.Union); ok && next != inner { // a partition may have a projection of its own
+				return live.Narrow(union)
+			}
+			return next
 		}
 		return within(n)
 	}
-	return visit(q.Root)
+	if root = visit(root); !replaced {
+		return q.Root
+	}
+	return root
 }
 
-// survey returns the columns that a query reads, and whether it is free of volatile calls, which see every row.
-func survey(c *tree.Context, q *plan.Query) (live map[plan.ColumnID]bool, repeatable bool) {
-	live, repeatable = map[plan.ColumnID]bool{}, true
-	use := func(columns ...plan.Column) {
-		for _, column := range columns {
-			live[column.ID] = true
-		}
-	}
-	useExpr := func(e plan.Expr) { plan.EachRef(e, func(column plan.Column) { use(column) }) }
-	var items []plan.Item
-	use(q.Result...)
-	tree.RewriteNested(q.Root, func(n plan.Node) plan.Node {
-		c.Poll()
+// isRepeatable reports whether a query is free of volatile calls, which see every row.
+func isRepeatable(root plan.Node) bool {
+	repeatable := true
+	tree.RewriteNested(root, func(n plan.Node) plan.Node {
 		repeatable = repeatable && !tree.HasExpr(n, plan.IsVolatile)
-		switch n := n.(type) {
-		case *plan.Project:
-			items = append(items, n.Items...)
-		case *plan.Union:
-			if n.Table == nil {
-				use(slices.Concat(n.Sources...)...)
-			}
-		case *plan.Recursion:
-			use(slices.Concat(n.Sources...)...)
-		case *plan.SharedScan:
-			use(n.Source.Columns...)
-		default:
-			tree.EachExpr(n, useExpr)
-		}
 		return n
 	})
-	// An item comes after those that it reads, unless one is in a subquery of the other's node.
-	for known := -1; known < len(live); {
-		known = len(live)
-		for _, item := range slices.Backward(items) {
-			if live[item.Column.ID] {
-				useExpr(item.Expr)
-			}
+	return repeatable
+}
+
+// aggregation returns what stands for the site's, given what stands for its Aggregate.
+func (s *Site) aggregation(n *plan.Aggregate) plan.Node {
+	if s.sets != nil {
+		return s.sets.around(n)
+	}
+	return n
+}
+
+func newSite(c *tree.Context, n plan.Node, live shape.Live) *Site {
+	site := &Site{Context: c, Live: live}
+	if site.Aggregate, _ = n.(*plan.Aggregate); site.Aggregate != nil {
+		n = site.Aggregate.Input
+		if site.sets = groupingSetsOf(site.Aggregate); site.sets != nil {
+			site.Aggregate, n = site.sets.plain, site.sets.plain.Input
 		}
 	}
-	return live, repeatable
+	site.Region = shape.Flatten(n)
+	return site
 }

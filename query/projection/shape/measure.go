@@ -70,6 +70,9 @@ func (m Measure) Index(among []Measure) int {
 	})
 }
 
+// booleanExtremes are stored as integers, whose ties can be counted.
+var booleanExtremes = map[string]string{"bool_and": Min, "every": Min, "bool_or": Max}
+
 // PartsOf returns the measures from which a call can be computed: its own, or the sum and the count of an average.
 // It returns nil if there are none.
 func PartsOf(c *tree.Context, call plan.AggregateCall, anchor plan.Node) []Measure {
@@ -83,6 +86,10 @@ func PartsOf(c *tree.Context, call plan.AggregateCall, anchor plan.Node) []Measu
 	}
 	if name == "avg" && call.Column.Type.OID == types.Float8OID {
 		arg = tree.Cast(arg, types.Float8)
+	}
+	result := call.Fn.Result
+	if extreme, ok := booleanExtremes[name]; ok {
+		name, arg, result = extreme, tree.Cast(arg, types.Int4), types.Int4OID
 	}
 	if call.Filter != nil {
 		arg = tree.When(call.Filter, arg)
@@ -99,7 +106,7 @@ func PartsOf(c *tree.Context, call plan.AggregateCall, anchor plan.Node) []Measu
 		return []Measure{sum}
 	case name == "avg" && call.Column.Type.OID != types.IntervalOID:
 		return []Measure{sum, count}
-	case (name == Min || name == Max) && tree.Compare("<", arg, arg, "") != nil && (arg.Type().IsEnum() || call.Fn.Result == arg.Type().OID):
+	case (name == Min || name == Max) && tree.Compare("<", arg, arg, "") != nil && (arg.Type().IsEnum() || result == arg.Type().OID):
 		return []Measure{{Name: name, Arg: arg}}
 	default:
 		return nil

@@ -106,7 +106,7 @@ func (r *Region) open(n plan.Node) bool {
 }
 
 // Plan puts the region together.
-func (r *Region) Plan() (root plan.Node) {
+func (r *Region) Plan(c *tree.Context) (root plan.Node) {
 	optional, required := tree.Partition(r.Inputs, func(in *Input) bool { return in.Optional })
 	root = required[0].Node
 	for _, in := range required[1:] {
@@ -115,7 +115,10 @@ func (r *Region) Plan() (root plan.Node) {
 	for _, in := range optional {
 		root = &plan.Join{Kind: plan.LeftJoin, Left: root, Right: in.Node, Conditions: in.On}
 	}
-	return tree.Filter(tree.Project(root, r.Items...), r.Conditions...)
+	// An item may overflow on the rows that the conditions drop, and only their subqueries read any.
+	read := c.Reads(tree.And(tree.Keep(r.Conditions, tree.HasSubquery)))
+	early, late := tree.Partition(r.Items, func(item plan.Item) bool { return read.Has(item.Column.ID) })
+	return tree.Project(tree.Filter(tree.Project(root, early...), r.Conditions...), late...)
 }
 
 // Link is a table of a chain. Except in the first, each row of its parent finds at most one of its rows.

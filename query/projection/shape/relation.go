@@ -25,7 +25,7 @@ func relationOf(n plan.Node) *Relation {
 	case *plan.Union:
 		r := &Relation{Table: n.Table, Columns: n.Columns}
 		for _, input := range n.Inputs {
-			if scan, ok := input.(*plan.Scan); ok {
+			if scan, ok := input.(*plan.Scan); ok && len(scan.Columns) == len(n.Columns) {
 				r.Members = append(r.Members, scan)
 			}
 		}

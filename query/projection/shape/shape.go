@@ -32,9 +32,11 @@ type Shape struct {
 	Grouped  bool
 	Measures []Measure // the first counts the rows
 	Order    []plan.SortKey
-	// Session is what its expressions are computed in. If Zoned, they depend on its time zone.
+	// Session is what its expressions are computed in.
 	Session *function.Session
-	Zoned   bool
+	zoning  zoning
+	// EvenSince is the timestamptz from which no hour of the session's zone has times of another in it.
+	EvenSince int64
 	// NextColumn is above every column that its expressions have.
 	NextColumn plan.ColumnID
 }
@@ -96,7 +98,8 @@ func refuse(what string) *sqlerr.Error {
 func Define(q *plan.Query, format types.Format) (*Shape, error) {
 	s := &Shape{Session: &function.Session{Format: format}}
 	var err error
-	tree.Walk(q.Root, func(n plan.Node) {
+	root, _ := Trim(q)
+	tree.Walk(root, func(n plan.Node) {
 		tree.EachExpr(n, func(e plan.Expr) {
 			if err == nil {
 				err = s.admit(e)
@@ -108,7 +111,7 @@ func Define(q *plan.Query, format types.Format) (*Shape, error) {
 	}
 	c := tree.NewContext(q, s.Session)
 	d := &definer{Shape: s, c: c, simplifier: simplify.New(c, nil), above: tree.Bindings{}}
-	if err := d.descend(d.simplifier.Plan(q.Root)); err != nil {
+	if err := d.descend(d.simplifier.Plan(root)); err != nil {
 		return nil, err
 	}
 	if err := d.chooseValues(q.Result); err != nil {
@@ -117,7 +120,9 @@ func Define(q *plan.Query, format types.Format) (*Shape, error) {
 	if slices.ContainsFunc(s.Exprs(), func(e plan.Expr) bool { return plan.Contains(e, isLet) }) || !d.region.Usable() {
 		return nil, refuse("so large an expression")
 	}
-	s.NextColumn = c.NextColumn()
+	if s.NextColumn = c.NextColumn(); s.zoning == zoned {
+		s.EvenSince = evenSince(format.Zone)
+	}
 	return s, d.chooseOrder()
 }
 
@@ -225,7 +230,7 @@ func (d *definer) group(n *plan.Aggregate) error {
 		call.Args, call.Filter = tree.Map(call.Args, d.inline), d.inline(call.Filter)
 		parts := PartsOf(d.c, call, d.Links[0].Node)
 		if parts == nil {
-			return refuse("an aggregate other than count, sum, avg, min and max, or with DISTINCT")
+			return refuse("an aggregate other than count, sum, avg, min, max, bool_and and bool_or, or with DISTINCT")
 		}
 		for _, part := range parts {
 			d.addMeasure(part)
@@ -236,7 +241,11 @@ func (d *definer) group(n *plan.Aggregate) error {
 
 func (d *definer) chooseValues(result []plan.Column) error {
 	for i := range d.Order {
-		d.Order[i].Expr = d.inline(d.Order[i].Expr)
+		key := &d.Order[i]
+		if call, ok := key.Expr.(*plan.Call); ok && call.Fn.Name == labelPlace { // any order of the labels keeps each together
+			key.Expr = call.Args[0]
+		}
+		key.Expr = d.inline(key.Expr)
 	}
 	if !d.Grouped {
 		for _, key := range d.Order {
