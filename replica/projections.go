@@ -77,6 +77,7 @@ func (m *member) design(ctx context.Context, call *query.Call) error {
 	}
 	request := designer.Request{Queries: m.workload.Queries(), Existing: m.projector.List(), Budget: budget, Env: m.work}
 	request.Room, request.Env.Snapshot = projector.MaxProjections-len(request.Existing), m.store.Clock().Pin()
+	defer request.Env.Snapshot.Release()
 	proposals, err := designer.Design(ctx, request)
 	if request.Env.Snapshot.Release(); err != nil {
 		return err

@@ -99,7 +99,7 @@ func (p *Projector) end(ctx context.Context, b *build, failure error) error {
 		return p.settle(ctx)
 	}
 	// If the catalog has changed meanwhile, the next round finds whether the rows still hold.
-	e.layout, e.boundIn = b.layout, b.snapshot.Catalog()
+	e.layout, e.boundIn, e.rested = b.layout, nil, time.Now().Add(restFactor*time.Since(b.began))
 	e.ready, e.failure, e.waiting, e.epoch = true, nil, time.Time{}, b.snapshot.Epoch()
 	e.Signature, e.Generations = signature(b.layout), projection.GenerationsIn(b.snapshot, b.layout)
 	err := b.load.Commit(ctx, e.edit(), []catalog.TableID{e.id}, p.position())

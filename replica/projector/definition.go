@@ -1,6 +1,7 @@
 package projector
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
 	"pilaster/query/bind"
+	"pilaster/query/exec"
 	"pilaster/query/explain"
 	"pilaster/query/optimize/tree"
 	"pilaster/query/parse"
@@ -39,33 +41,38 @@ func (d Definition) Bind(c *catalog.Catalog) (*derive.Layout, error) {
 }
 
 // bind also reports whether it read a table that will become readable by itself.
-func (d Definition) bind(c *catalog.Catalog) (_ *derive.Layout, pending bool, err error) {
+func (d Definition) bind(c *catalog.Catalog) (layout *derive.Layout, pending bool, err error) {
+	err = exec.Guard(func() (err error) {
+		layout, err = d.define(c, func(table *catalog.Table) { pending = pending || table.Pending() })
+		return err
+	})
+	return layout, pending, err
+}
+
+func (d Definition) define(c *catalog.Catalog, reads func(*catalog.Table)) (*derive.Layout, error) {
 	statements, err := parse.Statements(d.SQL)
 	if err != nil {
-		return nil, false, unlocated(err)
+		return nil, unlocated(err)
 	}
 	if len(statements) != 1 || statements[0].Node.GetSelectStmt() == nil {
-		return nil, false, sqlerr.New(sqlerr.SyntaxError, "a projection is defined by one SELECT statement")
+		return nil, sqlerr.New(sqlerr.SyntaxError, "a projection is defined by one SELECT statement")
 	}
 	settings, err := setting.Defaults("").With("TimeZone", d.TimeZone)
 	if err == nil {
 		settings, err = settings.With("DateStyle", d.DateStyle)
 	}
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	bound, err := bind.Select(statements[0], &bind.Env{
-		Catalog: c, SearchPath: d.SearchPath, NoParams: true, Format: &settings.Format,
-		Reads: func(table *catalog.Table) { pending = pending || table.Pending() },
-	})
+	bound, err := bind.Select(statements[0], &bind.Env{Catalog: c, SearchPath: d.SearchPath, NoParams: true, Format: &settings.Format, Reads: reads})
 	if err != nil {
-		return nil, pending, unlocated(err)
+		return nil, unlocated(err)
 	}
 	s, err := shape.Define(bound.Query, settings.Format)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	return derive.NewLayout(s), false, nil
+	return derive.NewLayout(s), nil
 }
 
 // unlocated drops an error's position, which a client would look for in the CALL.
@@ -79,10 +86,7 @@ func signature(l *derive.Layout) string {
 	for i, link := range l.Links {
 		for _, at := range l.Used(i) {
 			column := link.Relation.Columns[at]
-			names[column.ID] = fmt.Sprint(i, " ", column.Type, " ", column.Type.Collation)
-			if column.Type.IsEnum() {
-				names[column.ID] += fmt.Sprintf("%q", column.Type.Opaque.Labels)
-			}
+			names[column.ID] = fmt.Sprint(i)
 			for _, member := range link.Relation.Members {
 				stored := member.Table.Columns[member.Ordinals[at]]
 				names[column.ID] += fmt.Sprint(" ", member.Table.ID, ".", stored.ID, stored.Missing)
@@ -90,7 +94,13 @@ func signature(l *derive.Layout) string {
 		}
 	}
 	show := func(e plan.Expr) string {
-		return explain.SQL(e, func(column plan.Column) string { return names[column.ID] })
+		text := explain.SQL(e, func(column plan.Column) string { return names[column.ID] })
+		plan.Contains(e, func(e plan.Expr) bool {
+			described, _ := json.Marshal(e.Type()) // as the catalog has it, with an enum's labels and a row's fields
+			text += string(described)
+			return false
+		})
+		return text
 	}
 	parts := tree.Map(l.Exprs(), show)
 	for _, m := range l.Measures {

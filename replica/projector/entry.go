@@ -47,6 +47,7 @@ type entry struct {
 	failure error          // why it is retired
 
 	due    time.Time // before which it is left alone
+	rested time.Time // before which it is not built again, so that a flood of changes cannot keep it building
 	cancel context.CancelFunc
 	built  chan error // for its creator, until the first build ends
 }
@@ -55,6 +56,7 @@ func (p *Projector) load() (err error) {
 	if p.store, err = apply.Open(p.options.Storage); err != nil {
 		return err
 	}
+	context.AfterFunc(p.stopping, p.store.StopWaiting)
 	at := position{Version: formatVersion}
 	if resume := p.store.Applied(); resume != nil {
 		if err := json.Unmarshal(resume, &at); err != nil {

@@ -1,11 +1,11 @@
 package projector
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -29,21 +29,22 @@ const (
 	retryAfter = time.Minute
 	// cellBytes is about the memory of one value of a changed row, in all its copies.
 	cellBytes = 64
+	// copies is how many there are of a long one.
+	copies = 4
 )
 
 // Run keeps the projections until ctx is done, or their store fails.
 func (p *Projector) Run(ctx context.Context) error {
 	group, running := errgroup.WithContext(ctx)
+	context.AfterFunc(running, p.stop)
 	unbuilt := make(chan struct{}, 1)
 	group.Go(func() error { return p.keepBuilding(running, unbuilt) })
 	group.Go(func() error {
-		stopWaiting := sync.OnceFunc(func() { context.AfterFunc(running, p.store.StopWaiting) })
 		for {
 			var tick <-chan time.Time
 			if opened, err := p.update(running, unbuilt); err != nil {
 				return err
 			} else if opened {
-				stopWaiting()
 				tick = time.After(round)
 			}
 			select {
@@ -86,11 +87,7 @@ func (p *Projector) update(ctx context.Context, unbuilt chan<- struct{}) (bool, 
 	if len(tasks) == 0 || err != nil {
 		return true, err
 	}
-	for _, t := range tasks {
-		began := time.Now()
-		t.patch, t.err = t.layout.Patch(ctx, p.work(source), t.request)
-		t.due = time.Now().Add(restFactor * time.Since(began))
-	}
+	tasks = p.compute(ctx, source, tasks)
 	// After a crash, no projection may be ahead of its tables.
 	if err := errors.Join(context.Cause(ctx), p.source.Sync(ctx)); err != nil {
 		return true, err
@@ -98,6 +95,23 @@ func (p *Projector) update(ctx context.Context, unbuilt chan<- struct{}) (bool, 
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return true, p.finish(ctx, tasks, source.Epoch())
+}
+
+// compute returns the tasks whose patches there was memory for, taking those first that are furthest behind.
+func (p *Projector) compute(ctx context.Context, source *safets.Snapshot, tasks []*task) []*task {
+	slices.SortStableFunc(tasks, func(a, b *task) int { return cmp.Compare(a.request.Since, b.request.Since) })
+	var held int64
+	for i, t := range tasks {
+		if held > t.request.Bytes {
+			return tasks[:i]
+		}
+		began := time.Now()
+		if t.patch, t.err = t.layout.Patch(ctx, p.work(source), t.request); t.err == nil {
+			held += t.patch.Size()
+		}
+		t.due = time.Now().Add(restFactor * time.Since(began))
+	}
+	return tasks
 }
 
 func (p *Projector) work(snapshot *safets.Snapshot) exec.Env {
@@ -130,7 +144,7 @@ func (p *Projector) review(ctx context.Context, source, own *safets.Snapshot, un
 		case e.epoch < source.Epoch():
 			tasks = append(tasks, &task{entry: e, layout: e.layout, request: derive.Request{
 				Stored: own.Table(e.id), Since: e.epoch, Effort: math.Inf(1), Recount: true,
-				Rows: int(p.options.Work.Budget.Limit()) / cellBytes / len(e.layout.Stored),
+				Rows: int(p.options.Work.Budget.Limit()) / cellBytes / len(e.layout.Stored), Bytes: p.options.Work.Budget.Limit() / copies,
 			}})
 		}
 	}
@@ -176,6 +190,7 @@ func (p *Projector) finish(ctx context.Context, tasks []*task, epoch catalog.Epo
 	for _, t := range tasks {
 		if t.err != nil {
 			p.options.Log.Info("projection will be built again", "projection", t.entry.name, "reason", t.err)
+			t.entry.due = t.entry.rested
 			if err := p.discard(ctx, t.entry); err != nil {
 				return err
 			}

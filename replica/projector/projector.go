@@ -8,6 +8,7 @@ package projector
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"maps"
@@ -47,6 +48,9 @@ type Projector struct {
 	// retained has, for each table that a projection reads, the epoch after which its history is needed.
 	retained atomic.Pointer[map[catalog.TableID]catalog.Epoch]
 	wake     chan struct{}
+	// stopping ends a wait for room on the disk, which may hold the lock.
+	stopping context.Context
+	stop     context.CancelFunc
 
 	mu      sync.Mutex // held for each write to the store
 	store   *apply.Store
@@ -59,6 +63,7 @@ type Projector struct {
 func Open(options Options) (*Projector, error) {
 	options.Storage.KeepOrder = true
 	p := &Projector{options: options, entries: map[string]*entry{}, wake: make(chan struct{}, 1)}
+	p.stopping, p.stop = context.WithCancel(context.Background())
 	_, err := vfs.Disk.Stat(options.Storage.Dir)
 	if err == nil {
 		err = p.load()
@@ -66,6 +71,9 @@ func Open(options Options) (*Projector, error) {
 		err = nil
 	}
 	if p.retain(); err != nil {
+		if !errors.Is(err, apply.ErrLocked) {
+			err = fmt.Errorf("%w; to start without the projections, delete %s", err, options.Storage.Dir)
+		}
 		return nil, errors.Join(err, p.Close())
 	}
 	return p, nil
@@ -97,6 +105,7 @@ func (p *Projector) retain() {
 
 // Close is for once Run has returned.
 func (p *Projector) Close() error {
+	p.stop()
 	if p.editions.publish(nil); p.store == nil {
 		return nil
 	}
