@@ -2,11 +2,11 @@
 # The passwords here are for this demo only, which is why every port is on loopback.
 name: pilaster-demo
 
+# Each service names its image for itself, since builds that share a name collide when they run at once.
 x-pilaster: &pilaster
   build: ..
-  image: pilaster:local
   pull_policy: build
-  restart: unless-stopped
+  restart: on-failure
   read_only: true
   environment:
     PILASTER_PASSWORD: demo
@@ -36,14 +36,14 @@ services:
     healthcheck:
       <<: *patient
       # By TCP, on which the server that runs the scripts above does not listen.
-      test: [CMD, pg_isready, --host=127.0.0.1]
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=postgres]
 
   shop:
     image: postgres:18.1
     user: postgres
     command: [pgbench, --no-vacuum, --rate=100, --time=31536000, --file=/trade.sql, "postgres://postgres:demo@postgres:5432/shop"]
     init: true
-    restart: unless-stopped
+    restart: on-failure
     volumes: ["./postgres/trade.sql:/trade.sql:ro"]
     depends_on:
       postgres: {condition: service_healthy}
@@ -131,13 +131,15 @@ services:
 
   debezium:
     profiles: [kafka]
-    image: debezium/connect:3.0.0.Final
+    image: quay.io/debezium/connect:3.7.1.Final
     environment:
       BOOTSTRAP_SERVERS: kafka:9092
       GROUP_ID: debezium
       CONFIG_STORAGE_TOPIC: debezium-configs
       OFFSET_STORAGE_TOPIC: debezium-offsets
       STATUS_STORAGE_TOPIC: debezium-statuses
+      # Each record repeats its schema, and the topics keep them all.
+      CONNECT_PRODUCER_COMPRESSION_TYPE: zstd
     volumes: ["./debezium/shop.json:/shop.json:ro"]
     depends_on:
       kafka: {condition: service_healthy}

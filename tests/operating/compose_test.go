@@ -74,7 +74,14 @@ func TestComposeFilesArePinnedCheckedAndOnLoopback(t *testing.T) {
 		if len(all) != count {
 			t.Errorf("%s has %d services, want %d", file, len(all), count)
 		}
+		built := map[string]bool{}
 		for name, s := range all {
+			if s.Build != nil && s.Image != "" {
+				if built[s.Image] {
+					t.Errorf("two builds of %s would collide", s.Image)
+				}
+				built[s.Image] = true
+			}
 			if s.Build == nil && !pinned.MatchString(s.Image) || len(s.Healthcheck.Test) == 0 {
 				t.Errorf("%s has image %s and health check %q", name, s.Image, s.Healthcheck.Test)
 			}
@@ -90,7 +97,9 @@ func TestComposeFilesArePinnedCheckedAndOnLoopback(t *testing.T) {
 			}
 		}
 	}
-	harness.Says(t, read(t, "../../Dockerfile"), "FROM scratch", "USER 65532")
+	harness.Says(t, read(t, "../../Dockerfile"), "FROM scratch", "USER 65532", "golang:"+regexp.MustCompile(`(?m)^go (\S+)`).FindStringSubmatch(read(t, "../../go.mod"))[1])
+	tested := regexp.MustCompile(`<debezium>(.*)</`).FindStringSubmatch(read(t, "../localkafka/pom.xml"))[1]
+	harness.Says(t, read(t, composeDir+"compose.yaml"), "debezium/connect:"+tested)
 }
 
 // openShop starts the service postgres, and the service shop that writes to it.
