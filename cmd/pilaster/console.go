@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"regexp"
 	"sync"
 	"time"
 
@@ -39,6 +41,18 @@ func (c *console) logger() *slog.Logger {
 		return slog.New(slog.NewJSONHandler(c, options))
 	}
 	return slog.New(slog.NewTextHandler(c, options))
+}
+
+// A misplaced argument is quoted in its error, and may be a URL.
+var passwords = regexp.MustCompile(`(://[^:/@\s]*:)\S*(@)|(password=)[^&\s"]*`)
+
+// complain says why a command fails, as a record if the log is JSON.
+func (c *console) complain(err error) {
+	if text := passwords.ReplaceAllString(err.Error(), "$1$3***$2"); c.json {
+		slog.New(slog.NewJSONHandler(c, nil)).Error("the command failed", "error", text)
+	} else {
+		_, _ = fmt.Fprintln(c, "pilaster:", text)
+	}
 }
 
 func isTerminal(out io.Writer) bool {

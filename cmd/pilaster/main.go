@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"regexp"
 	"strconv"
 	"syscall"
 
@@ -28,8 +27,8 @@ const (
 
 type commandLine struct {
 	Config    string           `placeholder:"FILE" help:"A TOML file of settings, whose keys are the flags' names and sources."`
-	LogFormat string           `placeholder:"FORMAT" enum:"text,json" default:"text" help:"text or json."`
-	LogLevel  slog.Level       `placeholder:"LEVEL" default:"info" help:"debug, info, warn or error."`
+	LogFormat logFormat        `placeholder:"FORMAT" default:"text" help:"text or json."`
+	LogLevel  logLevel         `placeholder:"LEVEL" default:"info" help:"debug, info, warn or error."`
 	Version   kong.VersionFlag `env:"-" help:"Print the version."`
 
 	Demo   demoCommand   `cmd:"" help:"Run a shop on a local PostgreSQL under live writes, and a replica of it."`
@@ -67,15 +66,16 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (stat
 	line := new(commandLine)
 	parsed, settings, err := parse(line, args, stdout)
 	if err != nil {
-		complain(stderr, fmt.Errorf("%w (see pilaster --help)", err))
+		(&console{out: stderr}).complain(fmt.Errorf("%w (see pilaster --help)", err))
 		return misused
 	}
-	err = parsed.Run(&invocation{Context: ctx, stdout: stdout, stderr: &console{out: stderr, json: line.LogFormat == "json", level: line.LogLevel}, sources: settings.sources()})
+	log := &console{out: stderr, json: line.LogFormat == "json", level: slog.Level(line.LogLevel)}
+	err = parsed.Run(&invocation{Context: ctx, stdout: stdout, stderr: log, sources: settings.sources()})
 	if err == nil {
 		return 0
 	}
 	if !errors.Is(err, errReported) {
-		complain(stderr, err)
+		log.complain(err)
 	}
 	switch {
 	case errors.Is(err, errDrift):
@@ -95,11 +95,4 @@ func parse(line *commandLine, args []string, stdout io.Writer) (*kong.Context, *
 		kong.Vars{"version": "pilaster " + version(), "verify_load": strconv.Itoa(replica.DefaultVerifyLoad)})
 	parsed, err := parser.Parse(args)
 	return parsed, settings, err
-}
-
-// A misplaced argument is quoted in its error, and may be a URL.
-var passwords = regexp.MustCompile(`(://[^:/@\s]*:)\S*(@)|(password=)[^&\s"]*`)
-
-func complain(stderr io.Writer, err error) {
-	_, _ = fmt.Fprintln(stderr, "pilaster:", passwords.ReplaceAllString(err.Error(), "$1$3***$2"))
 }

@@ -4,12 +4,10 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"runtime"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -28,8 +26,8 @@ const httpTimeout = 30 * time.Second
 
 // serverFlags say how to serve.
 type serverFlags struct {
-	Listen      string     `placeholder:"HOST:PORT" default:"127.0.0.1:5439" help:"Where to serve SQL (default: ${default})."`
-	HTTP        string     `placeholder:"HOST:PORT" default:"127.0.0.1:5440" name:"http" help:"Where to serve the status page, /metrics, /healthz and /readyz (default: ${default})."`
+	Listen      address    `placeholder:"HOST:PORT" default:"127.0.0.1:5439" help:"Where to serve SQL (default: ${default})."`
+	HTTP        address    `placeholder:"HOST:PORT" default:"127.0.0.1:5440" name:"http" help:"Where to serve the status page, /metrics, /healthz and /readyz (default: ${default})."`
 	HTTPS       bool       `name:"https" help:"Serve those with TLS, under the certificate that SQL has."`
 	OpenMetrics bool       `help:"Serve /metrics without a login."`
 	Memory      memorySize `placeholder:"SIZE" help:"How much memory to use, such as 4GB (default: half of what there is)."`
@@ -80,28 +78,13 @@ type service struct {
 
 func (s *service) listen(flags serverFlags) (err error) {
 	s.flags, s.memory = flags, flags.Memory.claim()
-	if s.sql, err = listen("--listen", flags.Listen); err != nil {
+	if s.sql, err = flags.Listen.listen("--listen"); err != nil {
 		return err
 	}
-	if s.http, err = listen("--http", flags.HTTP); err != nil {
+	if s.http, err = flags.HTTP.listen("--http"); err != nil {
 		return errors.Join(err, s.sql.Close())
 	}
 	return nil
-}
-
-func listen(flag, address string) (net.Listener, error) {
-	// An empty address would mean any port, on every interface.
-	if _, port, err := net.SplitHostPort(address); err != nil || port == "" {
-		return nil, fmt.Errorf("%s must be a host and a port, such as 127.0.0.1:5439, and is %q", flag, address)
-	}
-	listener, err := net.Listen("tcp", address)
-	switch {
-	case errors.Is(err, syscall.EADDRINUSE):
-		return nil, fmt.Errorf("%s is already in use: stop what listens there, or choose another address with %s", address, flag)
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w", flag, err)
-	}
-	return listener, nil
 }
 
 // close is for a service that never ran. One that did has closed its listeners.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"slices"
@@ -45,7 +46,7 @@ func (f clientFlags) find(in *invocation, database string) (*running, error) {
 
 // call runs a procedure, and prints its notices.
 func (r *running) call(database, sql string, args ...string) error {
-	conn, err := r.connect(database)
+	conn, err := r.connect(database, r.in.stdout)
 	if err != nil {
 		return err
 	}
@@ -58,7 +59,7 @@ func (r *running) call(database, sql string, args ...string) error {
 	return err
 }
 
-func (r *running) connect(database string) (*pgconn.PgConn, error) {
+func (r *running) connect(database string, notices io.Writer) (*pgconn.PgConn, error) {
 	password, err := r.password()
 	if err != nil {
 		return nil, err
@@ -72,13 +73,16 @@ func (r *running) connect(database string) (*pgconn.PgConn, error) {
 		}
 	}
 	// After a crash, another program may have the address. SCRAM tells it nothing.
-	target := url.URL{Scheme: "postgres", Host: r.Address, RawQuery: "sslmode=prefer&require_auth=scram-sha-256&connect_timeout=30"}
+	const options = "sslmode=prefer&require_auth=scram-sha-256&connect_timeout=30"
+	// The PG* variables describe the source, and must not apply here.
+	const unset = "&sslrootcert=&sslcert=&sslkey=&sslnegotiation=postgres&channel_binding=prefer&target_session_attrs=any"
+	target := url.URL{Scheme: "postgres", Host: r.Address, RawQuery: options + unset}
 	config, err := pgconn.ParseConfig(target.String())
 	if err != nil {
 		return nil, err
 	}
 	config.User, config.Password, config.Database, config.RuntimeParams = auth.User, password, database, map[string]string{}
-	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { _, _ = fmt.Fprintln(r.in.stdout, notice.Message) }
+	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { _, _ = fmt.Fprintln(notices, notice.Message) }
 	conn, err := pgconn.ConnectConfig(r.in, config)
 	if _, refused := errors.AsType[*pgconn.PgError](err); err != nil && !refused {
 		return nil, fmt.Errorf("the Pilaster of data directory %s does not answer at %s", r.Data, r.Address)

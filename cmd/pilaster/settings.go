@@ -109,9 +109,6 @@ func (s *settings) set(flags map[string]*kong.Flag, key string, value any) (err 
 	if flag == nil {
 		return nil
 	}
-	if text := fmt.Sprint(s.values[name]); flag.Enum != "" && !flag.EnumMap()[text] {
-		return fmt.Errorf("%s cannot be %q: %s", key, text, suggest(text, flag.EnumSlice()))
-	}
 	// It is read here once in vain, since a later error would not know the line.
 	context := &kong.DecodeContext{Value: flag.Value, Scan: kong.Scan().PushTyped(s.values[name], kong.FlagValueToken)}
 	if err := flag.Mapper.Decode(context, reflect.New(flag.Target.Type()).Elem()); err != nil {

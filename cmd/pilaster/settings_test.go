@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"io"
 	"os"
 	"path/filepath"
@@ -44,6 +45,16 @@ func TestFlagsBeatVariablesWhichBeatTheFile(t *testing.T) {
 	}
 }
 
+func TestAFailureIsARecordOfAJSONLog(t *testing.T) {
+	t.Setenv("PILASTER_VERSION", "1.2") // as an image's tag is often named
+	for _, level := range []string{"WARNING", "Warn", "ERROR"} {
+		status, _, stderr := pilaster(t, "status", "--data", t.TempDir(), "--log-format", "JSON", "--log-level", level)
+		if status != failed || !json.Valid([]byte(stderr)) || !strings.Contains(stderr, "no Pilaster is running") {
+			t.Errorf("level %s gave status %d and: %s", level, status, stderr)
+		}
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	const source = "postgres://me:hunter2@127.0.0.1:1/db"
 	config := func(content string) []string { return []string{"check", source, "--config", configFile(t, content)} }
@@ -64,13 +75,19 @@ func TestMistakesAreNamed(t *testing.T) {
 		"line 2":                    config("\nsources = " + source),
 		"must be a list of strings": config("tables = [1]"),
 		"data must be a string":     config("data = [\"a\"]"),
-		`line 3: "memroy" is not a setting: did you mean "memory"?`: config("# memroy = 1\r\n\r\nmemroy = '1GB'"),
-		`line 2: memory: "lots" is not a size`:                      config("data = 'a'\nmemory = 'lots'"),
-		`line 1: log_format cannot be "jsno": did you mean "json"?`: config("log_format = 'jsno'"),
-		"has no sections":        config("[pilaster]\ndata = 'a'"),
-		"is empty":               {"run", source, "--password-file", configFile(t, "\n")},
-		"a user and no password": {"check", source, "--source-password-file", configFile(t, "x")},
-		"set twice":              config("tls-key = 'a'\ntls_key = 'b'"),
+		`line 3: "memroy" is not a setting: did you mean "memory"?`:        config("# memroy = 1\r\n\r\nmemroy = '1GB'"),
+		`line 2: memory: "lots" is not a size`:                             config("data = 'a'\nmemory = 'lots'"),
+		`line 1: log_format: "jsno" is not a format: did you mean "json"?`: config("log_format = 'jsno'"),
+		`line 1: log-level: "eror" is not a level: did you mean "error"?`:  config("log-level = 'eror'"),
+		"line 2: listen: must be a host and a port":                        config("\nlisten = 5439"),
+		"line 1: http: must be a host and a port":                          config("http = 'localhost:70000'"),
+		"--interval is for --watch":                                        {"status", "--interval", "5s"},
+		"--json and --ready can't":                                         {"status", "--json", "--ready"},
+		"--watch and --ready can't":                                        {"status", "--watch", "--ready"},
+		"has no sections":                                                  config("[pilaster]\ndata = 'a'"),
+		"is empty":                                                         {"run", source, "--password-file", configFile(t, "\n")},
+		"a user and no password":                                           {"check", source, "--source-password-file", configFile(t, "x")},
+		"set twice":                                                        config("tls-key = 'a'\ntls_key = 'b'"),
 	} {
 		status, _, stderr := pilaster(t, args...)
 		if status == 0 || !strings.Contains(stderr, want) || strings.Contains(stderr, "hunter2") || strings.Count(stderr, "\n") != 1 {

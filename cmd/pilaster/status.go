@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,16 +20,24 @@ import (
 
 type statusCommand struct {
 	clientFlags
-	JSON     bool   `name:"json" env:"-" help:"Print the report as JSON, a line for each."`
-	Watch    bool   `env:"-" help:"Print it again and again, until interrupted."`
-	Interval period `placeholder:"TIME" default:"2s" env:"-" help:"The time between reports (default: ${default})."`
-	Ready    bool   `env:"-" help:"Print nothing, and exit with 0 only if the replica is ready, as /readyz says."`
+	JSON     bool   `name:"json" xor:"json" env:"-" help:"Print the report as JSON, a line for each."`
+	Watch    bool   `xor:"watch" env:"-" help:"Print it again and again, until interrupted."`
+	Interval period `placeholder:"TIME" env:"-" help:"The time between the reports of --watch (default: 2s)."`
+	Ready    bool   `xor:"json,watch" env:"-" help:"Print no report, and exit with 0 only if the replica is ready, as /readyz says."`
 }
 
 // Help gives examples.
 func (*statusCommand) Help() string {
 	return examples("pilaster status --data /var/lib/pilaster", "pilaster status --watch --interval 5s", "pilaster status --json | jq .sources[0].lag_seconds") +
 		"\nIt exits with 4 if a source is interrupted or far behind, or a table has stopped."
+}
+
+// Validate refuses an interval that would do nothing.
+func (c *statusCommand) Validate() error {
+	if c.Interval != 0 && !c.Watch {
+		return errors.New("--interval is for --watch")
+	}
+	return c.dataFlag.Validate()
 }
 
 // errUnhealthy marks the failure of a replica that has a critical problem.
@@ -42,7 +51,7 @@ func (c *statusCommand) Run(in *invocation) error {
 		case in.Err() != nil && c.Watch:
 			return nil
 		case err != nil && c.Watch: // it may be restarting
-			complain(in.stderr, err)
+			in.stderr.complain(err)
 		case err != nil:
 			return err
 		case c.Ready && !all.Ready:
@@ -60,7 +69,7 @@ func (c *statusCommand) Run(in *invocation) error {
 			return nil
 		}
 		select {
-		case <-time.After(time.Duration(c.Interval)):
+		case <-time.After(cmp.Or(time.Duration(c.Interval), 2*time.Second)):
 		case <-in.Done():
 		}
 	}
@@ -71,7 +80,7 @@ func (c *statusCommand) fetch(in *invocation) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := running.connect(running.Databases[0])
+	conn, err := running.connect(running.Databases[0], io.Discard)
 	if err != nil {
 		return nil, err
 	}

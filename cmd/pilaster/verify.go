@@ -44,7 +44,7 @@ func (c *verifyCommand) Run(in *invocation) error {
 	for _, database := range running.Databases {
 		err := running.call(database, "CALL pilaster.verify($1, $2, $3)", strings.Join(patterns, ","), strconv.FormatBool(c.Repair), strconv.Itoa(c.Load))
 		if report, ok := errors.AsType[*pgconn.PgError](err); ok {
-			complain(in.stderr, errors.New(strings.TrimSpace(report.Message+". "+report.Hint)))
+			in.stderr.complain(errors.New(strings.TrimSpace(report.Message + ". " + report.Hint)))
 			if err = errReported; report.Code == string(sqlerr.DataCorrupted) {
 				err = errors.Join(err, errDrift)
 			} else if report.Code == string(sqlerr.FeatureNotSupported) {

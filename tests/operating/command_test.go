@@ -61,6 +61,10 @@ func TestStatus(t *testing.T) {
 	_, err = watch.AwaitOutput(harness.Patience(t), regexp.MustCompile(`(Table public.t of \w+ has stopped\s+Cause: .*key.*\s+Remedy: .*REPLICA IDENTITY)`))
 	harness.Check(t, err)
 	harness.Check(t, watch.Stop(syscall.SIGINT))
+	// Variables that describe the source do not apply to the replica.
+	for name, value := range map[string]string{"PGSSLROOTCERT": "system", "PGTARGETSESSIONATTRS": "read-write", "PGSSLNEGOTIATION": "direct", "PGSSLCERT": "absent.pem"} {
+		t.Setenv(name, value)
+	}
 	harness.Says(t, expect(t, 4, status...), "Needs attention")
 	expect(t, 0, append(status, "--ready")...)
 
