@@ -7,7 +7,10 @@ import (
 	"pilaster/query/bind"
 )
 
-// Client receives what a session puts out. An error from it means that the client is gone.
+// ErrEnough is a client's answer to rows that it does not want. It ends the statement, and counts as no failure.
+var ErrEnough error = sqlerr.New(sqlerr.QueryCanceled, "the client has enough rows")
+
+// Client receives what a session puts out. Another error from it means that the client is gone.
 type Client interface {
 	// Describe announces the rows to come. formats is as Formats describes.
 	Describe(columns []Column, formats Formats)

@@ -176,7 +176,7 @@ func (s *Session) request(step func(ctx context.Context) error) (err error) {
 			s.engine.options.Logger.Error("a statement failed", "error", err, "detail", sqlerr.From(err).Detail)
 		}
 		cancel(nil)
-		s.noteRequest(err != nil)
+		s.noteRequest(err)
 	}()
 	return step(ctx)
 }

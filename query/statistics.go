@@ -1,6 +1,7 @@
 package query
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -38,9 +39,9 @@ type statistics struct {
 }
 
 // noteRequest counts a step of a client's work.
-func (s *Session) noteRequest(failed bool) {
+func (s *Session) noteRequest(err error) {
 	all, took := &s.engine.statistics, time.Since(s.statementStart)
-	if all.busy.Add(int64(took)); failed {
+	if all.busy.Add(int64(took)); err != nil && !errors.Is(err, ErrEnough) {
 		all.errors.Add(1)
 	}
 	if took >= slow {

@@ -35,6 +35,15 @@ type Source struct {
 	Projections []Projection `json:"projections"`
 }
 
+// TableStates counts the tables in each state.
+func (s *Source) TableStates() map[string]int {
+	states := map[string]int{"streaming": 0, "copying": 0, "catching up": 0, Stopped: 0, Excluded: 0}
+	for _, t := range s.Tables {
+		states[t.State]++
+	}
+	return states
+}
+
 // Pulse is what changes from second to second.
 type Pulse struct {
 	// LagSeconds is how long the newest transaction took to become visible. It is unknown before the first.

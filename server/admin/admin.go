@@ -52,7 +52,7 @@ func New(options Options) *Server {
 	s := &Server{options: options, door: newDoor(options.Login), console: console{engine: options.Engine}}
 	var metrics http.Handler = s.reading(s.metrics().ServeHTTP)
 	if !options.OpenMetrics {
-		metrics = s.door.guard(metrics.ServeHTTP)
+		metrics = challenging(s.door.guard(metrics.ServeHTTP))
 	}
 	page, _ := fs.Sub(assets, "page") // which the compiler has found
 	mux := http.NewServeMux()
@@ -110,7 +110,11 @@ const maxRequestBytes = 1 << 20
 
 // receive answers the request itself if it cannot be read.
 func receive(w http.ResponseWriter, r *http.Request, into any) bool {
-	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequestBytes)).Decode(into)
+	// The server notices that a client has gone only once the body is read to its end.
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
+	if err == nil {
+		err = json.Unmarshal(body, into)
+	}
 	if err != nil {
 		http.Error(w, "The request must be JSON of at most 1 MiB: "+err.Error(), http.StatusBadRequest)
 	}

@@ -1,24 +1,16 @@
 package admin
 
 import (
-	"errors"
+	"context"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"pilaster/internal/sqlerr"
-	"pilaster/internal/vector"
 	"pilaster/query"
 	"pilaster/query/setting"
 	"pilaster/server/auth"
-)
-
-// What the page shows of an answer.
-const (
-	maxRows        = 1000
-	maxCellBytes   = 8 << 10
-	maxAnswerBytes = 8 << 20
 )
 
 // console runs the page's SQL, each request in a session of its own.
@@ -26,20 +18,6 @@ type console struct {
 	engine *query.Engine
 	// lastPID counts down, as those of the wire count up.
 	lastPID atomic.Int32
-}
-
-// answer is the last statement's. It is the session's client.
-type answer struct {
-	Columns   []string    `json:"columns"`
-	Numeric   []bool      `json:"numeric"`
-	Cells     [][]*string `json:"rows"`
-	Truncated bool        `json:"truncated"`
-	Tag       string      `json:"tag"`
-	Notices   []string    `json:"notices"`
-	Seconds   float64     `json:"seconds"`
-	Error     *failure    `json:"error"`
-
-	bytes int
 }
 
 type failure struct {
@@ -50,8 +28,6 @@ type failure struct {
 	Position int         `json:"position"`
 }
 
-var errEnough = errors.New("the page has enough rows")
-
 // remedies stand in for a hint, by the start of a SQLSTATE.
 var remedies = []struct{ prefix, remedy string }{
 	{"42P01", "Check the name against the tables on this page. One with capitals needs double quotes."},
@@ -60,6 +36,7 @@ var remedies = []struct{ prefix, remedy string }{
 	{"0A000", "Write it another way, or run it on the source. docs/sql.md lists what Pilaster lacks."},
 	{"25006", "Pilaster only reads. Send writes to the source."},
 	{"22", "Some value does not suit the operation. Leave it out with WHERE, or guard it with CASE or NULLIF."},
+	{"57", "It was stopped by a timeout, by another session or by a shutdown. Run it again."},
 	{"", "If this comes again, look at the problems on this page and in the log."},
 }
 
@@ -71,11 +48,14 @@ func (c *console) run(w http.ResponseWriter, r *http.Request) {
 	// A statement runs for as long as the page waits for it.
 	control := http.NewResponseController(w)
 	_, _ = control.SetWriteDeadline(time.Time{}), control.SetReadDeadline(time.Time{})
-	a, began := &answer{Notices: []string{}}, time.Now()
-	session, err := c.engine.Connect(r.Context(), query.Startup{
+	ctx, end := context.WithCancelCause(r.Context())
+	defer end(nil)
+	a, began := &answer{Notices: []string{}, end: end}, time.Now()
+	session, err := c.engine.Connect(ctx, query.Startup{
 		Database: request.Database, User: auth.User, PID: c.lastPID.Add(-1), Settings: []setting.Entry{{Name: "application_name", Value: "status page"}},
 	}, a)
 	if err == nil {
+		a.session = session
 		err = session.Query(request.SQL)
 		session.Close()
 	}
@@ -91,51 +71,3 @@ func (c *console) run(w http.ResponseWriter, r *http.Request) {
 	_ = control.SetWriteDeadline(time.Now().Add(time.Minute))
 	reply(w, a)
 }
-
-func (a *answer) Describe(columns []query.Column, _ query.Formats) {
-	a.Columns, a.Numeric, a.Cells, a.bytes = []string{}, nil, [][]*string{}, 0
-	for _, column := range columns {
-		a.Columns, a.Numeric = append(a.Columns, column.Name), append(a.Numeric, column.Type.Category() == 'N')
-	}
-}
-
-func (a *answer) Rows(batch *vector.Batch, from, to int, encoders []vector.Encoder) error {
-	for row := from; row < to; row++ {
-		if a.Truncated = len(a.Cells) == maxRows || a.bytes > maxAnswerBytes; a.Truncated {
-			return errEnough
-		}
-		cells := make([]*string, len(encoders))
-		for i, encode := range encoders {
-			if v := batch.Columns[i]; !v.IsNull(row) {
-				text := encode(nil, v, row)
-				if len(text) > maxCellBytes {
-					text = append(text[:maxCellBytes], "…"...)
-				}
-				cells[i], a.bytes = new(string(text)), a.bytes+len(text)
-			}
-		}
-		a.Cells = append(a.Cells, cells)
-	}
-	return nil
-}
-
-func (a *answer) Complete(tag string) error {
-	a.Tag = tag
-	return nil
-}
-
-func (a *answer) Notice(_ query.Severity, notice *sqlerr.Error) {
-	if len(a.Notices) < maxRows {
-		a.Notices = append(a.Notices, notice.Message)
-	}
-}
-
-func (*answer) CopyData([]byte) error {
-	return sqlerr.Unsupported("COPY on the status page").WithHint("Use psql for it.")
-}
-
-func (*answer) CopyBegin(bool, int) {}
-func (*answer) CopyEnd()            {}
-func (*answer) Suspended()          {}
-func (*answer) Empty()              {}
-func (*answer) Terminate(error)     {}

@@ -50,6 +50,14 @@ func (d *door) guard(next http.HandlerFunc) http.Handler {
 	})
 }
 
+// challenging is for programs that send a password only when they are asked. The page must not be, or a browser would open its own dialog.
+func challenging(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("WWW-Authenticate", `Basic realm="Pilaster", charset="UTF-8"`)
+		next.ServeHTTP(w, r)
+	}
+}
+
 func (d *door) inSession(r *http.Request) bool {
 	cookie, err := r.Cookie(d.cookie)
 	d.mu.Lock()
@@ -70,7 +78,7 @@ func (d *door) admit(w http.ResponseWriter, r *http.Request, user, password stri
 		http.Error(w, "Too many logins have failed. Try again in a minute.", http.StatusTooManyRequests)
 	case !d.login.Accepts(user, password):
 		d.failures[address]++
-		http.Error(w, "That is not the password. It is PILASTER_PASSWORD, or else in the data directory's file password.", http.StatusUnauthorized)
+		http.Error(w, "That is not the password. It is PILASTER_PASSWORD, or in the file of --password-file, or else in the data directory's file password.", http.StatusUnauthorized)
 	default:
 		return true
 	}

@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"maps"
 	"net/http"
 	"slices"
 
@@ -89,18 +88,16 @@ func collectSource(e emitter, s *report.Source) {
 	for kind, done := range s.Mover.Done {
 		counter(e.with("kind", kind), "mover_jobs", "Jobs that the mover has finished.", done)
 	}
-	states := map[string]int{"streaming": 0, "copying": 0, report.Stopped: 0, report.Excluded: 0}
 	var stored, delta int64
 	for i, t := range s.Tables {
-		states[t.State]++
 		if stored, delta = stored+t.StoredBytes, delta+t.DeltaBytes; i < shownRows {
 			table := e.with("schema", t.Schema).with("table", t.Name)
 			gauge(table, "table_rows", "Live rows, for the 200 largest tables.", t.Rows)
 			gauge(table, "table_stored_bytes", "Size on disk, for the 200 largest tables.", t.StoredBytes)
 		}
 	}
-	for _, state := range slices.Sorted(maps.Keys(states)) {
-		gauge(e.with("state", state), "tables", "Tables in each state.", states[state])
+	for state, tables := range s.TableStates() {
+		gauge(e.with("state", state), "tables", "Tables in each state.", tables)
 	}
 	gauge(e, "stored_bytes", "Size of the tables on disk.", stored)
 	gauge(e, "delta_bytes", "Memory of the changes that are not yet in containers.", delta)

@@ -89,23 +89,24 @@ func (s *Server) status(w http.ResponseWriter, _ *http.Request) {
 	work := s.options.Engine.Statistics()
 	status := struct {
 		*report.Report
-		Version     string             `json:"version"`
-		History     map[string][]point `json:"history"`
-		TableCounts map[string]int     `json:"table_counts"`
-		Problems    []report.Problem   `json:"problems"`
-		AllProblems int                `json:"problem_count"`
-		Sessions    int                `json:"sessions"`
-		Running     []statement        `json:"running"`
-		Slow        []statement        `json:"slow"`
+		Version     string                    `json:"version"`
+		History     map[string][]point        `json:"history"`
+		TableStates map[string]map[string]int `json:"table_states"`
+		Problems    []report.Problem          `json:"problems"`
+		AllProblems int                       `json:"problem_count"`
+		Sessions    int                       `json:"sessions"`
+		Running     []statement               `json:"running"`
+		Slow        []statement               `json:"slow"`
 	}{
-		Report: s.options.Replica.Report(), Version: s.options.Version, History: s.history.snapshot(), TableCounts: map[string]int{},
+		Report: s.options.Replica.Report(), Version: s.options.Version, History: s.history.snapshot(), TableStates: map[string]map[string]int{},
 		Sessions: len(work.Sessions), Running: []statement{}, Slow: []statement{},
 	}
 	all := status.Report.Problems
 	status.Problems, status.AllProblems = all[:min(len(all), shownRows)], len(all)
 	for i := range status.Sources {
 		source := &status.Sources[i]
-		status.TableCounts[source.Database], source.Tables = len(source.Tables), source.Tables[:min(len(source.Tables), shownRows)]
+		status.TableStates[source.Database] = source.TableStates()
+		source.Tables = source.Tables[:min(len(source.Tables), shownRows)]
 	}
 	for _, session := range work.Sessions {
 		if session.State == "active" && len(status.Running) < shownRows {

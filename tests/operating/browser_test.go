@@ -29,6 +29,7 @@ type step struct {
 	Changes string   `json:"changes,omitempty"`
 	Shot    string   `json:"shot,omitempty"`
 	Dark    bool     `json:"dark,omitempty"`
+	Width   int      `json:"width,omitempty"`
 }
 
 // openBrowser returns what takes a step, and gives the page's text after it.
@@ -81,7 +82,7 @@ func TestPageGivesEachCauseAndRemedy(t *testing.T) {
 	if text := do(logIn("wrong", "That is not the password")); strings.Contains(text, "public.t") {
 		t.Fatalf("the page shows tables without a login:\n%s", text)
 	}
-	do(logIn(launch.Password, "Healthy", "public.<script>", "WAL held on the primary"))
+	do(logIn(launch.Password, "Healthy", "2 streaming", "public.<script>", "WAL held on the primary"))
 	do(ask(`TABLE "<script>"`, "#run", markup, "<b>", "SELECT 1 in"))
 	do(ask("SELECT count(*) FROM t", "#plan", "Column Scan on t", "Execution Time"))
 	do(ask("SELECT 1 FROM missing", "#run", `relation "missing" does not exist (42P01)`, "Remedy: Check the name"))
@@ -96,6 +97,7 @@ func TestPageGivesEachCauseAndRemedy(t *testing.T) {
 	if text := do(step{Await: []string{"is interrupted", "refused", "runs and can be reached"}, Shot: "trouble"}); strings.Contains(text, password) {
 		t.Errorf("the page has the source's password:\n%s", text)
 	}
+	do(step{Width: 360, Dark: true, Shot: "phone"})
 	harness.Check(t, pair.Process.Shutdown())
 	do(step{Await: []string{"Pilaster does not answer"}})
 }

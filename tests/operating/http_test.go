@@ -62,6 +62,13 @@ func TestAllButTheProbesNeedsTheLogin(t *testing.T) {
 		v.ask(t, http.StatusUnauthorized, "/api/query", query)
 	}
 	refused()
+	for path, want := range map[string]bool{"/metrics": true, "/api/status": false} {
+		response, err := v.Get(v.base + path)
+		harness.Check(t, err)
+		if _ = response.Body.Close(); strings.HasPrefix(response.Header.Get("WWW-Authenticate"), "Basic") != want {
+			t.Errorf("%s should ask for a password: %v", path, want)
+		}
+	}
 	for _, path := range []string{"/healthz", "/readyz", "/"} {
 		v.ask(t, http.StatusOK, path, "")
 	}

@@ -29,7 +29,7 @@ function showAnswer(answer, sql) {
   } else if (answer.columns) {
     parts.push(table(answer.columns, answer.numeric ?? [], answer.rows.map((row) => row.map((cell) => cell ?? element("span", "quiet", "NULL")))));
   }
-  return [...parts, element("p", "quiet", `${answer.truncated ? `The first ${answer.rows.length} rows` : answer.tag} in ${duration(answer.seconds)}`)];
+  return [...parts, element("p", "quiet", `${answer.truncated ? `Stopped at ${answer.rows.length} rows` : answer.tag} in ${duration(answer.seconds)}`)];
 }
 
 /** @param {boolean} running */

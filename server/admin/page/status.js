@@ -10,7 +10,7 @@ import { byId, bytes, chart, count, duration, element, labelled, problem, progre
  *   retained_limit_bytes: number | null, mover: {running: number, done: Record<string, number>}, tables: Table[], projections: Projection[]}} Source
  * @typedef {{pid: number, database: string, application: string, sql: string, began: string, seconds: number}} Statement
  * @typedef {{ready: boolean, version: string, problems: {critical: boolean, what: string, cause: string, remedy: string}[], problem_count: number,
- *   sources: Source[], disk: {free_bytes: number}, history: Record<string, Point[]> | null, table_counts: Record<string, number>,
+ *   sources: Source[], disk: {free_bytes: number}, history: Record<string, Point[]> | null, table_states: Record<string, Record<string, number>>,
  *   sessions: number, running: Statement[], slow: Statement[]}} Status
  */
 
@@ -62,16 +62,18 @@ function tableRow(t) {
 
 /** @param {Source} source @param {Status} status */
 function sourceCard(source, status) {
-  const all = status.table_counts[source.database] ?? 0;
+  const states = Object.entries(status.table_states[source.database] ?? {}).filter(([, n]) => n);
+  const all = states.reduce((sum, [, n]) => sum + n, 0);
   const card = element("section", "card",
     element("h2", "", source.database, badge(source.state), element("span", "quiet", `${source.kind} at ${source.address}`)),
     tiles(source, status.history?.[source.database] ?? []),
-    element("h3", "", all > source.tables.length ? `The ${source.tables.length} largest of ${count(all)} tables` : "Tables"),
-    table(["Table", "State", "Rows", "In memory", "Old versions", "On disk", "Memory", "Compression"],
+    element("h3", "", all > source.tables.length ? `The ${source.tables.length} largest of ${count(all)} tables` : "Tables",
+      element("span", "quiet", states.map(([state, n]) => `${count(n)} ${state}`).join(", "))),
+    table(["Table", "State", "Rows", "Recent rows", "Old versions", "On disk", "In memory", "Compression"],
       [false, false, true, true, true, true, true, true], source.tables.map(tableRow)),
     element("h3", "", "Projections"));
   card.append(source.projections.length
-    ? table(["Projection", "Kind", "State", "Rows", "On disk", "Memory", "Uses"], [false, false, false, true, true, true, true],
+    ? table(["Projection", "Kind", "State", "Rows", "On disk", "In memory", "Uses"], [false, false, false, true, true, true, true],
       source.projections.map((p) => [p.name, p.kind, badge(p.state), count(p.rows), bytes(p.stored_bytes), bytes(p.delta_bytes), count(p.uses)]))
     : note("None. pilaster design proposes some for the queries that have run."));
   return card;

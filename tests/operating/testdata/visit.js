@@ -2,7 +2,7 @@
 const { createInterface } = require("node:readline");
 const { chromium } = require("playwright-core");
 
-/** @typedef {{fill?: [string, string], click?: string, await?: string[], changes?: string, shot?: string, dark?: boolean}} Step */
+/** @typedef {{fill?: [string, string], click?: string, await?: string[], changes?: string, shot?: string, dark?: boolean, width?: number}} Step */
 
 async function main() {
   const [executablePath, url] = process.argv.slice(2);
@@ -25,6 +25,10 @@ async function main() {
       if (step.changes) {
         const drawn = () => page.locator(step.changes ?? "").first().getAttribute("d");
         for (const before = await drawn(); (await drawn()) === before; ) await page.waitForTimeout(100);
+      }
+      if (step.width) {
+        await page.setViewportSize({ width: step.width, height: 760 });
+        if (await page.evaluate("document.documentElement.scrollWidth > innerWidth")) faults.push("the page is wider than the window");
       }
       if (step.shot) {
         await page.emulateMedia({ colorScheme: step.dark ? "dark" : "light" });
