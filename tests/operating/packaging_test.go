@@ -100,6 +100,10 @@ func TestMySQLProfile(t *testing.T) {
 
 func TestKafkaProfile(t *testing.T) {
 	all := services(t, "compose.yaml")
+	// Debezium would take minutes over the year of past orders.
+	postgres := all["postgres"]
+	postgres.Volumes = postgres.Volumes[:len(postgres.Volumes)-1]
+	all["postgres"] = postgres
 	source, err := url.Parse(openShop(t, all))
 	harness.Check(t, err)
 	broker, err := localkafka.Start(harness.Patience(t))
