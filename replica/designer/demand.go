@@ -2,6 +2,7 @@ package designer
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"pilaster/columnstore"
@@ -31,6 +32,7 @@ const (
 type asked struct {
 	projection.Recorded
 	demands []*demand
+	anchors []*plan.Scan
 	cost    float64 // of them all, without projections
 }
 
@@ -90,9 +92,11 @@ func (q *asked) add(site *match.Site, snapshot *safets.Snapshot) {
 			anchor = in
 		}
 	}
-	if anchor == nil {
+	// The rows under a ROLLUP are offered twice, first with their aggregation.
+	if anchor == nil || slices.Contains(q.anchors, anchor.Relation.Members[0]) {
 		return
 	}
+	q.anchors = append(q.anchors, anchor.Relation.Members[0])
 	for _, in := range site.Inputs {
 		if in == anchor {
 			q.cost += d.costs.Read(in) * d.costs.PerRow(len(site.Inputs)-1)

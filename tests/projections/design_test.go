@@ -19,6 +19,7 @@ func TestDesignServesOtherConstants(t *testing.T) {
 	workload := []string{
 		`SELECT city, sum(total * 2), avg(total) FROM orders JOIN "Shop's" s ON s.id = shop WHERE size <> %d GROUP BY 1`,
 		`SELECT extract(month FROM at), count(*), max(total) FROM orders WHERE at >= '2024-01-0%d' GROUP BY 1`,
+		`SELECT buyer %% 3, shop, sum(total) FROM orders WHERE shop > %d GROUP BY ROLLUP (1, 2)`,
 		`SELECT id, total FROM orders WHERE buyer BETWEEN %d000 AND %[1]d400 AND md5(total::text) > '8'`,
 	}
 	create(t, pair, "idle", "SELECT total FROM orders ORDER BY 1")
@@ -42,13 +43,13 @@ func TestDesignServesOtherConstants(t *testing.T) {
 	pair.Write(t, `UPDATE orders SET total = total + 1 WHERE id % 1000 = 0; UPDATE "Shop's" SET city = 'new' WHERE id = 1`)
 	await(t, pair, caughtUp)
 	// The last query may have been too quick to be recorded.
-	for _, sql := range workload[:2] {
+	for _, sql := range workload[:3] {
 		sql = fmt.Sprintf(sql, 5)
 		if pair.Compare(t, sql); !strings.Contains(explain(t, pair.Replica, sql), "Projection Scan") {
 			t.Errorf("no projection serves %s\n%s", sql, output)
 		}
 	}
-	pair.Compare(t, fmt.Sprintf(workload[2], 5))
+	pair.Compare(t, fmt.Sprintf(workload[3], 5))
 	if again := design(); strings.Contains(again, "aggregate") {
 		t.Errorf("more is proposed:\n%s", again)
 	}
