@@ -173,6 +173,11 @@ func (l *lab) drop(topic string) {
 	response, err := l.broker.Client.DeleteTopics(l.Context(), &kafka.DeleteTopicsRequest{Topics: []string{l.prefix + "." + topic}})
 	harness.Check(l, err)
 	harness.Check(l, response.Errors[l.prefix+"."+topic])
+	// The broker learns of it after the controller, and until then takes records for the old log.
+	harness.Check(l, l.broker.Await(harness.Patience(l), func() bool {
+		fetched, err := l.broker.Client.Fetch(l.Context(), &kafka.FetchRequest{Topic: l.prefix + "." + topic, MaxBytes: 1, MaxWait: time.Millisecond})
+		return err != nil || fetched.Error != nil
+	}))
 }
 
 func TestLostOffsetsStopTheirTable(t *testing.T) {
