@@ -50,6 +50,7 @@ func (st *stream) follow(request context.Context) func() bool {
 
 func (st *stream) read(ctx context.Context, limit int64, emit emitFunc) (n int64, err error) {
 	defer st.follow(ctx)()
+	began := time.Now() // the workers may do all their work before the first batch is asked for
 	if st.result == nil && !st.ended {
 		if st.plan.LooksUp {
 			st.result = exec.Run(st.ctx, st.plan.Query, &st.env)
@@ -60,6 +61,9 @@ func (st *stream) read(ctx context.Context, limit int64, emit emitFunc) (n int64
 	for n < limit && !st.ended {
 		if st.batch == nil || st.next == st.batch.Rows {
 			asked := time.Now()
+			if st.ran == 0 {
+				asked = began
+			}
 			st.batch, err = st.result.Next()
 			if st.ran += max(time.Since(asked), 1); err != nil {
 				return n, err
