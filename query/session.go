@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"pilaster/internal/sqlerr"
+	"pilaster/query/access"
 	"pilaster/query/function"
 	"pilaster/query/pgcatalog"
 	"pilaster/query/setting"
@@ -31,6 +32,7 @@ var inherited = []string{"timezone", "search_path", "extra_float_digits", "dates
 // Startup is what a client has said of itself by the time that it has logged in.
 type Startup struct {
 	Database, User string
+	Login          *access.Login // nil for the built-in one
 	PID            int32
 	Client, Server netip.AddrPort // the two ends of the connection
 	TLS            bool
@@ -46,6 +48,7 @@ type Session struct {
 	database *Database
 	client   Client
 	user     string
+	login    *access.Login
 	pid      int32
 	address  netip.AddrPort // the server's
 
@@ -73,7 +76,7 @@ func (e *Engine) Connect(ctx context.Context, startup Startup, client Client) (*
 			WithHint("This replica serves %s.", strings.Join(names, ", "))
 	}
 	s := &Session{
-		ctx: ctx, engine: e, database: e.options.Databases[i], client: client, user: startup.User, pid: startup.PID, address: startup.Server,
+		ctx: ctx, engine: e, database: e.options.Databases[i], client: client, user: startup.User, login: startup.Login, pid: startup.PID, address: startup.Server,
 		prepared: map[string]*prepared{}, portals: map[string]*portal{},
 	}
 	values := s.sourceDefaults(startup.Settings)
@@ -116,6 +119,9 @@ func (s *Session) sourceDefaults(chosen []setting.Entry) *setting.Values {
 
 // Settings returns the settings in force. The pointer changes when they do.
 func (s *Session) Settings() *setting.Values { return s.settings.Current() }
+
+// Login returns who the client is, or nil for the built-in login.
+func (s *Session) Login() *access.Login { return s.login }
 
 // Cancel stops the request that is running, if any.
 func (s *Session) Cancel() {
