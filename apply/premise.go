@@ -1,18 +1,20 @@
 package apply
 
 import (
+	"errors"
 	"fmt"
 
 	"pilaster/apply/state"
 	"pilaster/capture"
 	"pilaster/deltastore"
+	"pilaster/internal/vector"
 )
 
 // checkPremises tests those of the rows before end, whose old versions have been found.
 func (a *applier) checkPremises(end int) error {
 	for ; len(a.premises) > 0 && int(a.premises[0].Row) < end; a.premises = a.premises[1:] {
 		p := &a.premises[0]
-		if holds, err := a.holds(p.Cell); err != nil {
+		if holds, err := a.holds(p); err != nil {
 			return err
 		} else if !holds {
 			return fmt.Errorf("%w: %s", capture.ErrFalsePremise, p.Explain(p.Column, p.Origin))
@@ -21,7 +23,21 @@ func (a *applier) checkPremises(end int) error {
 	return nil
 }
 
-func (a *applier) holds(cell capture.Cell) (bool, error) {
+func (a *applier) hasNoNulls(column int) (bool, error) {
+	isNull := func(columns []*vector.Vector, row int) bool { return columns[column].IsNull(row) }
+	found := errors.New("a NULL")
+	err := find(a.generation, []capture.Filter{{Columns: []int{column}, Wants: isNull}}, func([]*vector.Vector, int) error { return found })
+	if errors.Is(err, found) {
+		return false, nil
+	}
+	return true, err
+}
+
+func (a *applier) holds(p *capture.Premise) (bool, error) {
+	cell := p.Cell
+	if p.NoNulls {
+		return a.hasNoNulls(int(cell.Column))
+	}
 	origin := a.effect.versions[cell.Row].replaces
 	if earlier, kept := a.unchanged.origins[capture.Cell{Row: origin, Column: cell.Column}]; kept {
 		origin = earlier

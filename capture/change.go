@@ -73,6 +73,7 @@ type Changes struct {
 // for a column, it says that the row was not there. A table is given up where one is false.
 type Premise struct {
 	Cell
+	NoNulls bool  // it says instead that the column is NULL in none of the rows that were there and are left
 	Origin  int64 // of the change, in the connector's own terms
 	Explain func(column int32, origin int64) string
 }

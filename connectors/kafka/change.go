@@ -83,7 +83,7 @@ func (t *topic) decode(p *partition) error {
 		t.shaped = mark
 	}
 	if row.Schema != nil && row.Schema != p.checked && !old && !behind {
-		if err := t.evolve(row); err != nil {
+		if err := t.evolve(row, t.shape.Debezium && !p.event.IsMySQL() && p.event.Op != format.Read); err != nil {
 			return err
 		}
 		p.checked = row.Schema
@@ -94,7 +94,10 @@ func (t *topic) decode(p *partition) error {
 		return err
 	}
 	if row.Schema == nil && t.rows.Surplus && !old {
-		return t.evolve(row)
+		return t.evolve(row, false)
+	}
+	if len(t.inDoubt) > 0 && row.Schema != nil && !old && !behind && p.event.Op != format.Delete {
+		return t.weighDoubts(p)
 	}
 	return nil
 }
@@ -107,7 +110,8 @@ func (t *topic) younger(p *partition, old bool) func(catalog.ColumnID) bool {
 	return func(id catalog.ColumnID) bool { return isBefore(p, t.shape.Added[id]) }
 }
 
-func (t *topic) evolve(row format.Message) error {
+// evolve fits the table to a row. If hasty, its schema may have been made before the DDL could be seen.
+func (t *topic) evolve(row format.Message, hasty bool) error {
 	fields, err := t.stream.dialect(t.shape, false).Describe(row)
 	if err != nil {
 		return err
@@ -117,7 +121,13 @@ func (t *topic) evolve(row format.Message) error {
 			t.correctDefault(&fields[i], row.Schema != nil)
 		}
 	}
-	return t.amend(func(next *shape, at []int64) (bool, error) { return next.evolve(fields, row.Schema != nil, at) })
+	return t.amend(func(next *shape, at []int64) (bool, error) {
+		changed, err := next.evolve(fields, row.Schema != nil, at)
+		if hasty {
+			next.doubtAdded(t.shape.LastColumn)
+		}
+		return changed, err
+	})
 }
 
 func (t *topic) add(b *capture.Builder, op capture.Op, size int, old []format.Cell) *capture.Changes {
@@ -203,6 +213,7 @@ func (t *topic) takeKeyless(b *capture.Builder, p *partition, fresh bool) error 
 	}
 	if changes := t.add(b, op, 2*t.rows.Bytes, old); op != capture.Delete {
 		t.appendRow(changes)
+		t.try(changes, p)
 	}
 	return nil
 }

@@ -55,6 +55,7 @@ func (t *topic) recallRefutation(p *partition) error {
 
 // presume states what the decoded change, which is the last in changes, implies.
 func (t *topic) presume(changes *capture.Changes, p *partition) error {
+	t.try(changes, p)
 	e, row := &p.event, int32(changes.New[0].Len()-1)
 	if e.Op == format.Read || e.Mark.Era == 0 || e.Time < t.newest || t.shape.Unsound != "" || isBefore(p, t.shape.Vouched) {
 		return nil
@@ -100,6 +101,9 @@ func (t *topic) sortColumns() {
 	for ordinal, column := range t.table.Columns {
 		if column.Missing != nil && !column.NotNull {
 			t.added = append(t.added, ordinal)
+		}
+		if slices.Contains(t.shape.Doubted, column.ID) {
+			t.inDoubt = append(t.inDoubt, ordinal)
 		}
 		if t.shape.Debezium && !column.NotNull && format.MayLackPlaceholder(column.Type) {
 			t.unmarked = append(t.unmarked, ordinal)

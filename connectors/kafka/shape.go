@@ -40,6 +40,9 @@ type shape struct {
 	Skipped []place      `json:",omitempty"`
 	Refuted []refutation `json:",omitempty"`
 
+	Doubted []catalog.ColumnID `json:",omitempty"` // whose older rows may have a default that Debezium has yet to send
+	Trials  []trial            `json:",omitempty"`
+
 	columns []catalog.Column
 	key     []int
 }

@@ -31,9 +31,9 @@ type topic struct {
 	keys, rows, oldRows *format.Rows
 	history
 	moving move
-	// The ordinals of the columns that were added, newest first, and of those for whose large values Debezium has no placeholder.
-	added, unmarked []int
-	past, pending   []*statement // the two parts of its history
+	// The ordinals of the columns that were added, newest first, of those for whose large values Debezium has no placeholder, and of the doubted.
+	added, unmarked, inDoubt []int
+	past, pending            []*statement // the two parts of its history
 
 	retention time.Duration // of tombstones, once it is known
 }

@@ -133,9 +133,9 @@ func TestDebeziumJSONWithSchemas(t *testing.T) {
 
 	// All of these lie in one backlog.
 	r.stop()
-	r.write("ALTER TABLE t ADD c numeric(5,2) DEFAULT 7, ALTER a TYPE bigint; INSERT INTO t VALUES (3, 1 << 30, 'b', 1)",
+	r.write("ALTER TABLE t ADD c numeric(5,2) DEFAULT 7, ALTER a TYPE bigint", "INSERT INTO t VALUES (3, 1 << 30, 'b', 1)",
 		"ALTER TABLE t DROP b; INSERT INTO t VALUES (4)", "ALTER TABLE t ADD b text; INSERT INTO t (id, b) VALUES (5, 'new')",
-		"ALTER TABLE keyless ADD w int DEFAULT 1; DELETE FROM keyless WHERE n = 1")
+		"ALTER TABLE keyless ADD w int DEFAULT 1", "DELETE FROM keyless WHERE n = 1")
 	r.start()
 	r.compare("SELECT * FROM t", "SELECT * FROM keyless")
 
@@ -180,7 +180,7 @@ func TestDebeziumAvro(t *testing.T) {
 	expect(t, r.strong, "SELECT consistency FROM pilaster.sources", "whole transactions")
 
 	registry.Down.Store(true)
-	r.write("ALTER TABLE big ADD later numeric(4,1) DEFAULT 20; INSERT INTO big (id) VALUES (7)")
+	r.write("ALTER TABLE big ADD later numeric(4,1) DEFAULT 20", "INSERT INTO big (id) VALUES (7)")
 	harness.Says(t, r.await("SELECT state, error FROM pilaster.sources", "retrying"), "schema registry", "503")
 	registry.Down.Store(false)
 	r.compare("SELECT * FROM big")

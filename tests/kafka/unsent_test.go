@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"pilaster/internal/mysqltest"
+	"pilaster/internal/pgtest"
 	"pilaster/tests/harness"
 	"pilaster/tests/localkafka"
 )
@@ -39,11 +40,11 @@ func TestWhatPostgresConnectorLeavesOutStopsItsTable(t *testing.T) {
 
 	r.write("INSERT INTO vectors (id) VALUES (2)", "UPDATE vectors SET n = 1 WHERE id = 2", "UPDATE vectors SET small = NULL, v = v || 1.0::float8 WHERE id = 1",
 		"DELETE FROM reloaded WHERE id = 1; INSERT INTO reloaded VALUES (1)", "UPDATE reloaded SET id = 3 WHERE id = 2; INSERT INTO reloaded VALUES (2)",
-		"ALTER TABLE grown ADD right_default int DEFAULT 1; UPDATE grown SET right_default = 2 WHERE id = 1; UPDATE grown SET n = 1")
+		"ALTER TABLE grown ADD right_default int DEFAULT 1", "UPDATE grown SET right_default = 2 WHERE id = 1; UPDATE grown SET n = 1")
 	r.compare("SELECT * FROM vectors", "SELECT * FROM reloaded", "SELECT * FROM grown")
 
 	r.write("UPDATE vectors SET n = 2", "TRUNCATE reloaded; INSERT INTO reloaded VALUES (1)",
-		"ALTER TABLE grown ADD later int NOT NULL DEFAULT 1; ALTER TABLE grown ALTER later SET DEFAULT 5; UPDATE grown SET n = 2 WHERE id = 1")
+		"ALTER TABLE grown ADD later int NOT NULL DEFAULT 1; ALTER TABLE grown ALTER later SET DEFAULT 5", "UPDATE grown SET n = 2 WHERE id = 1")
 	r.awaitStop("vectors", `column "v"`, "REPLICA IDENTITY FULL", "snapshot")
 	r.awaitStop("reloaded", "partition 0, offset", "skipped.operations=none")
 	r.awaitStop("grown", `column "later"`)
@@ -102,4 +103,45 @@ func TestMySQLWithoutSchemasFollowsItsDDL(t *testing.T) {
 	r.dir = t.TempDir()
 	r.start()
 	check()
+}
+
+func TestADefaultThatDebeziumSeesLate(t *testing.T) {
+	url := pgtest.Start(t, "synchronous_standby_names=absent", "synchronous_commit=local").NewDatabase(t)
+	migrator := pgtest.Connect(t, url)
+	for _, table := range []string{"raced", "keyless", "backfilled", "plain"} {
+		pgtest.Exec(t, migrator, "CREATE TABLE "+table+" (id int PRIMARY KEY); INSERT INTO "+table+" VALUES (1), (2)")
+	}
+	pgtest.Exec(t, migrator, "ALTER TABLE keyless DROP CONSTRAINT keyless_pkey, REPLICA IDENTITY FULL;"+signals)
+	r := relayPostgres(newLab(t), url, localkafka.Properties{"signal.data.collection": "public.signals"})
+	r.start()
+
+	// A commit that waits for a standby is in the log, and no other session sees it.
+	committed := make(chan error)
+	go func() {
+		_, err := migrator.Exec(t.Context(), `SET synchronous_commit = on;
+			ALTER TABLE raced ADD c int DEFAULT 7; INSERT INTO raced VALUES (3, 1); ALTER TABLE keyless ADD c int DEFAULT 7; INSERT INTO keyless VALUES (3, 1)`)
+		committed <- err
+	}()
+	const waiting = " FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+	for pgtest.Value[int](t, r.source, "SELECT count(*)"+waiting) == 0 {
+		time.Sleep(5 * time.Millisecond)
+	}
+	r.write()
+	r.write("SELECT pg_cancel_backend(pid)" + waiting)
+	harness.Check(t, <-committed)
+	r.write("ANALYZE", "INSERT INTO raced VALUES (4, 1)", "INSERT INTO keyless VALUES (4, NULL)")
+	for _, table := range []string{"raced", "keyless"} {
+		r.stopped(table, `column "c" got a default after it was added`)
+		r.snapshot(table)
+	}
+
+	// The usual migrations look much the same, and go on.
+	r.write("ALTER TABLE backfilled ADD c int", "UPDATE backfilled SET c = id", "ALTER TABLE plain ADD c int", "INSERT INTO plain VALUES (3, 1), (4, NULL)")
+	r.write("ALTER TABLE backfilled ALTER c SET DEFAULT 7", "INSERT INTO backfilled VALUES (3)", "INSERT INTO backfilled VALUES (4, NULL)",
+		"ALTER TABLE plain ALTER c SET DEFAULT 7", "INSERT INTO plain VALUES (5)")
+	r.compare("SELECT * FROM backfilled", "SELECT * FROM plain")
+	r.stop()
+	r.write("INSERT INTO backfilled VALUES (5)")
+	r.start()
+	r.compare("SELECT * FROM backfilled")
 }

@@ -38,6 +38,12 @@ func (s *Schema) field(name string) *Schema {
 	return nil
 }
 
+// Fills reports whether a field has a default, or cannot be NULL.
+func (s *Schema) Fills(name string) bool {
+	f := s.field(name)
+	return f != nil && (!f.Optional || notNull(f.Default) != nil)
+}
+
 // Defaulted names the fields in which a converter may put a default for NULL.
 func (s *Schema) Defaulted() (names []string) {
 	for i := 0; s != nil && i < len(s.Fields); i++ {
