@@ -11,7 +11,7 @@ import (
 
 // serve times what an application does beside its analytic queries, on Pilaster and Postgres.
 func (r *queryRun) serve(ctx context.Context, replica *pilaster) error {
-	const lookups, streamedRows = 2000, 1_000_000
+	const lookups, turns, streamedRows = 2000, 10, 1_000_000
 	progress("looking rows up, and streaming them")
 	key := r.keys[r.served]
 	rows, _ := r.postgres.Query(ctx, fmt.Sprintf("SELECT %s FROM %s ORDER BY random() LIMIT %d", key, r.served, lookups))
@@ -19,30 +19,36 @@ func (r *queryRun) serve(ctx context.Context, replica *pilaster) error {
 	if err != nil {
 		return err
 	}
-	lookUp := func(conn *pgx.Conn) (time.Duration, error) {
-		next := 0
-		return warmTime(len(keys)-1, func() error {
-			next++
-			return readRows(ctx, conn, fmt.Sprintf("SELECT * FROM %s WHERE %s = $1", r.served, key), keys[next-1])
-		})
+	// A look-up's time depends on where the system happens to put the two threads, so the engines take many turns.
+	var lookUps [2][]time.Duration
+	var streams [2]time.Duration
+	conns, sql := [2]*pgx.Conn{r.replica, r.postgres}, fmt.Sprintf("SELECT * FROM %s WHERE %s = $1", r.served, key)
+	for turn := range 2 * turns {
+		for _, key := range keys {
+			elapsed, err := timed(func() error { return readRows(ctx, conns[turn%2], sql, key) })
+			if err != nil {
+				return err
+			}
+			if turn >= 2 {
+				lookUps[turn%2] = append(lookUps[turn%2], elapsed)
+			}
+		}
 	}
-	stream := func(conn *pgx.Conn) (time.Duration, error) {
-		return warmTime(r.Runs, func() error {
+	for side, conn := range conns {
+		stream := func() error {
 			return readRows(ctx, conn, fmt.Sprintf("SELECT * FROM %s LIMIT %d", r.served, streamedRows))
-		})
+		}
+		if streams[side], err = warmTime(r.Runs, stream); err != nil {
+			return err
+		}
 	}
-	table := [][]string{{"", "Pilaster ms", "Postgres ms", "Pilaster / Postgres"}}
-	for i, work := range []func(*pgx.Conn) (time.Duration, error){lookUp, stream} {
-		ours, err := work(r.replica)
-		if err != nil {
-			return err
-		}
-		theirs, err := work(r.postgres)
-		if err != nil {
-			return err
-		}
-		name := []string{"Prepared look-up by key", "Streaming up to a million rows"}[i]
-		table = append(table, []string{name, milliseconds(ours), milliseconds(theirs), ratio(ours, theirs)})
+	row := func(name string, ours, theirs time.Duration) []string {
+		return []string{name, milliseconds(ours), milliseconds(theirs), ratio(ours, theirs)}
+	}
+	table := [][]string{
+		{"", "Pilaster ms", "Postgres ms", "Pilaster / Postgres"},
+		row("Prepared look-up by key", percentile(lookUps[0], 0.5), percentile(lookUps[1], 0.5)),
+		row("Streaming up to a million rows", streams[0], streams[1]),
 	}
 	if err := errors.Join(replica.printPeakMemory(), replica.stop(ctx)); err != nil {
 		return err

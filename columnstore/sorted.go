@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"sort"
 )
 
 // Sorted is a container whose rows ascend by some integer columns without NULLs.
@@ -33,6 +34,19 @@ func (s *Sorted) Within(values []int64) iter.Seq[int] {
 			i++
 		}
 	}
+}
+
+// Leading returns the first column of the order.
+func (s *Sorted) Leading() int { return s.columns[0] }
+
+// Span returns the positions from..to-1 of the row groups in which that column can lie from lo to hi.
+func (s *Sorted) Span(lo, hi int64) (from, to int64) {
+	first, _ := slices.BinarySearch(s.highs, lo)
+	end := sort.Search(len(s.lows), func(group int) bool { return s.lows[group] > hi })
+	if first >= end {
+		return 0, 0
+	}
+	return s.container.GroupStart(first), s.container.GroupStart(end-1) + int64(s.container.GroupRows(end-1))
 }
 
 // Cursor searches a Sorted. It holds on to the blocks of its row group, so keys that

@@ -82,6 +82,9 @@ func NewEngine(options Options) *Engine {
 	}
 }
 
+// Idle reports whether queries leave a processor to spare.
+func (e *Engine) Idle() bool { return e.options.Workers > 1 && !e.gate.Contended() }
+
 // parse returns the statements in sql, which callers share and must not modify.
 func (e *Engine) parse(sql string) ([]parse.Statement, error) {
 	return e.parsed.load(sql, treeBytes(sql), func() ([]parse.Statement, error) { return parse.Statements(sql) })

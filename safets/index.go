@@ -99,12 +99,7 @@ func (t *Table) Holding(ids deltastore.Identities) (groups []RowGroup, err error
 		}
 		err = cmp.Or(err, cursor.Err())
 	}
-	for _, chunk := range t.layout.Chunks {
-		if rows := chunk.LenAt(t.epoch); rows > 0 {
-			groups = append(groups, &deltaGroup{chunk, rows, t.epoch})
-		}
-	}
-	return groups, err
+	return t.appendDeltas(groups), err
 }
 
 // repeatsMuch reports whether a scan costs less than finding so many further rows. Without a key, any number may be alike.

@@ -15,19 +15,21 @@ func (r *run) scan(n *plan.Scan, req request, out consumer) error {
 	if err != nil {
 		return err
 	}
-	groups, err := first.Groups(r.Snapshot.Table(n.Table.ID))
+	table := r.Snapshot.Table(n.Table.ID)
+	groups, err := first.Groups(table)
 	if err != nil {
 		return err
+	}
+	measured := new(plan.Measured)
+	if r.Profile != nil {
+		measured = r.Profile.Of(n)
+		measured.BlocksSkipped.Add(int64(max(len(table.Groups())-len(groups), 0)))
 	}
 	if r.BlockRows > 0 {
 		groups = scan.Pieces(groups, r.BlockRows)
 	}
 	if req.cutoff != nil {
 		groups = req.cutoff.Order(n, groups)
-	}
-	measured := new(plan.Measured)
-	if r.Profile != nil {
-		measured = r.Profile.Of(n)
 	}
 	// Waking another worker costs more than reading one row group does.
 	rows := 0

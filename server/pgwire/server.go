@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"pilaster/internal/eager"
 	"pilaster/internal/sqlerr"
 	"pilaster/query"
 	"pilaster/server/auth"
@@ -69,7 +70,7 @@ func Serve(ctx context.Context, listener net.Listener, options Options) error {
 		socket, err := listener.Accept()
 		switch {
 		case err == nil:
-			conns.Go(func() { s.serve(connCtx, socket) })
+			conns.Go(func() { s.serve(connCtx, eager.Wrap(socket, s.Engine.Idle)) })
 		case ctx.Err() != nil:
 			return nil
 		case errors.Is(err, net.ErrClosed):

@@ -1,6 +1,8 @@
 package scan
 
 import (
+	"math"
+
 	"pilaster/deltastore"
 	"pilaster/internal/vector"
 	"pilaster/safets"
@@ -15,7 +17,20 @@ func (s *Scanner) Groups(table *safets.Table) ([]safets.RowGroup, error) {
 		groups, err := table.Holding(keys)
 		return WithPaths(s.node, groups), err
 	}
-	return WithPaths(s.node, table.Groups()), nil
+	return WithPaths(s.node, table.Spanning(s.rangeOf)), nil
+}
+
+// rangeOf returns the range that the conditions leave to a column of integers.
+func (s *Scanner) rangeOf(ordinal int) (lo, hi int64, bounded bool) {
+	lo, hi = math.MinInt64, math.MaxInt64
+	for _, c := range s.conditions {
+		if c.ordinal == ordinal && c.bounds != nil {
+			if from, to, ok := c.bounds.words(0); ok {
+				lo, hi, bounded = max(lo, from), min(hi, to), true
+			}
+		}
+	}
+	return lo, hi, bounded
 }
 
 // SoughtKeys returns all the keys that rows can have and pass, or nil if they are unknown or too many.
