@@ -17,7 +17,7 @@ import (
 var floors = [][]string{
 	{"internal/sqlerr", "internal/process", "internal/unpack", "internal/eager"},
 	{"internal/vfs", "internal/localpg"},
-	{"internal/blob", "internal/localmysql"},
+	{"internal/blob", "internal/bucket", "internal/localmysql", "internal/locals3"},
 	{"internal/memory"},
 	{"internal/kernel"},
 	{"internal/types"},
@@ -32,7 +32,7 @@ var floors = [][]string{
 	{"server", "demo"},
 	{"cmd"},
 	// Only tests may use what stands above the product.
-	{"internal/pgtest", "internal/mysqltest"},
+	{"internal/pgtest", "internal/mysqltest", "internal/s3test"},
 	{"tests"},
 	{"bench"},
 }
