@@ -19,9 +19,9 @@ func Make[T any](length, capacity int) []T {
 	return s
 }
 
-// PrepareHeap asks for huge pages for the next so many bytes by which the heap grows, without
+// prepareHeap asks for huge pages for the next so many bytes by which the heap grows, without
 // touching them. Otherwise a query that meets a growing heap spends a quarter of its time in faults.
-func PrepareHeap(bytes int) {
+func prepareHeap(bytes int) {
 	runtime.KeepAlive(Make[byte](bytes, bytes))
 	runtime.GC()
 }

@@ -220,6 +220,7 @@ func (r *run) emitGroups(partial []*grouping.Groups, positions []int, held *rese
 	}
 	var ranges []grouping.Range
 	for _, groups := range final {
+		defer groups.Recycle()
 		ranges = append(ranges, groups.Ranges()...)
 	}
 	readers := make([]grouping.Reader, r.workers)

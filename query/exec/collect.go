@@ -3,6 +3,7 @@ package exec
 import (
 	"math"
 
+	"pilaster/internal/memory"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/vector"
 	"pilaster/query/exec/buffer"
@@ -42,6 +43,7 @@ func (r *run) collectSifted(n plan.Node, exprs []plan.Expr, from request, newSie
 	})
 	err := r.produceValues(n, exprs, from, workers.consumer(func(c *collected, _ int, batch *vector.Batch) error {
 		if c.sieve == nil {
+			c.Reserve(batch.Rows)
 			return c.add(batch, nil, held)
 		}
 		sel, err := c.sieve.pass(batch)
@@ -72,8 +74,10 @@ func (r *run) concatenate(parts []*collected) (*buffer.Buffer, error) {
 	}
 	finish := func(_, c int) error {
 		column := buffer.Buffer{Batch: vector.Batch{Rows: whole.Rows, Columns: whole.Columns[c : c+1]}}
+		column.Reserve(rows - whole.Rows)
 		for _, part := range parts[1:] {
 			column.Append(part.Columns[c:c+1], part.Rows, nil)
+			memory.Recycle(part.Columns[c].Words)
 			part.Columns[c] = nil
 		}
 		column.Freeze()

@@ -101,6 +101,7 @@ func (j *hashJoin) inMemory(held *reservation) (err error) {
 		j.builtInError = isAboutValues(err)
 		return err
 	}
+	defer j.rows.Recycle()
 	if j.rows.Rows == 0 && j.dropsUnmatchedProbes() {
 		return nil
 	}

@@ -3,6 +3,7 @@ package buffer
 
 import (
 	"pilaster/internal/kernel"
+	"pilaster/internal/memory"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 )
@@ -44,6 +45,21 @@ func (b *Buffer) Append(columns []*vector.Vector, rows int, sel []int32) {
 		}
 	}
 	b.Rows += rows
+}
+
+// Reserve makes room for more rows in recycled memory. Nothing else may refer to the rows.
+func (b *Buffer) Reserve(rows int) {
+	for _, column := range b.Columns {
+		column.Words = memory.GrowWords(column.Words, rows)
+	}
+}
+
+// Recycle gives up the memory of rows that will not be read again. Dictionaries stay.
+func (b *Buffer) Recycle() {
+	for _, column := range b.Columns {
+		memory.Recycle(column.Words)
+		column.Words = nil
+	}
 }
 
 func appendCodes(dst, src *vector.Vector, rows int, sel []int32) {

@@ -100,6 +100,21 @@ func (g *Groups) Size() int64 {
 	return size
 }
 
+// Recycle gives up the memory of groups that will not be read again.
+func (g *Groups) Recycle() {
+	g.table.Recycle()
+	for _, values := range g.values {
+		if values != nil {
+			values.Recycle()
+		}
+	}
+	for _, accumulator := range g.accumulators {
+		if recycler, ok := accumulator.(interface{ Recycle() }); ok {
+			recycler.Recycle()
+		}
+	}
+}
+
 // WouldFall reports whether the keys would end a long run of ascending ones.
 func (g *Groups) WouldFall(keys []*vector.Vector) bool { return g.table.WouldFall(keys) }
 
@@ -116,6 +131,7 @@ func (g *Groups) Assign(columns []*vector.Vector, rows int) ([]int32, error) {
 	}
 	for i, values := range g.values {
 		if values != nil {
+			values.Reserve(len(fresh))
 			values.Append(columns[i:i+1], rows, fresh)
 		}
 	}

@@ -122,7 +122,7 @@ func keepRepeated(sets []*kernel.Bitset, earlier bool) {
 
 func jointRange(tables []*Table) (lo, hi int64, dense bool) {
 	lo, hi = math.MaxInt64, math.MinInt64
-	fewest := math.MaxInt
+	groups := 0
 	for _, t := range tables {
 		if len(t.keys) != 1 || t.domains[0].keyType.Class() != types.IntClass || t.keys[0].Nulls != nil || t.groups == 0 {
 			return 0, 0, false
@@ -132,7 +132,7 @@ func jointRange(tables []*Table) (lo, hi int64, dense bool) {
 		if t.mode != ascending {
 			least, greatest = kernel.MinMax(keys)
 		}
-		lo, hi, fewest = min(lo, least), max(hi, greatest), min(fewest, t.groups)
+		lo, hi, groups = min(lo, least), max(hi, greatest), groups+t.groups
 	}
-	return lo, hi, uint64(hi-lo) <= uint64(bitsPerRow*fewest)
+	return lo, hi, uint64(hi-lo) <= uint64(bitsPerRow*groups/len(tables))
 }

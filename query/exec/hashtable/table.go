@@ -10,6 +10,7 @@ import (
 	"math"
 
 	"pilaster/internal/kernel"
+	"pilaster/internal/memory"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
@@ -98,6 +99,14 @@ func (t *Table) Size() int64 {
 	return size
 }
 
+// Recycle gives up the memory of a table that will not be read again.
+func (t *Table) Recycle() {
+	for _, key := range t.keys {
+		memory.Recycle(key.Words)
+		key.Words = nil
+	}
+}
+
 // Assign returns the group of each row, and the rows that began new groups, in order.
 // Both are valid until the next call.
 func (t *Table) Assign(keys []*vector.Vector, rows int) (groups, fresh []int32, err error) {
@@ -135,6 +144,7 @@ func (t *Table) Assign(keys []*vector.Vector, rows int) (groups, fresh []int32, 
 	if added > 0 {
 		t.groups += added
 		for i, key := range t.keys {
+			key.Words = memory.GrowWords(key.Words, added)
 			key.AppendRows(coded[i], fresh)
 		}
 	}

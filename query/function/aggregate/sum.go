@@ -6,6 +6,7 @@ import (
 
 	"pilaster/internal/kernel"
 	"pilaster/internal/sqlerr"
+	"pilaster/internal/memory"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
@@ -39,10 +40,19 @@ type optionalDecimal struct {
 
 func (s *exactSum) Resize(n int) {
 	s.resize(n)
-	s.low = vector.Extend(s.low, n)
+	if had := len(s.low); n > had {
+		s.low = memory.GrowWords(s.low, n-had)[:n]
+		clear(s.low[had:])
+	}
 	if s.high != nil {
 		s.high = vector.Extend(s.high, n)
 	}
+}
+
+// Recycle gives up the memory of sums that will not be read again.
+func (s *exactSum) Recycle() {
+	memory.Recycle(s.low)
+	s.low = nil
 }
 
 func (s *exactSum) Size() int64 {

@@ -1,0 +1,71 @@
+package memory
+
+import (
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+const (
+	// plentyGarbage is the most that gathers between collections, unless that is under an eighth of the heap.
+	// A large heap is mostly blocks, which cost the collector little.
+	plentyGarbage = 512 << 20
+	// leastGarbage keeps a small heap from being collected many times a second, which would show in the lag.
+	leastGarbage = 64 << 20
+
+	// Huge pages are resident whole, which only a large limit has room for.
+	roomyLimit  = 4 << 30
+	maxHugeHeap = 2 << 30
+
+	// Only the first piece of ballast can lie on used pages, and so be cleared.
+	ballastPiece  = 32 << 20
+	ballastPieces = 64
+)
+
+// ballast is never touched, and so takes no memory. The runtime gives the system what it holds beyond a tenth more than
+// the heap, only for the next query to fault it in again. Ballast widens that tenth.
+var ballast [][]byte
+
+// Confine has the garbage collector keep the process within limit, and the heap on pages that it has touched before.
+// A new page costs a query a fault, which in a virtual machine takes far longer than the work done on that page.
+func Confine(limit int64) {
+	limit = min(limit, debug.SetMemoryLimit(-1))
+	paced, roomy := os.Getenv("GOGC") == "", limit >= roomyLimit
+	for paced && roomy && len(ballast) < ballastPieces {
+		ballast = append(ballast, make([]byte, ballastPiece))
+	}
+	weight := int64(len(ballast)) * ballastPiece
+	debug.SetMemoryLimit(limit + weight)
+	if roomy {
+		prepareHeap(int(min(limit/4, maxHugeHeap)))
+	}
+	if paced {
+		go pace(weight, min(limit/64, leastGarbage))
+	}
+}
+
+func pace(weight, least int64) {
+	marked := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	var goal, percent int64
+	for ; ; time.Sleep(time.Second / 4) {
+		metrics.Read(marked)
+		all := max(int64(marked[0].Value.Uint64()), weight, 1<<20)
+		live := all - weight
+		goal = nextGoal(goal, live, least)
+		// Setting it stops the world for a moment.
+		if wanted := max(100*(goal-live)/all, 1); max(wanted-percent, percent-wanted) > percent/8 {
+			percent = wanted
+			debug.SetGCPercent(int(percent))
+		}
+	}
+}
+
+// nextGoal returns the size at which to collect the heap. It stays put while the live part comes and goes within it, and sinks slowly.
+func nextGoal(goal, live, least int64) int64 {
+	garbage := max(min(live+least, plentyGarbage), live/8)
+	if goal < live+garbage/4 {
+		return live + garbage
+	}
+	return max(goal-goal/256, min(goal, live+garbage))
+}
