@@ -22,7 +22,7 @@ func (f *Follower) describe(ctx context.Context) error {
 	// Even a failure counts, so that metadata which cannot be read holds no table back.
 	defer f.described.Store(f.alterations.Load())
 	known := f.sink.Catalog().Metadata
-	current, err := f.source.Describe(ctx, known)
+	current, err := f.look(ctx)
 	if err != nil || current == known {
 		return err
 	}

@@ -49,6 +49,7 @@ type Follower struct {
 	edited    chan struct{}              // the catalog may have changed
 	copier    copier
 	freshness freshness
+	lookout   lookout
 
 	// alterations counts the edits that need new metadata, and described those that have it.
 	alterations, described atomic.Uint64

@@ -65,7 +65,7 @@ func (r *roster) Sessions() (list []pgcatalog.Activity) {
 	return list
 }
 
-// Signal cancels a session's statement or ends the session. All have one login, so any may do that to any.
+// Signal cancels a session's statement or ends the session. The caller has checked the right to that.
 func (r *roster) Signal(pid int32, terminate bool) bool {
 	for key := range r.sessions.Range {
 		switch s := key.(*Session); {

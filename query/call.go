@@ -26,6 +26,9 @@ func (s *Session) analyzeCall(ctx context.Context, stmt parse.Statement, a analy
 		return nil, sqlerr.New(sqlerr.UndefinedFunction, "procedure %s does not exist", name).
 			WithHint("The procedures are in schema pilaster: %s.", strings.Join(slices.Sorted(maps.Keys(s.database.Procedures)), ", "))
 	}
+	if err := s.checkAdministers(short); err != nil {
+		return nil, err
+	}
 	if len(call.Args) == 0 {
 		// No snapshot is taken, since it would keep the procedure from purging rows.
 		return utility("CALL", func(ctx context.Context) error { return procedure(ctx, &Call{session: s}) }), nil

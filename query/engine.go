@@ -14,6 +14,7 @@ import (
 
 	"pilaster/internal/catalog"
 	"pilaster/internal/memory"
+	"pilaster/query/access"
 	"pilaster/query/bind"
 	"pilaster/query/exec/gate"
 	"pilaster/query/parse"
@@ -38,6 +39,13 @@ type Database struct {
 	// Projections and Workload are set together, if at all.
 	Projections projection.Source
 	Workload    *projection.Workload
+
+	// Gate, if set, checks the passwords of the source's roles.
+	Gate access.Gate
+	// Grants returns the source's newest metadata, which may be ahead of the Clock's, and a time at which the source had it.
+	// RefreshGrants returns once that time is not before since. Without them, the Clock, Behind and AwaitSource serve.
+	Grants        func() (*catalog.Metadata, time.Time)
+	RefreshGrants func(ctx context.Context, since time.Time) error
 }
 
 // Options configure an Engine.
@@ -48,6 +56,9 @@ type Options struct {
 	Gate      *gate.Gate   // that has so many turns; nil means one of its own
 	TempDir   string       // for what exceeds the budget; empty means the system's
 	Logger    *slog.Logger // hears of internal errors; nil means the default
+
+	Readers      []*access.Reader // the users of the config file
+	GrantsMaxAge time.Duration    // 0 means DefaultGrantsMaxAge
 }
 
 // Engine is what all sessions share. It is safe for concurrent use.
@@ -56,7 +67,7 @@ type Engine struct {
 	gate    *gate.Gate
 	parsed  *cache[string, []parse.Statement]
 	bound   *cache[boundKey, *boundQuery]
-	systems *cache[*catalog.Catalog, *pgcatalog.System]
+	systems *cache[systemKey, *pgcatalog.System]
 	roster  roster
 	started time.Time
 
@@ -67,6 +78,7 @@ type Engine struct {
 func NewEngine(options Options) *Engine {
 	options.Workers = cmp.Or(options.Workers, runtime.GOMAXPROCS(0))
 	options.Logger = cmp.Or(options.Logger, slog.Default())
+	options.GrantsMaxAge = cmp.Or(options.GrantsMaxAge, DefaultGrantsMaxAge)
 	if options.Gate == nil {
 		options.Gate = gate.New(options.Workers)
 	}
@@ -77,7 +89,7 @@ func NewEngine(options Options) *Engine {
 		gate:    options.Gate,
 		parsed:  newCache[string, []parse.Statement](cacheBytes),
 		bound:   newCache[boundKey, *boundQuery](cacheBytes),
-		systems: newCache[*catalog.Catalog, *pgcatalog.System](keptSystems),
+		systems: newCache[systemKey, *pgcatalog.System](keptSystems),
 		started: time.Now(),
 	}
 }

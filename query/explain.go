@@ -80,6 +80,8 @@ func (s *Session) analyzeExplain(ctx context.Context, stmt parse.Statement, opti
 }
 
 func (s *Session) explain(ctx context.Context, query *command, args []types.Value, options explainOptions) ([]string, error) {
+	s.explaining = true
+	defer func() { s.explaining = false }()
 	rows, err := query.open(ctx, args)
 	if err != nil {
 		return nil, err

@@ -40,7 +40,7 @@ type journey struct {
 // neighbours returns the other databases, which visit opens.
 func (s *Session) neighbours(visit func(*Database) (*bind.Env, error)) (list []*bind.Neighbour) {
 	for _, d := range s.engine.options.Databases {
-		if d != s.database {
+		if d != s.database && s.Settings().Who.Visits(d.Name) {
 			list = append(list, &bind.Neighbour{
 				Name:  d.Name,
 				Has:   func(schema, name string) bool { return d.Clock.Current().Catalog.Lookup(schema, name) != nil },
@@ -121,7 +121,7 @@ func (j *journey) enter(ctx context.Context, d *Database) (*bind.Env, error) {
 	snapshot := j.visits[d].snapshot
 	c := snapshot.Catalog()
 	return &bind.Env{
-		Catalog: c, System: s.system(c), SearchPath: s.firstPath(c), Views: d.Views,
+		Catalog: c, System: s.system(d, c), SearchPath: s.firstPath(c), Views: d.Views, Who: s.Settings().Who,
 		Reads: func(table *catalog.Table) {
 			if table.Pending() {
 				j.pending, j.pendingIn = table, d

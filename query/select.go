@@ -11,6 +11,7 @@ import (
 
 	"pilaster/internal/catalog"
 	"pilaster/internal/types"
+	"pilaster/query/access"
 	"pilaster/query/bind"
 	"pilaster/query/exec"
 	"pilaster/query/function"
@@ -31,6 +32,7 @@ type boundKey struct {
 	noParams     bool
 	styles       types.Styles // by which literals are read
 	computeViews bool
+	who          access.Identity
 }
 
 // boundQuery is a query as sessions share it. Plans are not shared: each is made for the
@@ -58,7 +60,9 @@ func (s *Session) bind(ctx context.Context, stmt parse.Statement, a analysis) (*
 	if stmt.Node.GetSelectStmt() == nil {
 		return nil, refuse(stmt.Node)
 	}
-	return s.bindReadable(ctx, a.toRun, func(snapshot *safets.Snapshot) binding { return s.bindAt(ctx, snapshot, stmt, a) })
+	return s.bindReadable(ctx, a.toRun, func(snapshot *safets.Snapshot) binding {
+		return s.bindGranted(ctx, a.toRun, func() binding { return s.bindAt(ctx, snapshot, stmt, a) })
+	})
 }
 
 func (s *Session) bindAt(ctx context.Context, snapshot *safets.Snapshot, stmt parse.Statement, a analysis) binding {
@@ -71,13 +75,18 @@ func (s *Session) bindAt(ctx context.Context, snapshot *safets.Snapshot, stmt pa
 	}
 	key := boundKey{
 		stmt.Node, s.database, weak.Make(system), strings.Join(searchPath, "\x00"), string(paramTypes), a.noParams,
-		settings.Format.Styles, settings.ComputeViews,
+		settings.Format.Styles, settings.ComputeViews, settings.Who,
+	}
+	if settings.Who.Role != 0 {
+		if b.err = checkExists(system, settings.Who.Role, settings.Who.Session, s.login.Identity().Role); b.err != nil {
+			return b
+		}
 	}
 	attempt := func(neighbours []*bind.Neighbour) (*boundQuery, error) {
 		var firstTable *catalog.Table
 		bound, err := bind.Select(stmt, &bind.Env{
 			Catalog: cat, System: system, SearchPath: searchPath, Views: s.database.Views, Neighbours: neighbours,
-			ParamTypes: a.paramTypes, NoParams: a.noParams, Format: s.format(), ComputeViews: settings.ComputeViews,
+			ParamTypes: a.paramTypes, NoParams: a.noParams, Format: s.format(), ComputeViews: settings.ComputeViews, Who: settings.Who,
 			Reads: func(table *catalog.Table) {
 				if firstTable = cmp.Or(firstTable, table); table.Pending() {
 					b.pending = table
@@ -124,7 +133,7 @@ func (s *Session) plan(ctx context.Context, q *boundQuery, args []types.Value) (
 	}
 	st.env.Session.Format = *s.formatFor(snapshot.Catalog(), s.serverView(snapshot, q.ReadsSession))
 	defer st.follow(ctx)()
-	env := &optimize.Env{Snapshot: snapshot, Session: st.env.Session, Params: args, Minimal: !s.Settings().Optimize}
+	env := &optimize.Env{Snapshot: snapshot, Session: st.env.Session, Params: args, Minimal: !s.Settings().Optimize, Shown: s.explaining}
 	s.offerProjections(st, q, env)
 	if st.plan, err = optimize.Query(q.Query, env); err != nil {
 		st.close()

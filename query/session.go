@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/netip"
@@ -49,14 +50,16 @@ type Session struct {
 	client   Client
 	user     string
 	login    *access.Login
+	fixed    []string // the settings that it may not change, once it has its defaults
 	pid      int32
 	address  netip.AddrPort // the server's
 
-	settings *setting.Store
-	prepared map[string]*prepared
-	portals  map[string]*portal
-	tx       transaction
-	random   function.Generator
+	settings   *setting.Store
+	prepared   map[string]*prepared
+	portals    map[string]*portal
+	tx         transaction
+	random     function.Generator
+	explaining bool // the plan that is being made will be shown
 
 	activity       activity
 	statementStart time.Time
@@ -90,7 +93,7 @@ func (e *Engine) Connect(ctx context.Context, startup Startup, client Client) (*
 		}
 	}
 	s.settings = setting.NewStore(values)
-	s.activity.Activity = pgcatalog.Activity{PID: s.pid, Database: startup.Database, User: s.user, Client: startup.Client, TLS: startup.TLS, Start: time.Now()}
+	s.activity.Activity = pgcatalog.Activity{PID: s.pid, Database: startup.Database, User: s.user, Who: s.login.Identity(), Client: startup.Client, TLS: startup.TLS, Start: time.Now()}
 	e.roster.sessions.Store(s, nil)
 	return s, nil
 }
@@ -101,9 +104,12 @@ func (s *Session) sourceDefaults(chosen []setting.Entry) *setting.Values {
 	snapshot := s.database.Clock.Pin()
 	defer snapshot.Release()
 	source := snapshot.Catalog().Database.Settings
-	values := setting.Defaults(s.user)
+	if s.login != nil && s.login.Role != 0 {
+		source = s.login.Settings
+	}
+	values := setting.Defaults(s.user).Under(s.authority(), s.login.Identity())
 	for _, name := range slices.Sorted(maps.Keys(source)) {
-		if !slices.Contains(inherited, strings.ToLower(name)) {
+		if !isInherited(name) {
 			continue
 		}
 		if next, err := values.With(name, source[name]); err == nil {
@@ -111,10 +117,19 @@ func (s *Session) sourceDefaults(chosen []setting.Entry) *setting.Values {
 		} else if !slices.ContainsFunc(chosen, func(e setting.Entry) bool { return strings.EqualFold(e.Name, name) }) {
 			own, _ := values.Get(name)
 			s.client.Notice(Warning, sqlerr.New(sqlerr.Warning,
-				"%s is '%s' in this session, and '%s' at the source", own.Name, own.Value, source[name]).WithDetail("%v.", err))
+				"%s is '%s' in this session, and '%s' at the source", cmp.Or(own.Name, name), own.Value, source[name]).WithDetail("%v.", err))
 		}
 	}
+	if s.login != nil {
+		s.fixed = s.login.Fixed
+	}
 	return values
+}
+
+// isInherited is also true of what a role's policies may depend on.
+func isInherited(name string) bool {
+	name = strings.ToLower(name)
+	return slices.Contains(inherited, name) || name == "role" || name == "row_security" || strings.Contains(name, ".")
 }
 
 // Settings returns the settings in force. The pointer changes when they do.

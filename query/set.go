@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"regexp"
@@ -176,7 +177,7 @@ func (s *Session) analyzeDiscard(target pg.DiscardMode) *command {
 		}
 		s.closePortals(func(*portal) bool { return true })
 		s.deallocateAll()
-		if err := s.settings.ResetAll(); err != nil {
+		if err := cmp.Or(s.settings.Reset("session_authorization", false), s.settings.ResetAll()); err != nil {
 			return err
 		}
 		return s.commit(ctx)

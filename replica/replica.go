@@ -211,11 +211,11 @@ func (r *Replica) Progress() (progress []capture.Progress) {
 // Databases returns what clients connect to.
 func (r *Replica) Databases() (databases []*query.Database) {
 	for _, m := range r.members {
-		databases = append(databases, &query.Database{
+		databases = append(databases, m.admitRoles(&query.Database{
 			Name: m.Database, Clock: m.store.Clock(), AwaitSource: m.follower.Await,
 			AwaitTable: m.follower.AwaitTable, Behind: m.behind,
 			Views: r.views(m), Procedures: m.procedures, Projections: m.projector, Workload: &m.workload,
-		})
+		}))
 	}
 	return databases
 }

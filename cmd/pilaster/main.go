@@ -26,7 +26,7 @@ const (
 )
 
 type commandLine struct {
-	Config    string           `placeholder:"FILE" help:"A TOML file of settings, whose keys are the flags' names and sources."`
+	Config    string           `placeholder:"FILE" help:"A TOML file of settings, whose keys are the flags' names, sources and users."`
 	LogFormat logFormat        `placeholder:"FORMAT" default:"text" help:"text or json."`
 	LogLevel  logLevel         `placeholder:"LEVEL" default:"info" help:"debug, info, warn or error."`
 	Version   kong.VersionFlag `env:"-" help:"Print the version."`
@@ -48,6 +48,7 @@ type invocation struct {
 	stdout  io.Writer
 	stderr  *console
 	sources []string // from the environment or the config file, for a command that is given none
+	users   []user   // of the config file
 }
 
 // errReported fails a command that has already said why.
@@ -70,7 +71,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (stat
 		return misused
 	}
 	log := &console{out: stderr, json: line.LogFormat == "json", level: slog.Level(line.LogLevel)}
-	err = parsed.Run(&invocation{Context: ctx, stdout: stdout, stderr: log, sources: settings.sources()})
+	err = parsed.Run(&invocation{Context: ctx, stdout: stdout, stderr: log, sources: settings.sources(), users: settings.users})
 	if err == nil {
 		return 0
 	}

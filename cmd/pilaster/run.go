@@ -31,6 +31,8 @@ type serverFlags struct {
 	HTTPS       bool       `name:"https" help:"Serve those with TLS, under the certificate that SQL has."`
 	OpenMetrics bool       `help:"Serve /metrics without a login."`
 	Memory      memorySize `placeholder:"SIZE" help:"How much memory to use, such as 4GB (default: half of what there is)."`
+
+	GrantsMaxAge period `placeholder:"TIME" default:"5s" help:"How long a source's roles may read by grants that the source has not confirmed (default: ${default})."`
 }
 
 type runCommand struct {
@@ -49,6 +51,9 @@ func (c *runCommand) Run(in *invocation) error {
 	}
 	s := new(service)
 	if s.password, err = c.password(); err != nil {
+		return err
+	}
+	if s.users, err = withPasswords(in.users); err != nil {
 		return err
 	}
 	if c.TLSCert != "" || c.TLSKey != "" {
@@ -71,6 +76,7 @@ type service struct {
 	memory      shares
 	password    string           // if empty, the data directory's is used
 	certificate *tls.Certificate // likewise
+	users       []user
 	replica     *replica.Replica
 	// beside, if set, runs for as long as the service does.
 	beside func(context.Context) error
@@ -106,10 +112,16 @@ func (s *service) run(ctx context.Context, stderr *console, options replica.Opti
 	if err != nil {
 		return err
 	}
+	databases := s.replica.Databases()
+	readers, err := admitUsers(wire.Auth, s.users, databases)
+	if err != nil {
+		return err
+	}
 	// Queries never fill the scheduler's last processor, so it is free to hear of a change at once.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(workers + 1))
 	wire.Engine = query.NewEngine(query.Options{
-		Databases: s.replica.Databases(), Budget: work.Budget, Workers: workers, Gate: work.Gate, TempDir: work.TempDir, Logger: log,
+		Databases: databases, Budget: work.Budget, Workers: workers, Gate: work.Gate, TempDir: work.TempDir, Logger: log,
+		Readers: readers, GrantsMaxAge: time.Duration(s.flags.GrantsMaxAge),
 	})
 	withdraw, err := s.replica.Announce(s.sql.Addr().String())
 	if err != nil {

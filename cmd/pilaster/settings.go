@@ -27,6 +27,7 @@ const (
 // settings is the config file. It gives a flag its value if neither the command line nor a variable does.
 type settings struct {
 	values map[string]any // each a string, or a list of them
+	users  []user
 }
 
 // BeforeResolve loads the config file, after the flags and variables are read and before Resolve.
@@ -60,6 +61,12 @@ func (s *settings) load(path string, model *kong.Application) error {
 			return fmt.Errorf(`line %d: %w; write each setting as key = "text", and a list as key = ["a", "b"]`, line, err)
 		}
 		return err
+	}
+	if sections, ok := document[usersKey]; ok {
+		if s.users, err = readUsers(sections); err != nil {
+			return err
+		}
+		delete(document, usersKey)
 	}
 	flags := settable(model)
 	for _, key := range slices.Sorted(maps.Keys(document)) {
@@ -95,7 +102,7 @@ func (s *settings) set(flags map[string]*kong.Flag, key string, value any) (err 
 	name := strings.ReplaceAll(key, "_", "-")
 	flag, known := flags[name]
 	if _, section := value.(map[string]any); section && !known {
-		return fmt.Errorf("[%s] is not a setting: the file has no sections, so remove that line", key)
+		return fmt.Errorf("[%s] is not a setting: the file has no sections but [users.NAME], so remove that line", key)
 	}
 	if !known {
 		return fmt.Errorf("%q is not a setting: %s", key, suggest(name, slices.Sorted(maps.Keys(flags))))

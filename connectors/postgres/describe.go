@@ -29,10 +29,13 @@ func (s *Source) Describe(ctx context.Context, known *catalog.Metadata) (*catalo
 	if err == nil {
 		read, version, err = metadata.Read(ctx, conn.Conn(), known)
 	}
+	if err == nil {
+		err = metadata.AddFilters(ctx, conn.Conn(), read, s.reading.Publication)
+	}
 	switch {
 	case isLasting(err):
 		if read = new(catalog.Metadata); !read.Equal(last.metadata) {
-			s.log.Warn("views, functions and comments are not replicated", "cause", err)
+			s.log.Warn("views, functions and comments are not replicated, and the source's roles cannot log in", "cause", err)
 		}
 	case err != nil:
 		return nil, err

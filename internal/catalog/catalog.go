@@ -55,6 +55,8 @@ type Table struct {
 	Schema  string
 	Name    string
 	Columns []Column
+	// Origin, in a clone, is the source's table that it was made of, whose grants and policies hold for it.
+	Origin TableID `json:",omitempty"`
 	// RowType and RowArrayType are the composite type of its rows and the array of that, if it has them.
 	RowType, RowArrayType types.OID `json:",omitempty"`
 

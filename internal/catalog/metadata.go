@@ -18,6 +18,15 @@ type Metadata struct {
 	Definitions map[string]Definition
 }
 
+// The keys of Metadata.Catalogs that are no catalogs of Postgres's.
+const (
+	// BuiltinGrants has a row for each aclitem of an object that comes with the server: the object, as its
+	// catalog, its name and for a function its argument types, and the item.
+	BuiltinGrants = "builtin grants"
+	// FilteredTables has the oid of each table that is published with a row filter.
+	FilteredTables = "filtered tables"
+)
+
 // Definition is a piece of SQL as Postgres prints it.
 type Definition struct {
 	Plain  string

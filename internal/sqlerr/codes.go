@@ -93,6 +93,7 @@ const (
 	InvalidColumnReference          Code = "42P10"
 	InvalidCursorDefinition         Code = "42P11"
 	InvalidFunctionDefinition       Code = "42P13"
+	InvalidObjectDefinition         Code = "42P17"
 	IndeterminateDatatype           Code = "42P18"
 	InvalidRecursion                Code = "42P19"
 	WindowingError                  Code = "42P20"

@@ -3,6 +3,7 @@
 package bind
 
 import (
+	"cmp"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -10,6 +11,7 @@ import (
 	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/access"
 	"pilaster/query/bind/identity"
 	"pilaster/query/bind/syntax"
 	"pilaster/query/function"
@@ -24,6 +26,9 @@ type SystemView struct {
 	Schema, Name string
 	Columns      []catalog.Column
 	Load         func(*catalog.Catalog) ([][]types.Value, error)
+	// Public names the columns that every login may read. Without any, only the built-in login may read the view. The others
+	// see no row whose database, or whose schema_name and table_name, they have no right to.
+	Public []string
 }
 
 // Env is what a statement's meaning depends on.
@@ -47,6 +52,14 @@ type Env struct {
 	// Neighbours are the other databases. In the Env of one, Lend gives its tables the ids that they are scanned by.
 	Neighbours []*Neighbour
 	Lend       func(*catalog.Table) *catalog.Table
+
+	// Who runs the statement. Unless that is the built-in login, System must have today's metadata.
+	Who access.Identity
+	// Present, in a statement that reads the past, visits the database as it is now.
+	Present func() (*Env, error)
+
+	path []string // on which names are sought here
+	footing
 }
 
 // Origin is the table column that a result column shows unchanged, or zero.
@@ -63,6 +76,9 @@ type Statement struct {
 	ParamTypes []types.Type
 	// ReadsSession is set if the query lists the session's prepared statements or cursors.
 	ReadsSession bool
+	// Restricted is set if it reads a relation by some right. Denied says why it may not run, if it may not.
+	Restricted bool
+	Denied     error
 }
 
 // Limits on a statement. The first four are Postgres's own.
@@ -101,6 +117,12 @@ type binder struct {
 	expansions    int
 	readsSession  bool
 	namesTableOID bool
+
+	role                types.OID // that runs the statement
+	demands             []demand
+	uses                map[plan.ColumnID]columnUse
+	definerCalls        map[definerCall]*function.Function
+	restricted, guarded bool
 }
 
 // columnInfo says where a column came from.
@@ -118,7 +140,13 @@ type failure struct{ err *sqlerr.Error }
 
 // Select binds a SELECT, VALUES or TABLE statement.
 func Select(stmt parse.Statement, env *Env) (bound *Statement, err error) {
-	err = attempt(func() { bound = bindSelect(stmt, env) })
+	b := newBinder(stmt, env)
+	if err = attempt(func() { bound = b.statement() }); err != nil {
+		// What the replica lacks is no concern of someone who could not have run it at the source.
+		if code := sqlerr.From(err).Code; code == sqlerr.FeatureNotSupported || code == sqlerr.ObjectNotInPrerequisiteState {
+			err = cmp.Or(b.denial(false), err)
+		}
+	}
 	return bound, err
 }
 
@@ -137,20 +165,27 @@ func attempt(bind func()) (err error) {
 	return nil
 }
 
-func bindSelect(stmt parse.Statement, env *Env) *Statement {
+func newBinder(stmt parse.Statement, env *Env) *binder {
 	b := &binder{
-		env: env, stmt: stmt, columns: make([]columnInfo, 1, 64), ids: identity.New(),
+		env: env, stmt: stmt, role: env.Who.Role, columns: make([]columnInfo, 1, 64), ids: identity.New(),
 		refAt: map[*plan.Ref]int32{}, outerRefs: map[plan.Node][]*plan.Ref{}, standIns: map[*pg.Node]operand{},
 		subqueryNames: map[*pg.SubLink]string{}, domains: map[plan.Expr]types.OID{},
 	}
 	b.namesTableOID = strings.Contains(strings.ToLower(stmt.Text), tableOIDName)
 	b.setSearchPath(env.SearchPath)
+	return b
+}
+
+func (b *binder) statement() *Statement {
 	b.declareParams()
-	result := b.subquery(stmt.Node)
+	result := b.subquery(b.stmt.Node)
 	b.checkParams()
 
-	bound := &Statement{ParamTypes: b.params, ReadsSession: b.readsSession}
-	bound.Query = &plan.Query{Root: result.node, Result: result.columns(), NextColumn: plan.ColumnID(len(b.columns))}
+	bound := &Statement{ParamTypes: b.params, ReadsSession: b.readsSession, Restricted: b.restricted, Denied: b.denial(true)}
+	bound.Query = &plan.Query{Root: result.node, Result: result.columns(), NextColumn: plan.ColumnID(len(b.columns)), Guarded: b.guarded}
+	if bound.Denied != nil {
+		bound.Query.Root = refusal(bound.Query.Result, bound.Denied)
+	}
 	for _, field := range result.fields {
 		bound.Names = append(bound.Names, field.name)
 		bound.Origins = append(bound.Origins, field.origin)

@@ -30,7 +30,7 @@ func (b *binder) funcCall(f *pg.FuncCall) operand {
 	at, parts := f.Location, syntax.Names(f.Funcname)
 	c := &invocation{syntax: f, name: strings.Join(parts, "."), mark: len(b.refs)}
 	args, argNames := b.callArguments(f)
-	schema, name := b.splitName(parts, at)
+	schema, name := b.objectName(parts, at)
 	if schema == "information_schema" && name == "_pg_expandarray" {
 		name = c.name
 	} else if o, ok := b.routineCall(c, schema, name, args, argNames); ok {
@@ -206,7 +206,7 @@ func (b *binder) implementation(m *resolve.Match, at int32) *function.Function {
 	if fn.Volatility == function.Volatile {
 		b.volatileCalls++
 	}
-	return fn
+	return b.asCalledHere(fn, m.Signature.Args)
 }
 
 // collationSensitive lists the functions, apart from predicates, whose result depends on a collation.

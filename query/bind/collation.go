@@ -140,7 +140,7 @@ func (b *binder) collate(c *pg.CollateClause) operand {
 		}
 		b.fail(c.Location, sqlerr.DatatypeMismatch, "collations are not supported by type %s", resolve.Name(t))
 	}
-	_, name := b.splitName(syntax.Names(c.Collname), c.Location)
+	_, name := b.objectName(syntax.Names(c.Collname), c.Location)
 	var ok bool
 	if t.Collation, ok = b.env.Catalog.Database.CollationNamed(name); !ok {
 		b.fail(c.Location, sqlerr.UndefinedObject, `collation "%s" for encoding "UTF8" does not exist`, name)

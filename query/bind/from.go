@@ -241,6 +241,7 @@ func (b *binder) usingColumn(r *relation, name, side string) field {
 	}
 	f := r.fields[matches[0]]
 	f.at = nowhere
+	plan.EachRef(f.expr, b.noteUse)
 	return f
 }
 

@@ -55,7 +55,7 @@ func (b *binder) generatesAlike(member *catalog.Table, g pgcatalog.Generated) bo
 func (b *binder) generatedValue(g pgcatalog.Generated, params []field) (value plan.Expr, ok bool) {
 	expanding, env, level, refs, expansions := b.expanding, b.env, b.level, len(b.refs), b.expansions
 	err := attempt(func() {
-		o := b.expandExpression(&expansion{what: "generated column " + g.Name, sql: "SELECT " + g.SQL, params: params})
+		o := b.expandExpression(&expansion{what: "generated column " + g.Name, sql: "SELECT " + g.SQL, params: params, enter: func(env *Env) { env.builtin = true }})
 		t := b.checked(g.Type)
 		value = relabel(b.cast(o, t, nowhere).expr, t)
 	})

@@ -16,7 +16,7 @@ import (
 )
 
 func (b *binder) operatorName(parts []*pg.Node, at int32) string {
-	schema, name := b.splitName(syntax.Names(parts), at)
+	schema, name := b.objectName(syntax.Names(parts), at)
 	// Definitions name the schema of an extension's operators, which for some types are built in here.
 	if !isBuiltinSchema(schema) && !b.scope().IsExtensionOperator(schema, name) {
 		b.unsupported(at, "operators that the source defines, such as %s.%s", schema, name)

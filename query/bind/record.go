@@ -166,6 +166,9 @@ func (b *binder) indirection(e *pg.A_Indirection, steps []*pg.Node) (o operand) 
 	} else if f, isColumn := b.findColumn(c); isColumn {
 		o = f.operand
 	} else if v := b.relationNamed(c); len(steps) > 0 && len(v.lookup(steps[0].GetString_().GetSval())) > 0 {
+		for _, each := range v.fields { // Postgres asks for the right to the whole row
+			plan.EachRef(each.expr, b.noteUse)
+		}
 		f, _ = b.fieldOf(v.relation, steps[0].GetString_().Sval, c.Location)
 		o, steps = b.use(v, f, c.Location).operand, steps[1:]
 	} else {

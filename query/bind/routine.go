@@ -47,6 +47,7 @@ func (b *binder) routineCall(c *invocation, schema, name string, args []operand,
 		b.noSuchFunction(c.name, args, argNames, at, err)
 	}
 	call := &inlining{Routine: routines[slices.Index(signatures, m.Signature)], at: at}
+	b.demandFunction(call.Denial)
 	b.check(at, call.Refusal)
 	c.match = m
 	b.checkDecorations(c)
@@ -166,7 +167,7 @@ func (call *inlining) given() (conditions []plan.Expr) {
 
 // expandBody has bind read the query that gives a function's result.
 func (b *binder) expandBody(call *inlining, bind func(query *pg.Node)) {
-	e := &expansion{what: "function " + call.Name, sql: call.Body, name: call.Name, params: call.params, path: call.SearchPath}
+	e := &expansion{what: "function " + call.Name, sql: call.Body, name: call.Name, params: call.params, path: call.SearchPath, enter: enterRoutine(call.Routine)}
 	b.expand(e, call.SearchPath, func(statements []*pg.Node) {
 		if len(statements) == 1 && statements[0].GetCreateFunctionStmt() != nil {
 			body := statements[0].GetCreateFunctionStmt().SqlBody
@@ -241,6 +242,9 @@ func (b *binder) bodyRows(call *inlining, query *pg.Node) (plan.Node, operand) {
 	if len(r.fields) == 0 {
 		b.fail(nowhere, sqlerr.InvalidFunctionDefinition, "return type mismatch in function declared to return %s", resolve.Name(call.result))
 	}
+	if b.hidesRows(call.Routine) {
+		r.node = b.hiding(r.node, false)
+	}
 	return r.node, b.resultOf(call, mapped(r.fields, func(f field) operand { return f.operand }))
 }
 
@@ -249,7 +253,7 @@ func (b *binder) inlineScalar(call *inlining) (o operand) {
 		if s := query.GetSelectStmt(); syntax.IsExpressionList(s) {
 			l := b.enter()
 			columns := mapped(b.targetList(s.TargetList), func(f field) operand { return f.operand })
-			if b.leave(); len(l.computations) == 0 {
+			if b.leave(); len(l.computations) == 0 && (!b.hidesRows(call.Routine) || !slices.ContainsFunc(exprs(columns), hasSubquery)) {
 				o = b.resultOf(call, columns)
 				return
 			}

@@ -269,6 +269,7 @@ func (b *binder) withOwnRefs(e plan.Expr, at int32) plan.Expr {
 		return plan.MapOperands(e, func(e plan.Expr) plan.Expr { return b.withOwnRefs(e, at) })
 	}
 	own := ref(original.Column)
+	b.noteUse(own.Column)
 	b.refAt[own], b.refs = at, append(b.refs, own)
 	return own
 }

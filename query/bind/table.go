@@ -74,8 +74,11 @@ func (b *binder) family(table *catalog.Table, descend bool, at int32) (stored []
 	seen := map[catalog.TableID]bool{}
 	var visit func(*catalog.Table)
 	visit = func(t *catalog.Table) {
+		if t != table && b.env.Who.Reader != nil { // a pattern may leave out one partition
+			b.demandRead(t.ID, t.Name)
+		}
 		b.checkReadable(t, at)
-		if !t.Virtual {
+		if b.checkWhole(t, at); !t.Virtual {
 			stored = append(stored, t)
 		}
 		for _, id := range t.Children {
@@ -114,7 +117,9 @@ func (b *binder) checkReadable(t *catalog.Table, at int32) {
 		err.Message = "is not replicated"
 	}
 	err.Message = "table " + t.QualifiedName() + " " + err.Message
-	if t.Reason != "" {
+	if !b.env.Who.IsBuiltIn() { // a reason may quote a row
+		err.Hint = "The replica's administrator can see why in pilaster.tables."
+	} else if t.Reason != "" {
 		err.Message += ": " + t.Reason
 	}
 	b.raise(at, err)
@@ -176,6 +181,9 @@ func (b *binder) tableSample(n *pg.RangeTableSample) source {
 		test.Fn, test.Args = function.RepeatableSample, append(test.Args, argument(n.Repeatable, types.Float8, "REPEATABLE"))
 		for ordinal, f := range from.top.fields {
 			if len(table.Key) == 0 || slices.Contains(table.Key, ordinal) {
+				if !b.mayRead(f) { // the rows that each seed picks would give its values away
+					b.unsupported(n.Location, "TABLESAMPLE with REPEATABLE for a role that may not read the table's key")
+				}
 				test.Args = append(test.Args, f.expr)
 			}
 		}

@@ -28,6 +28,9 @@ type expansion struct {
 	name   string   // of a function, which may qualify its parameters
 	params []field  // of a function
 	path   []string // of a function, if its body depends on that
+	// enter, if set, says what changes within it. policyOf is the table, if it is a policy.
+	enter    func(*Env)
+	policyOf catalog.TableID
 }
 
 func (b *binder) scope() *pgcatalog.Scope { return pgcatalog.ScopeOf(b.env.Format) }
@@ -36,9 +39,10 @@ func (b *binder) scope() *pgcatalog.Scope { return pgcatalog.ScopeOf(b.env.Forma
 func (b *binder) setSearchPath(path []string) {
 	env, format := *b.env, *b.env.Format
 	if env.System == nil {
-		env.System = pgcatalog.NewSystem(env.Catalog, "")
+		env.System = pgcatalog.NewSystem(env.Catalog)
 	}
-	format.Names, env.Format, b.env = env.System.Scope(path, nil), &format, &env
+	env.path, env.Format, b.env = path, &format, &env
+	format.Names = env.System.Scope(path, nil).As(env.Who, env.resolved)
 }
 
 // expand has bind read a definition's statements, apart from the query that uses it.
@@ -54,6 +58,10 @@ func (b *binder) expand(e *expansion, searchPath []string, bind func(statements 
 	}
 	outerEnv, outerLevel, mark := b.env, b.level, len(b.refs)
 	e.outer, b.expanding, b.level = b.expanding, e, nil
+	b.env = new(*outerEnv)
+	if b.env.resolved = true; e.enter != nil {
+		e.enter(b.env)
+	}
 	b.setSearchPath(searchPath)
 
 	statements, err := b.scope().Parse(e.sql)
@@ -68,27 +76,45 @@ func (b *binder) expand(e *expansion, searchPath []string, bind func(statements 
 
 // readRelation binds the table, view or system relation that r names, if there is one.
 func (b *binder) readRelation(r *relation, n *pg.RangeVar) plan.Node {
+	if b.env.policy && b.env.Present != nil {
+		return b.readPresent(r, n)
+	}
 	for _, view := range b.env.Views {
 		if view.Schema == r.schema && view.Name == r.name {
+			if view.Public == nil && !b.env.Who.IsBuiltIn() {
+				b.demand(func() error {
+					return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for view %s", view.Name)
+				})
+			}
 			scan := view.scan(b)
 			r.fields = mapped(scan.Columns, fieldFor)
 			return scan
 		}
 	}
+	if n.Schemaname != "" {
+		b.check(n.Location, b.scope().CheckSchema(r.schema))
+	}
 	table := b.env.Catalog.Lookup(r.schema, r.name)
 	if table == nil || table.Unlisted {
 		described, err := b.scope().Relation(r.schema, r.name)
-		if b.check(n.Location, err); described != nil {
-			return b.describedRelation(r, described)
+		if described != nil {
+			watch := b.demandRead(described.OID, r.name)
+			b.check(n.Location, err)
+			node := b.describedRelation(r, described)
+			watch(r)
+			return node
 		}
 	}
 	if r.table = table; table == nil {
 		return nil
 	}
+	watch := b.demandRead(table.ID, r.name)
 	node := b.readTable(r, n)
 	if b.expanding != nil && !b.scope().Agrees(table) {
 		b.refuseChanged(table.QualifiedName())
 	}
+	node = b.withPolicies(node, r, n.Location)
+	watch(r)
 	return node
 }
 
@@ -108,7 +134,7 @@ func (b *binder) describedRelation(r *relation, described *pgcatalog.Relation) (
 			r.tableOID = new(fieldFor(column))
 		}
 	} else {
-		b.expand(&expansion{what: "view " + name, sql: described.SQL}, nil, func(statements []*pg.Node) {
+		b.expand(&expansion{what: "view " + name, sql: described.SQL, enter: enterView(described)}, nil, func(statements []*pg.Node) {
 			query := b.subquery(statements[0])
 			if node, r.fields = query.node, query.fields; described.IsSystem {
 				node, r.fields = b.arranged(query, described.Columns)
@@ -117,6 +143,9 @@ func (b *binder) describedRelation(r *relation, described *pgcatalog.Relation) (
 				b.refuseChanged(name)
 			}
 		})
+		if b.env.Who.Role != 0 && (described.Barrier || described.Materialized) {
+			node = b.hiding(node, false)
+		}
 	}
 	r.viewType = described.RowType
 	for i, column := range described.Columns {
@@ -145,9 +174,12 @@ func (b *binder) refuseChanged(name string) {
 
 // scan returns a scan of the view.
 func (v *SystemView) scan(b *binder) *plan.SystemScan {
-	source := b.env.Catalog
+	env := b.env
 	load := func(*function.Session) ([]*vector.Vector, error) {
-		rows, err := v.Load(source)
+		rows, err := v.Load(env.Catalog)
+		if !env.Who.IsBuiltIn() {
+			rows = v.shownRows(rows, env)
+		}
 		columns := mapped(v.Columns, func(c catalog.Column) *vector.Vector { return vector.New(c.Type.Class()) })
 		for _, row := range rows {
 			for i, value := range row {

@@ -13,6 +13,7 @@ import (
 type cte struct {
 	syntax    *pg.CommonTableExpr
 	level     *level
+	outer     *cte // within which it is written
 	started   bool
 	recursion *recursion
 
@@ -29,7 +30,7 @@ func (b *binder) with(clause *pg.WithClause) []*cte {
 	l := b.level
 	all := map[string]*cte{}
 	list := mapped(clause.Ctes, func(n *pg.Node) *cte {
-		c := &cte{syntax: n.GetCommonTableExpr(), level: l}
+		c := &cte{syntax: n.GetCommonTableExpr(), level: l, outer: b.binding}
 		if all[c.syntax.Ctename] != nil {
 			b.fail(c.syntax.Location, sqlerr.DuplicateAlias, `WITH query name "%s" specified more than once`, c.syntax.Ctename)
 		}
@@ -67,6 +68,8 @@ func (b *binder) bindCTE(c *cte) {
 	c.fields, c.volatile = result.fields, b.volatileCalls > calls
 	c.shared = &plan.Shared{Name: c.syntax.Ctename, Input: result.node, Columns: result.columns()}
 }
+
+func (c *cte) isUnread() bool { return c != nil && (len(c.readers) == 0 || c.outer.isUnread()) }
 
 func (c *cte) isRecursive() bool { return c != nil && c.recursion != nil && c.recursion.reader != nil }
 

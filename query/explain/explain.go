@@ -48,9 +48,10 @@ func (p *printer) step(n plan.Node) *Step {
 	if scan, ok := n.(*plan.Scan); ok {
 		s.table = scan.Table.Name
 	}
-	if p.profile != nil {
+	// The rows of a step beneath a policy, and the blocks that a scan skips, would tell of rows that are hidden.
+	if guarded := p.plan.Query.Guarded; p.profile != nil && (!guarded || n == p.plan.Query.Root) {
 		s.measured = p.profile.Of(n)
-		if s.table != "" {
+		if s.table != "" && !guarded {
 			s.details = append(s.details, fmt.Sprintf("Blocks: read=%d skipped=%d", s.measured.Blocks.Load(), s.measured.BlocksSkipped.Load()))
 		}
 	}

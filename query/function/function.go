@@ -80,6 +80,8 @@ type Session struct {
 	SetSetting   func(name, value string, local bool) error
 	ResetSetting func(name string, local bool) error
 	Random       *Generator
+	// Guarded is set if the statement reads tables that have rows which its user must not learn of.
+	Guarded bool
 	// Done is closed when the statement is cancelled.
 	Done <-chan struct{}
 }

@@ -26,6 +26,8 @@ type Env struct {
 	Params   []types.Value
 	// Minimal makes only the rewrites without which the query cannot run.
 	Minimal bool
+	// Shown says that the user will see the plan, which must then tell nothing of rows that are hidden from them.
+	Shown bool
 	// Substitute, if set, may put other tables in the simplified plan, and add them to the snapshot.
 	Substitute func(*tree.Context, *plan.Query) plan.Node
 }
@@ -56,7 +58,22 @@ func Query(q *plan.Query, env *Env) (_ *Plan, err error) {
 		}
 		return pushdown.Plan(c, simplifier, root)
 	}
+	env.Session.Guarded = q.Guarded // the executor and the choice of projections have that at hand
+	finish := func(root plan.Node, looksUp bool) *Plan {
+		if q.Guarded {
+			root = tree.Rewrite(root, withoutBarrier)
+		}
+		if q.Guarded && env.Shown {
+			estimator = estimate.New(c, env.Snapshot)
+			estimator.Blind = true
+			tree.Walk(root, func(n plan.Node) { estimator.Rows(n) }) // which cannot be done once the statement has ended
+		}
+		return &Plan{Query: &plan.Query{Root: root, Result: q.Result, NextColumn: c.NextColumn(), Guarded: q.Guarded}, Rows: estimator.Rows, LooksUp: looksUp}
+	}
 	root := simplifier.Plan(keepEffects(q.Root))
+	if q.Guarded {
+		root = lowerBarriers(c, simplifier, root, !env.Minimal)
+	}
 	if env.Substitute != nil {
 		root = env.Substitute(c, &plan.Query{Root: root, Result: q.Result})
 	}
@@ -80,16 +97,21 @@ func Query(q *plan.Query, env *Env) (_ *Plan, err error) {
 	root = prune(c, root, q.Result)
 	simplifier.Raise(root)
 	if looksUp(c, root) {
-		return &Plan{Query: &plan.Query{Root: root, Result: q.Result, NextColumn: c.NextColumn()}, Rows: estimator.Rows, LooksUp: true}, c.Err()
+		return finish(root, true), c.Err()
 	}
 	root = dropRepeats(c, root, q.Result)
 	if env.Minimal {
 		root = reorder.AsWritten(c, root)
 	} else {
-		if withPaths := jsonpaths.Plan(c, env.Snapshot, root); withPaths != root {
-			root = prune(c, withPaths, q.Result)
+		if !q.Guarded || !env.Shown { // which paths and casts it takes depends on every document
+			if withPaths := jsonpaths.Plan(c, env.Snapshot, root); withPaths != root {
+				root = prune(c, withPaths, q.Result)
+			}
 		}
-		root = reorder.Plan(c, estimator, regroup.Plan(c, tree.Rewrite(root, cheapFirst)), q.Result)
+		if root = tree.Rewrite(root, cheapFirst); q.Guarded {
+			root = tree.Rewrite(root, leakproofFirst) // already, since estimates come of trying the conditions
+		}
+		root = reorder.Plan(c, estimator, regroup.Plan(c, root), q.Result)
 		root = regroup.BeforeJoins(c, estimator, root)
 	}
 	root = tree.Rewrite(stopEarly(c, estimator, root), func(n plan.Node) plan.Node {
@@ -98,13 +120,15 @@ func Query(q *plan.Query, env *Env) (_ *Plan, err error) {
 	if !env.Minimal {
 		markRepeated(estimator, root)
 	}
-	return &Plan{Query: &plan.Query{Root: root, Result: q.Result, NextColumn: c.NextColumn()}, Rows: estimator.Rows}, c.Err()
+	return finish(root, false), c.Err()
 }
 
 // looksUp reports whether n reads at most one row of a table, and so needs no further planning.
 func looksUp(c *tree.Context, n plan.Node) bool {
 	switch n := n.(type) {
 	case *plan.Project:
+		return looksUp(c, n.Input)
+	case *plan.Barrier:
 		return looksUp(c, n.Input)
 	case *plan.Limit: // which would have to keep expressions from a row that it skips
 		count, ok := tree.IntConst(n.Count)

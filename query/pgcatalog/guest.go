@@ -52,8 +52,12 @@ func (s *System) With(guests []Guest, open func(*catalog.Catalog) (*System, []st
 	if len(guests) == 0 {
 		return s
 	}
-	if last := s.hosting.Load(); last != nil && slices.EqualFunc(last.lodgers, guests, func(l *lodger, g Guest) bool { return l.Guest == g }) {
-		return last
+	var names string
+	for _, g := range guests {
+		names += g.Name + "\x00"
+	}
+	if last, ok := s.hosting.Load(names); ok && slices.EqualFunc(last.(*System).lodgers, guests, func(l *lodger, g Guest) bool { return l.Guest == g }) {
+		return last.(*System)
 	}
 	host := &System{catalog: s.catalog, source: s.source, inferred: s.inferred, own: s}
 	for _, g := range guests {
@@ -66,7 +70,7 @@ func (s *System) With(guests []Guest, open func(*catalog.Catalog) (*System, []st
 		host.lodgers = append(host.lodgers, l)
 	}
 	host.nameSchemas()
-	s.hosting.Store(host)
+	s.hosting.Store(names, host)
 	return host
 }
 

@@ -19,14 +19,16 @@ type inference struct {
 	known  map[string]map[string]string // by catalog, the OID for each value of its key
 }
 
-func infer(c *catalog.Catalog, source *catalog.Metadata, login string) *inference {
+func infer(c *catalog.Catalog, source *catalog.Metadata, logins []string) *inference {
 	n := &inference{
 		rows: map[string][]record{}, definitions: map[string]catalog.Definition{}, source: source, known: map[string]map[string]string{},
 	}
 	if source.Catalogs["pg_roles"] == "" {
 		n.role("postgres", bootstrapRole, false)
 	}
-	n.role(login, stableOID("role", login), true)
+	for _, login := range logins {
+		n.role(login, stableOID("role", login), true)
+	}
 	_, locale, _ := strings.Cut(string(c.Database.Collation), ":")
 	if locale == "" {
 		locale = "C"

@@ -39,7 +39,7 @@ func init() {
 	defineText("pg_advisory_unlock_all () void", func(*Scope, *function.Row) (string, error) { return "", nil }, function.IsVolatile)
 	defineText("pg_blocking_pids (int4) _int4", func(*Scope, *function.Row) (string, error) { return "{}", nil })
 	for _, signature := range []string{"pg_is_other_temp_schema (oid) bool", "pg_column_is_updatable (regclass int2 bool) bool",
-		"row_security_active (oid) bool", "row_security_active (text) bool", "pg_relation_is_updatable (regclass bool) int4", "pg_stat_get_numscans (oid) int8"} {
+		"pg_relation_is_updatable (regclass bool) int4", "pg_stat_get_numscans (oid) int8"} {
 		defineInteger(signature, func(*Scope, *function.Row) (int64, error) { return 0, nil })
 	}
 }
@@ -68,14 +68,15 @@ func defineNames() {
 		return fmt.Sprintf("unknown (OID=%s)", arg(r, 0)), nil
 	})
 	defineText("current_schema () name", func(s *Scope, _ *function.Row) (string, error) {
-		i := slices.IndexFunc(s.path, s.HasSchema)
+		path := s.usablePath()
+		i := slices.IndexFunc(path, s.HasSchema)
 		if i < 0 {
 			return "", function.ErrNull
 		}
-		return s.path[i], nil
+		return path[i], nil
 	})
 	defineText("current_schemas (bool) _name", func(s *Scope, r *function.Row) (string, error) {
-		path := s.path
+		path := s.usablePath()
 		if r.Word(0) != 0 {
 			path = s.SearchPath()
 		}

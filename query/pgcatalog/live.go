@@ -2,6 +2,7 @@ package pgcatalog
 
 import (
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"pilaster/internal/catalog"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
+	"pilaster/query/access"
 	"pilaster/query/function"
 	"pilaster/query/setting"
 )
@@ -27,6 +29,8 @@ type Server interface {
 	LastCommit() time.Time
 	// Address returns the address at which the session's client reached the server.
 	Address() netip.AddrPort
+	// PID is the session's own among Sessions.
+	PID() int32
 	Sessions() []Activity
 	// Signal cancels a session's statement or ends the session, and reports whether there is one.
 	Signal(pid int32, terminate bool) bool
@@ -42,6 +46,7 @@ type Usage struct{ Rows, DeadRows, Bytes int64 }
 type Activity struct {
 	PID                                        int32
 	Database, User, Application                string
+	Who                                        access.Identity `json:"-"` // as it logged in
 	Client                                     netip.AddrPort
 	TLS                                        bool
 	State, Query                               string
@@ -72,10 +77,10 @@ var live = map[string]func(*Scope, *table) []*vector.Vector{
 
 func init() {
 	defineBool("pg_cancel_backend (int4) bool", func(s *Scope, r *function.Row) (bool, error) {
-		return s.server.Signal(int32(r.Word(0)), false), nil
+		return s.signal(int32(r.Word(0)), false)
 	}, function.IsVolatile)
 	defineBool("pg_terminate_backend (int4 int8) bool", func(s *Scope, r *function.Row) (bool, error) {
-		return s.server.Signal(int32(r.Word(0)), true), nil
+		return s.signal(int32(r.Word(0)), true)
 	}, function.IsVolatile)
 	defineInteger("pg_last_xact_replay_timestamp () timestamptz", func(s *Scope, _ *function.Row) (int64, error) {
 		return orNull(types.TimestampOf(s.server.LastCommit()), !s.server.LastCommit().IsZero())
@@ -180,15 +185,22 @@ func inUnit(value, unit string) string {
 }
 
 func activity(s *Scope, out *table) []*vector.Vector {
-	for _, a := range s.server.Sessions() {
+	for _, a := range s.sessions() {
 		r := record{
-			"pid": a.PID, "datname": a.Database, "usename": a.User, "application_name": a.Application, "backend_type": "client backend",
-			"state": a.State, "query": a.Query, "backend_start": a.Start, "xact_start": a.Transaction, "query_start": a.QueryStart, "state_change": a.StateStart,
+			"pid": a.PID, "datname": a.Database, "usename": a.User, "application_name": a.Application, "query": "<insufficient privilege>",
 			"usesysid": s.lookupOne(roleKind, "", a.User).text("oid"),
 		}
 		if database := s.lookupOne(databaseKind, "", a.Database); database.found() {
 			r["datid"] = database.text("oid")
 		}
+		if !s.sees(a) {
+			out.add(r)
+			continue
+		}
+		maps.Copy(r, record{
+			"backend_type": "client backend", "state": a.State, "query": a.Query,
+			"backend_start": a.Start, "xact_start": a.Transaction, "query_start": a.QueryStart, "state_change": a.StateStart,
+		})
 		if a.Client.IsValid() {
 			r["client_addr"], r["client_port"] = a.Client.Addr().Unmap().WithZone(""), a.Client.Port()
 		}
@@ -201,8 +213,10 @@ func activity(s *Scope, out *table) []*vector.Vector {
 }
 
 func encryption(s *Scope, out *table) []*vector.Vector {
-	for _, a := range s.server.Sessions() {
-		out.add(record{"pid": a.PID, "ssl": a.TLS})
+	for _, a := range s.sessions() {
+		if s.sees(a) {
+			out.add(record{"pid": a.PID, "ssl": a.TLS})
+		}
 	}
 	return out.vectors
 }

@@ -23,7 +23,7 @@ func init() {
 		if name != "regconfig" && name != "regdictionary" {
 			defineText("to_"+name+" (text) "+name, func(s *Scope, r *function.Row) (string, error) {
 				oid, err := s.parseName(t, string(r.Bytes(0)))
-				if err != nil && !slices.Contains([]sqlerr.Code{sqlerr.SyntaxError, sqlerr.FeatureNotSupported}, sqlerr.From(err).Code) {
+				if err != nil && !slices.Contains([]sqlerr.Code{sqlerr.SyntaxError, sqlerr.FeatureNotSupported, sqlerr.InsufficientPrivilege}, sqlerr.From(err).Code) {
 					err = function.ErrNull
 				}
 				return oid, err
@@ -154,7 +154,10 @@ func (s *Scope) resolveOverload(k kind, signature string) (row, error) {
 		}
 		wanted = append(wanted, oids...)
 	}
-	candidates, _ := s.resolve(k, name)
+	candidates, err := s.resolve(k, name)
+	if err != nil && sqlerr.From(err).Code == sqlerr.InsufficientPrivilege {
+		return row{}, err
+	}
 	for _, r := range candidates {
 		var declared []string
 		for _, column := range k.overloads {

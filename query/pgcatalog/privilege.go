@@ -10,11 +10,12 @@ import (
 	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/access"
 	"pilaster/query/function"
 )
 
-// The privilege functions say what can be done on the replica, whatever role they ask about:
-// all that is replicated can be read, and nothing can be changed or granted.
+// For a role of the source, the privilege functions answer as the source does. For any other login they say
+// what it can do on the replica: read what is replicated, and change or grant nothing.
 func init() {
 	const columns = "SELECT INSERT UPDATE REFERENCES"
 	for name, p := range map[string]privileges{
@@ -47,38 +48,91 @@ func (p privileges) define(name, column string) {
 	for _, user := range []string{"", "name", "oid"} {
 		for _, object := range []string{"text", "oid"} {
 			defineBool(fmt.Sprintf("%s (%s %s %s text) bool", name, user, object, column), func(s *Scope, r *function.Row) (bool, error) {
-				if user == "name" && arg(r, 0) != "public" && !s.named(roleKind, r, 0).found() {
+				role, ofSource := s.who.Role, s.who.Role != 0
+				switch {
+				case user == "name" && arg(r, 0) == "public":
+					role, ofSource = access.Public, s.Roles().ByOID(oidOf(bootstrapRole)) != nil
+				case user == "name" && !s.named(roleKind, r, 0).found():
 					return false, roleKind.notFound(arg(r, 0))
+				case user != "":
+					role, ofSource = s.asked(r, 0)
 				}
-				return p.check(s, r, min(len(user), 1), column != "")
+				q := question{privileges: p, role: role, ofSource: ofSource, anyColumn: name == "has_any_column_privilege"}
+				return q.answer(s, r, min(len(user), 1), column != "")
 			})
 		}
 	}
 }
 
-// check reads the object from argument n, and the privileges from the last.
-func (p privileges) check(s *Scope, r *function.Row, n int, ofColumn bool) (held bool, err error) {
-	object, err := s.privileged(p.kind, r, n)
-	if err != nil {
+// asked returns the role that an argument names, and whether the source's grants say what that may do.
+func (s *Scope) asked(r *function.Row, n int) (role types.OID, ofSource bool) {
+	named := s.named(roleKind, r, n)
+	if !named.found() {
+		return oidOf(arg(r, n)), s.who.Role != 0
+	}
+	role = oidOf(named.text("oid"))
+	return role, s.Roles().ByOID(role) != nil && (s.who.Role != 0 || named.text("rolname") != r.Session.User)
+}
+
+var privilegeLetters = map[string]access.Privilege{
+	"SELECT": 'r', "INSERT": 'a', "UPDATE": 'w', "DELETE": 'd', "TRUNCATE": 'D', "REFERENCES": 'x', "TRIGGER": 't', "MAINTAIN": 'm',
+	"USAGE": 'U', "CREATE": 'C', "CONNECT": 'c', "TEMP": 'T', "TEMPORARY": 'T', "EXECUTE": 'X',
+}
+
+// question is one call of a privilege function.
+type question struct {
+	privileges
+	role                types.OID
+	ofSource, anyColumn bool
+	object, column      row
+}
+
+// answer reads the object from argument n, and the privileges from the last.
+func (q question) answer(s *Scope, r *function.Row, n int, ofColumn bool) (held bool, err error) {
+	if q.object, err = s.privileged(q.kind, r, n); err != nil {
 		return false, err
+	}
+	switch {
+	case !q.object.found():
+		err = function.ErrNull
+	case ofColumn && r.Args[n+1].IsText():
+		q.column, err = s.attribute(q.object, arg(r, n+1))
+	case ofColumn:
+		q.column = s.table("pg_attribute").find("attrelid", q.object.text("oid"), "attnum", fmt.Sprint(r.Word(n+1)), "attisdropped", "f")
+		_, err = orNull(q.column, q.column.found())
 	}
 	for wanted := range strings.SplitSeq(arg(r, len(r.Args)-1), ",") {
 		wanted = strings.TrimSpace(wanted)
 		privilege, toGrant := strings.CutSuffix(strings.ToUpper(wanted), " WITH GRANT OPTION")
-		if !slices.Contains(strings.Fields(p.all), privilege) {
+		switch {
+		case !slices.Contains(strings.Fields(q.all), privilege):
 			return false, sqlerr.New(sqlerr.InvalidParameterValue, `unrecognized privilege type: "%s"`, wanted)
+		case held || err != nil:
+		case q.ofSource:
+			held = q.isGranted(s, privilegeLetters[privilege], toGrant)
+		default:
+			held = privilege == q.held && !toGrant && (q.kind.catalog != relationKind.catalog || s.isReadable(q.object))
 		}
-		held = held || privilege == p.held && !toGrant
 	}
+	return held, err
+}
+
+func (q question) isGranted(s *Scope, p access.Privilege, toGrant bool) bool {
+	object := q.object
 	switch {
-	case !object.found():
-		return false, function.ErrNull
-	case ofColumn && r.Args[n+1].IsText():
-		_, err = s.attribute(object, arg(r, n+1))
-	case ofColumn && !s.table("pg_attribute").find("attrelid", object.text("oid"), "attnum", fmt.Sprint(r.Word(n+1)), "attisdropped", "f").found():
-		err = function.ErrNull
+	case q.kind.catalog == relationKind.catalog:
+		object = s.grantor(object.text("oid"))
+	case q.kind.catalog == typeKind.catalog && isArray(object):
+		object = s.object(typeKind.catalog, object.text("typelem"))
+	case q.kind.catalog == schemaKind.catalog && p == access.Usage && !toGrant:
+		return s.mayUse(q.role, object)
 	}
-	return held && (p.kind.catalog != relationKind.catalog || s.isReadable(object)), err
+	var column row
+	if q.column.found() {
+		column = s.table("pg_attribute").find("attrelid", object.text("oid"), "attnum", q.column.text("attnum"))
+	}
+	return s.holds(q.role, q.kind, object, p, toGrant) || s.holdsColumn(q.role, column, p, toGrant) ||
+		q.anyColumn && s.holdsAnyColumn(q.role, object, p, toGrant)
 }
 
 // privileged finds an object. Only a name that means none is an error.
@@ -105,28 +159,43 @@ func (s *Scope) isReadable(relation row) bool {
 	if oid < firstSourceOID || relation.text("relkind") == "v" {
 		return !slices.Contains(secret, relation.text("relname")) || oid >= firstSourceOID
 	}
-	table, _ := s.stored(relation.text("oid"))
-	return table != nil && table.State != catalog.Excluded
+	table, in := s.stored(relation.text("oid"))
+	system := s.System
+	if i := slices.IndexFunc(s.lodgers, func(l *lodger) bool { return l.Guest == in }); i >= 0 {
+		system = s.lodgers[i].system
+	}
+	return table != nil && table.State != catalog.Excluded && (s.who.Reader == nil || system.chooses(s.who.Reader, table.ID))
 }
 
-// hasRole follows memberships from a user to a role.
-func hasRole(s *Scope, r *function.Row) (bool, error) {
-	roles := []row{s.lookupOne(roleKind, "", r.Session.User)}
-	for n := range len(r.Args) - 1 {
-		if roles = append(roles, s.named(roleKind, r, n)); !roles[n+1].found() && r.Args[n].IsText() {
+var membershipWays = map[string]access.Way{"MEMBER": access.AsMember, "USAGE": access.ByInheritance, "SET": access.BySetRole}
+
+func hasRole(s *Scope, r *function.Row) (has bool, err error) {
+	last := len(r.Args) - 1
+	for n := range last {
+		if r.Args[n].IsText() && !s.named(roleKind, r, n).found() {
 			return false, roleKind.notFound(arg(r, n))
 		}
 	}
-	user, role := roles[len(roles)-2], roles[len(roles)-1]
-	reached := []string{user.text("oid")}
-	for i := 0; i < len(reached); i++ {
-		for _, membership := range s.table("pg_auth_members").where("member", reached[i]) {
-			if oid := membership.text("roleid"); !slices.Contains(reached, oid) {
-				reached = append(reached, oid)
-			}
-		}
+	member, ofSource := s.who.Role, s.who.Role != 0
+	if last > 1 {
+		member, ofSource = s.asked(r, 0)
+	} else if !ofSource {
+		member = oidOf(s.lookupOne(roleKind, "", r.Session.User).text("oid"))
 	}
-	return user.bool("rolsuper") || role.found() && slices.Contains(reached, role.text("oid")), nil
+	role, _ := s.asked(r, last-1)
+	for wanted := range strings.SplitSeq(arg(r, last), ",") {
+		wanted = strings.TrimSpace(wanted)
+		name, option, optional := strings.Cut(strings.ToUpper(wanted), " WITH ")
+		way, known := membershipWays[name]
+		if !known || optional && option != "ADMIN OPTION" && option != "GRANT OPTION" {
+			return false, sqlerr.New(sqlerr.InvalidParameterValue, `unrecognized privilege type: "%s"`, wanted)
+		}
+		if optional {
+			way = access.AsAdmin
+		}
+		has = has || ofSource && s.Roles().Has(member, role, way) || member == role && !optional
+	}
+	return has, nil
 }
 
 // initialGrants has, by the letter for a kind of object, what everyone and what the owner may do until a GRANT.

@@ -4,6 +4,7 @@ import (
 	"embed"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -37,11 +38,14 @@ var written = sync.OnceValue(func() map[string]string {
 	return definitions
 })
 
+// twoForms matches a part of a view that is written [[so for most logins ;; and so for a role of the source]].
+var twoForms = regexp.MustCompile(`(?s)\[\[(.*?);;(.*?)\]\]`)
+
 var (
 	// secret lists the relations that only a superuser may read.
 	secret = strings.Fields("pg_authid pg_shadow pg_statistic pg_statistic_ext_data pg_user_mapping pg_largeobject pg_hba_file_rules pg_file_settings pg_config")
 	// absent lists the relations that are empty, because a replica has no such thing.
-	absent = strings.Fields(`pg_trigger pg_event_trigger pg_policy pg_policies pg_rules pg_publication pg_publication_rel
+	absent = strings.Fields(`pg_trigger pg_event_trigger pg_rules pg_publication pg_publication_rel
 		pg_publication_namespace pg_publication_tables pg_subscription pg_subscription_rel pg_statistic_ext pg_stats pg_stats_ext
 		pg_stats_ext_exprs pg_conversion pg_default_acl pg_init_privs pg_parameter_acl pg_db_role_setting pg_seclabel pg_seclabels
 		pg_shseclabel pg_shdepend pg_transform pg_largeobject_metadata pg_user_mappings
@@ -63,6 +67,10 @@ type Relation struct {
 	IsSystem bool
 	// Materialized is set if the source answers from rows that it stored, and not from SQL.
 	Materialized bool
+	// Owner is the role by whose rights a view reads, or 0 if it is security_invoker.
+	Owner types.OID
+	// Barrier is set if the rows that a view leaves out are secret.
+	Barrier bool
 
 	Load func(*function.Session) ([]*vector.Vector, error)
 	Rows int // an estimate for Load
@@ -71,7 +79,8 @@ type Relation struct {
 }
 
 // Relation returns a view or a system relation, or nil if the name means neither. A guest's views are bound in its own database.
-func (s *System) Relation(schema, name string) (*Relation, error) {
+// With an error, it returns what is known of the relation.
+func (s *Scope) Relation(schema, name string) (*Relation, error) {
 	if !s.HasOwnSchema(schema) {
 		return nil, nil
 	}
@@ -88,9 +97,13 @@ func (s *System) Relation(schema, name string) (*Relation, error) {
 		return r, s.defineSystem(r, schema, name)
 	}
 	r.RowType = oidOf(class.text("reltype"))
+	if invoker, _ := isOn(class.list("reloptions"), "security_invoker"); !invoker || r.Materialized {
+		r.Owner = oidOf(class.text("relowner"))
+	}
+	r.Barrier, _ = isOn(class.list("reloptions"), "security_barrier")
 	var ok bool
 	if r.SQL, ok = s.definition("view "+oid, false); !ok {
-		return nil, notYetRead("view", schema+"."+name)
+		return r, notYetRead("view", schema+"."+name)
 	}
 	return r, nil
 }
@@ -108,7 +121,7 @@ func notYetRead(kind, name string) error {
 		WithDetail("It depends on a relation that is locked on the source.")
 }
 
-func (s *System) defineSystem(r *Relation, schema, name string) error {
+func (s *Scope) defineSystem(r *Relation, schema, name string) error {
 	_, given := builtin().Catalogs[name]
 	switch compute := live[name]; {
 	case compute != nil:
@@ -117,7 +130,11 @@ func (s *System) defineSystem(r *Relation, schema, name string) error {
 			return compute(ScopeOf(&session.Format), newTable(r.Columns)), nil
 		}
 	case written()["view "+schema+"."+name] != "":
-		r.SQL = written()["view "+schema+"."+name]
+		form := "$1"
+		if s.who.Role != 0 {
+			form = "$2"
+		}
+		r.SQL = twoForms.ReplaceAllString(written()["view "+schema+"."+name], form)
 	case slices.Contains(secret, name):
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for table %s", name)
 	case slices.Contains(absent, name):
@@ -134,7 +151,7 @@ func (s *System) defineSystem(r *Relation, schema, name string) error {
 // sourceOnly lists the catalogs that have no built-in rows.
 var sourceOnly = strings.Fields(`pg_enum pg_attrdef pg_constraint pg_index pg_inherits pg_partitioned_table pg_sequence pg_rewrite
 	pg_depend pg_description pg_shdescription pg_database pg_roles pg_auth_members pg_extension pg_foreign_table pg_foreign_server
-	pg_foreign_data_wrapper`)
+	pg_foreign_data_wrapper pg_policy`)
 
 // Agrees reports whether the metadata calls a table and its columns as the catalog does. The two
 // are read apart, so just after a rename, a definition may mean something else by a name.

@@ -28,6 +28,16 @@ type Routine struct {
 	Body       string
 	SearchPath []string
 	Refusal    error
+	// Quoted is set if the names in Body are sought at each call.
+	Quoted bool
+
+	// Denial is set if the current role may not call it.
+	Denial error
+	// Definer is the role that it runs as, if it is SECURITY DEFINER.
+	Definer types.OID
+	// RowSecurity is the value that it gives that setting, if any.
+	RowSecurity *bool
+	IsBuiltin   bool
 }
 
 // Routines returns the routines that a name can mean, in a schema or else on the search path.
@@ -82,24 +92,30 @@ func (s *Scope) routine(p row, caller []string) *Routine {
 			r.Outputs = append(r.Outputs, field)
 		}
 	}
-	r.Refusal = s.readBody(r, p, caller)
+	if p.bool("prosecdef") {
+		r.Definer = oidOf(p.text("proowner"))
+	}
+	if on, given := isOn(p.list("proconfig"), "row_security"); given {
+		r.RowSecurity = &on
+	}
+	r.Denial, r.Refusal = s.checkExecute(p), s.readBody(r, p, caller)
 	return r
 }
 
-var shapesResults = strings.Fields("timezone extra_float_digits role datestyle intervalstyle bytea_output lc_monetary lc_numeric lc_time")
+var shapesResults = strings.Fields("timezone extra_float_digits role session_authorization datestyle intervalstyle bytea_output lc_monetary lc_numeric lc_time")
 
 func (s *Scope) readBody(r *Routine, p row, caller []string) error {
 	name, language := s.qualified(functionKind, p), s.object("pg_language", p.text("prolang")).text("lanname")
 	switch {
 	case oidOf(p.text("oid")) < firstSourceOID:
-		r.Body = s.writtenBody(p)
+		r.Body, r.IsBuiltin = s.writtenBody(p), true
 		return nil
 	case r.IsAggregate:
 		return sqlerr.Unsupported("aggregates that the source defines, such as %s", name)
 	case language != "sql":
 		return sqlerr.Unsupported("functions in the language %s, such as %s", language, name).WithHint("Only functions in LANGUAGE sql are replicated.")
 	case p.isNull("prosqlbody"):
-		r.Body, r.SearchPath = p.text("prosrc"), caller
+		r.Body, r.SearchPath, r.Quoted = p.text("prosrc"), caller, true
 	default:
 		var ok bool
 		if r.Body, ok = s.definition(p.text("prosqlbody"), false); !ok {
@@ -109,7 +125,7 @@ func (s *Scope) readBody(r *Routine, p row, caller []string) error {
 	}
 	for _, assignment := range p.list("proconfig") {
 		key, value, _ := strings.Cut(assignment, "=")
-		values, err := setting.Defaults("").With(key, value)
+		values, err := setting.Defaults(setting.UserSchema).With(key, value)
 		switch {
 		case err != nil || strings.Contains(key, ".") || slices.Contains(shapesResults, strings.ToLower(key)):
 			return sqlerr.Unsupported("functions that set %s, such as %s", key, name)

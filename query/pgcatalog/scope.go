@@ -8,23 +8,50 @@ import (
 	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/access"
 	"pilaster/query/function"
 	"pilaster/query/function/text"
+	"pilaster/query/setting"
 )
 
 // Scope is the system catalogs as one session sees them. It implements types.ObjectNames.
 type Scope struct {
 	*System
-	path   []string // as set, with $user replaced
+	path   []string // as set, with $user replaced unless it is a role of the source
 	server Server   // nil unless a statement is running
+	who    access.Identity
+	// resolved is set for a stored definition, whose names take no right to their schemas.
+	resolved bool
 }
 
 // Scope returns the view from a search path, in which pg_catalog is implied.
 func (s *System) Scope(searchPath []string, server Server) *Scope {
-	return &Scope{s, searchPath, server}
+	return &Scope{System: s, path: searchPath, server: server}
 }
 
-var emptyScope = NewSystem(new(catalog.Catalog), "pilaster").Scope(nil, nil)
+// As makes a new scope that of someone other than the built-in login, and returns it. With resolved, it is for a stored definition.
+func (s *Scope) As(who access.Identity, resolved bool) *Scope {
+	s.who, s.resolved = who, resolved
+	return s
+}
+
+// usablePath returns the schemas of the path as set that the current role may use.
+func (s *Scope) usablePath() (path []string) {
+	if s.who.Role == 0 {
+		return s.path
+	}
+	for _, schema := range s.path {
+		if schema == setting.UserSchema {
+			schema, _ = s.roleName(s.who.Role, "")
+		}
+		if s.CheckSchema(schema) == nil {
+			path = append(path, schema)
+		}
+	}
+	return path
+}
+
+var emptyScope = NewSystem(new(catalog.Catalog), access.BuiltIn).Scope(nil, nil)
 
 // ScopeOf returns the scope that goes with a format. Outside a session, it has only the built-in objects.
 func ScopeOf(f *types.Format) *Scope {
@@ -38,10 +65,11 @@ func scopeOf(r *function.Row) *Scope { return ScopeOf(&r.Session.Format) }
 
 // SearchPath returns the schemas in which a name is sought, in order. Some may not exist.
 func (s *Scope) SearchPath() []string {
-	if slices.Contains(s.path, "pg_catalog") {
-		return s.path
+	path := s.usablePath()
+	if slices.Contains(path, "pg_catalog") {
+		return path
 	}
-	return append([]string{"pg_catalog"}, s.path...)
+	return append([]string{"pg_catalog"}, path...)
 }
 
 // HasSchema reports whether a schema exists.
@@ -172,6 +200,9 @@ func (s *Scope) resolveParts(k kind, parts []string) ([]row, error) {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, `cross-database references are not implemented: "%s"`, whole)
 	case len(parts) > 1:
 		schema = parts[len(parts)-2]
+		if err := s.CheckSchema(schema); err != nil {
+			return nil, err
+		}
 	}
 	found := s.lookup(k, schema, parts[len(parts)-1])
 	if len(found) == 0 {

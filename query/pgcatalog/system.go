@@ -12,10 +12,10 @@ import (
 	"encoding/json"
 	"strconv"
 	"sync"
-	"sync/atomic"
 
 	"pilaster/internal/catalog"
 	"pilaster/internal/types"
+	"pilaster/query/access"
 	"pilaster/query/parse"
 )
 
@@ -74,24 +74,29 @@ func Warm() { layouts() }
 // System is the system catalogs that go with one catalog.Catalog. It builds each when that is
 // first needed, and is safe for concurrent use.
 type System struct {
+	// Today, if set before the System is used, has the present names of tables, by which patterns choose them.
+	Today *catalog.Catalog
+
 	catalog  *catalog.Catalog
 	source   *catalog.Metadata
 	inferred func() *inference
+	roles    func() *access.Roles
 
-	tables, types, statements sync.Map
+	tables, types, statements, derived sync.Map
 
-	hosting atomic.Pointer[System] // the last that With made
-	own     *System                // in that one: the same without the guests
+	hosting sync.Map // the last that With made, by the names of its guests
+	own     *System  // in that one: the same without the guests
 	lodgers []*lodger
 }
 
-// NewSystem returns the system catalogs of a database whose login is the given role.
-func NewSystem(c *catalog.Catalog, login string) *System {
+// NewSystem returns the system catalogs of a database that has the given logins beside its source's roles.
+func NewSystem(c *catalog.Catalog, logins ...string) *System {
 	s := &System{catalog: c, source: c.Metadata}
 	if s.source == nil {
 		s.source = new(catalog.Metadata)
 	}
-	s.inferred = sync.OnceValue(func() *inference { return infer(c, s.source, login) })
+	s.inferred = sync.OnceValue(func() *inference { return infer(c, s.source, logins) })
+	s.roles = sync.OnceValue(s.readRoles)
 	return s
 }
 
@@ -113,6 +118,7 @@ func (s *System) table(name string) *table {
 		t.addCopy(builtin().Catalogs[name])
 		t.builtins = t.len()
 		t.addCopy(s.source.Catalogs[name])
+		t.described = t.len()
 		for _, r := range s.inferred().rows[name] {
 			t.add(r)
 		}

@@ -15,11 +15,12 @@ import (
 
 // table holds the rows of one system relation. It never changes once it is shared.
 type table struct {
-	columns  []catalog.Column
-	vectors  []*vector.Vector
-	ordinal  map[string]int
-	builtins int      // how many of the first rows come with PostgreSQL
-	indexes  sync.Map // by column name: the rows that have each value
+	columns   []catalog.Column
+	vectors   []*vector.Vector
+	ordinal   map[string]int
+	builtins  int      // how many of the first rows come with PostgreSQL
+	described int      // how many come with it or from the source
+	indexes   sync.Map // by column name: the rows that have each value
 }
 
 // record is a row by column name. Values are nil for NULL, or print as their column reads them.

@@ -13,6 +13,8 @@ type Query struct {
 	Result []Column
 	// NextColumn is above every ColumnID in use.
 	NextColumn ColumnID
+	// Guarded is set if it has a Barrier, or had one before it was optimized.
+	Guarded bool
 }
 
 // Node is a relational operator. Expressions find their inputs by ColumnID, so the order

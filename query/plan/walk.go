@@ -144,6 +144,8 @@ func Inputs(n Node) []Node {
 		return []Node{n.Input}
 	case *Limit:
 		return []Node{n.Input}
+	case *Barrier:
+		return []Node{n.Input}
 	case *Recursion:
 		return n.Inputs
 	case *Union:

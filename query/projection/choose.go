@@ -61,7 +61,8 @@ func (ch *Chooser) options(site *match.Site) (options []choice) {
 	costs := NewCosts(site, ch.Env.Snapshot)
 	for _, p := range ch.Projections {
 		m := site.Match(p.Layout)
-		if m == nil || !p.Leads(ch.Env.Snapshot) {
+		// A policy on a column that is fetched would come after the user's conditions on the projection's own.
+		if m == nil || m.Fetches && site.Context.Session.Guarded || !p.Leads(ch.Env.Snapshot) {
 			continue
 		}
 		plain := costs.Plain(m)

@@ -126,6 +126,7 @@ func defineFixed() {
 	}
 	define("client_encoding", "UTF8", assignEncoding)
 	define("jit", "off", boolean)
-	define("session_authorization", "", assignRole)
-	define("role", "none", assignRole)
+	define(authorizationName, "", assignRole)
+	define(roleName, NoRole, assignRole)
+	define("row_security", "on", boolean.then(func(v *Values, on string) { v.Who.NoRowSecurity = on == "off" }))
 }

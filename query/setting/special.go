@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/query/function/text"
 )
@@ -45,7 +44,7 @@ func assignSearchPath(v *Values, name, value string) (string, error) {
 		return "", invalid(name, value).WithDetail("List syntax is invalid.")
 	}
 	for i, schema := range schemas {
-		if schema == "$user" {
+		if schema == UserSchema && v.Who.Role == 0 {
 			schemas[i] = v.user
 		}
 	}
@@ -110,11 +109,4 @@ func assignApplicationName(_ *Values, _, value string) (string, error) {
 		}
 	}
 	return clean.String(), nil
-}
-
-func assignRole(v *Values, name, value string) (string, error) {
-	if value == v.user || name == "role" && value == "none" {
-		return value, nil
-	}
-	return "", sqlerr.New(sqlerr.InvalidParameterValue, `role "%s" does not exist`, value)
 }

@@ -82,14 +82,18 @@ func (m *Mark) set(name, value string, local bool) error {
 // Reset gives a setting the value that it had when the session began.
 func (s *Store) Reset(name string, local bool) error {
 	entry, _ := s.initial.Get(name) // a custom setting resets to empty, and Set refuses an unknown one
-	return s.Set(name, entry.Value, local)
+	err := s.Set(name, entry.Value, local)
+	if err == nil && entry.Name == authorizationName {
+		return s.Reset(roleName, local)
+	}
+	return err
 }
 
-// ResetAll resets every setting but those of the transaction itself.
+// ResetAll resets every setting but those of the transaction itself, and who the session is.
 func (s *Store) ResetAll() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	next := Mark{s.initial, s.initial}
+	next := Mark{s.initial.actingAs(s.state.current), s.initial.actingAs(s.state.lasting)}
 	for name, value := range s.state.current.changed {
 		_, initial := s.initial.changed[name]
 		var err error

@@ -12,6 +12,7 @@ import (
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/query/access"
 	"pilaster/query/function/text"
 	"pilaster/safets"
 )
@@ -23,11 +24,12 @@ const maxChanged = 1000
 type Values struct {
 	Format     types.Format   // without Now
 	Encoding   *text.Encoding // the client's
-	SearchPath []string       // with $user replaced
-	Strong     bool           // pilaster.read is 'strong'
-	BlockRows  int            // the pieces in which scans read, if not 0
-	Optimize   bool           // the optimizer's optional passes run
-	Notices    bool           // client_min_messages lets notices through
+	SearchPath []string       // with $user replaced, unless Who is a role of the source
+	Who        access.Identity
+	Strong     bool // pilaster.read is 'strong'
+	BlockRows  int  // the pieces in which scans read, if not 0
+	Optimize   bool // the optimizer's optional passes run
+	Notices    bool // client_min_messages lets notices through
 	Warnings   bool
 	// ComputeViews has a materialized view read as a plain one.
 	ComputeViews bool
@@ -40,6 +42,7 @@ type Values struct {
 	IdleTimeout, IdleInTransactionTimeout time.Duration
 
 	user    string
+	login   *Login            // nil if it can be no one else
 	changed map[string]string // by lower-case name, as SHOW prints them
 }
 
@@ -110,6 +113,8 @@ func (v *Values) With(name, value string) (*Values, error) {
 	key := strings.ToLower(name)
 	next := *v
 	switch def := definitions[key]; {
+	case v.login != nil && !v.login.MaySet(v.Who, key):
+		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to set parameter "%s"`, name)
 	case def == nil:
 		if err := checkCustomName(name); err != nil {
 			return nil, err
@@ -123,7 +128,9 @@ func (v *Values) With(name, value string) (*Values, error) {
 		}
 	}
 	next.changed = maps.Clone(v.changed)
-	next.changed[key] = value
+	if next.changed[key] = value; key == roleName || key == authorizationName {
+		next.followRole(key == authorizationName)
+	}
 	if len(next.changed) > maxChanged {
 		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can change at most %d settings", maxChanged)
 	}

@@ -1,20 +1,23 @@
-// Package auth holds the server's secrets: the built-in login, which clients prove by
-// SCRAM-SHA-256, and the TLS certificate.
+// Package auth decides who may log in, and holds the server's secrets. The built-in login and the users of the
+// config file prove their passwords by SCRAM-SHA-256. A role of a source gives its password, for the source to check.
 package auth
 
 import (
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
+	"encoding/base32"
 	"fmt"
 	"path/filepath"
 	"strings"
 
 	"github.com/xdg-go/scram"
+
+	"pilaster/query/access"
 )
 
 // User is the name of the built-in login.
-const User = "pilaster"
+const User = access.BuiltIn
 
 // iterations is Postgres's default for scram_iterations.
 const iterations = 4096
@@ -25,12 +28,63 @@ type Login struct {
 	// salt and digest are for the status page, whose browser sends the password itself.
 	salt   string
 	digest [sha256.Size]byte
+
+	readers  map[string]reader
+	throttle throttle
+}
+
+// reader is a user of the config file.
+type reader struct {
+	*access.Reader
+	verifier *scram.Server
 }
 
 // NewLogin returns the built-in login with the given password, which must not be empty.
 func NewLogin(password string) (*Login, error) {
+	verifier, err := newVerifier(User, password)
+	login := &Login{verifier: verifier, salt: rand.Text()}
+	login.digest = sha256.Sum256([]byte(login.salt + password))
+	return login, err
+}
+
+// Add admits a user of the config file. It is called before any client comes.
+func (l *Login) Add(user *access.Reader, password string) error {
+	verifier, err := newVerifier(user.Name, password)
+	if err != nil {
+		return err
+	}
+	if l.readers == nil {
+		l.readers = map[string]reader{}
+	}
+	l.readers[user.Name] = reader{user, verifier}
+	return nil
+}
+
+// decoySecret gives each name that is no user's a salt of its own, as a user's has.
+var decoySecret = rand.Text()
+
+// verifierOf returns one that accepts no password if the user is unknown.
+func (l *Login) verifierOf(user string) (verifier *scram.Server, known bool) {
+	if user == User {
+		return l.verifier, true
+	}
+	if r, ok := l.readers[user]; ok {
+		return r.verifier, true
+	}
+	digest := sha256.Sum256([]byte(decoySecret + user))
+	salt := base32.StdEncoding.EncodeToString(digest[:])[:len(decoySecret)]
+	key := sha256.Sum256([]byte(rand.Text()))
+	return verifierWith(scram.StoredCredentials{KeyFactors: scram.KeyFactors{Salt: salt, Iters: iterations}, StoredKey: key[:], ServerKey: key[:]}), false
+}
+
+func verifierWith(credentials scram.StoredCredentials) *scram.Server {
+	verifier, _ := scram.SHA256.NewServer(func(string) (scram.StoredCredentials, error) { return credentials, nil }) // it never fails
+	return verifier
+}
+
+func newVerifier(user, password string) (*scram.Server, error) {
 	if password == "" {
-		return nil, fmt.Errorf("the password of %q must not be empty", User)
+		return nil, fmt.Errorf("the password of %q must not be empty", user)
 	}
 	client, err := scram.SHA256.NewClient(User, password, "")
 	if err != nil {
@@ -41,13 +95,7 @@ func NewLogin(password string) (*Login, error) {
 		return nil, err
 	}
 	credentials, err := client.GetStoredCredentialsWithError(scram.KeyFactors{Salt: rand.Text(), Iters: iterations})
-	if err != nil {
-		return nil, err
-	}
-	verifier, err := scram.SHA256.NewServer(func(string) (scram.StoredCredentials, error) { return credentials, nil })
-	login := &Login{verifier: verifier, salt: rand.Text()}
-	login.digest = sha256.Sum256([]byte(login.salt + password))
-	return login, err
+	return verifierWith(credentials), err
 }
 
 // Accepts reports whether a user and a password are the login's.

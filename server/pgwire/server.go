@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"math"
 	"net"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -47,10 +48,8 @@ type Options struct {
 
 type server struct {
 	Options
-	tls *tls.Config
-	// logins holds a token for each connection that has not logged in. They are counted
-	// apart from sessions, so that a full server still hears cancel requests.
-	logins chan struct{}
+	tls    *tls.Config
+	logins lobby
 
 	mu       sync.Mutex
 	sessions map[int32]*conn
@@ -86,7 +85,8 @@ func newServer(options Options) *server {
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	options.MaxConnections = cmp.Or(options.MaxConnections, defaultMaxConnections)
 	options.LoginTimeout = cmp.Or(options.LoginTimeout, defaultLoginTimeout)
-	s := &server{Options: options, sessions: map[int32]*conn{}, logins: make(chan struct{}, max(options.MaxConnections, defaultMaxConnections))}
+	s := &server{Options: options, sessions: map[int32]*conn{}}
+	s.logins.capacity, s.logins.byNetwork = 2*max(options.MaxConnections, defaultMaxConnections), map[netip.Addr]int{}
 	if options.TLS != nil {
 		s.tls = &tls.Config{Certificates: []tls.Certificate{*options.TLS}, MinVersion: tls.VersionTLS12, NextProtos: []string{"postgresql"}}
 	}

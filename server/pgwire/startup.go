@@ -2,19 +2,22 @@ package pgwire
 
 import (
 	"bufio"
-	"cmp"
 	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/binary"
+	"errors"
 	"io"
 	"net"
+	"net/netip"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"pilaster/internal/sqlerr"
 	"pilaster/query"
+	"pilaster/query/access"
+	"pilaster/server/auth"
 )
 
 // The codes that stand in a startup packet in place of a protocol version.
@@ -28,12 +31,12 @@ const tlsHandshakeByte = 0x16
 
 // logIn takes a connection from its first byte through authentication.
 func (c *conn) logIn() (startup query.Startup, err error) {
-	select {
-	case c.server.logins <- struct{}{}:
-		defer func() { <-c.server.logins }()
-	default:
+	from, _ := netip.ParseAddrPort(c.socket.RemoteAddr().String())
+	network := auth.NetworkOf(from.Addr())
+	if !c.server.logins.enter(network) {
 		return startup, errTooMany
 	}
+	defer c.server.logins.leave(network)
 	defer time.AfterFunc(c.server.LoginTimeout, func() { c.terminate(errGone) }).Stop()
 
 	packet, err := c.negotiateEncryption()
@@ -63,10 +66,42 @@ func (c *conn) logIn() (startup query.Startup, err error) {
 		c.secret = c.secret[:4]
 	}
 	_, _ = rand.Read(c.secret) // never fails
-	if err = c.authenticate(startup.User); sqlerr.From(cmp.Or(err, errGone)).Code == sqlerr.InvalidPassword {
-		c.server.Logger.Warn("login failed", "user", startup.User, "from", c.socket.RemoteAddr())
+	startup.Login, err = c.authenticate(auth.Client{User: startup.User, Database: startup.Database, From: from.Addr()})
+	if refusal, ok := errors.AsType[*auth.Refusal](err); ok {
+		c.server.Logger.Warn("login failed", "user", startup.User, "from", c.socket.RemoteAddr(), "cause", refusal.Cause)
 	}
 	return startup, err
+}
+
+// lobby counts the connections that have not logged in. They are counted apart from sessions, so that
+// a full server still hears cancel requests.
+type lobby struct {
+	capacity int
+
+	mu        sync.Mutex
+	all       int
+	byNetwork map[netip.Addr]int
+}
+
+// enter lets one client take half of the room, so that it cannot keep all others out.
+func (l *lobby) enter(network netip.Addr) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.all == l.capacity || l.byNetwork[network] == l.capacity/2 {
+		return false
+	}
+	l.all++
+	l.byNetwork[network]++
+	return true
+}
+
+func (l *lobby) leave(network netip.Addr) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.all--
+	if l.byNetwork[network]--; l.byNetwork[network] == 0 {
+		delete(l.byNetwork, network)
+	}
 }
 
 // negotiateEncryption answers requests for TLS and GSS, and returns the packet after them.
@@ -125,31 +160,47 @@ func (c *conn) startTLS() (tls.ConnectionState, error) {
 	return secure.ConnectionState(), err
 }
 
-func (c *conn) authenticate(user string) error {
-	var certificate *x509.Certificate
+func (c *conn) authenticate(client auth.Client) (login *access.Login, err error) {
 	if c.stream != c.socket {
-		certificate = c.server.TLS.Leaf
+		client.Certificate = c.server.TLS.Leaf
 	}
-	exchange := c.server.Auth.Begin(user, certificate)
+	if exchange := c.server.Auth.Begin(client, c.server.Engine); exchange.Mechanisms != nil {
+		login, err = c.askForProof(exchange)
+	} else {
+		login, err = c.askForPassword(exchange)
+	}
+	if err == nil {
+		c.send(&pgproto3.AuthenticationOk{})
+	}
+	return login, err
+}
+
+func (c *conn) askForProof(exchange *auth.Exchange) (*access.Login, error) {
 	var first pgproto3.SASLInitialResponse
 	if err := c.ask(&pgproto3.AuthenticationSASL{AuthMechanisms: exchange.Mechanisms}, &first); err != nil {
-		return err
+		return nil, err
 	}
 	challenge, err := exchange.Challenge(first.AuthMechanism, first.Data)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var proof pgproto3.SASLResponse
 	if err := c.ask(&pgproto3.AuthenticationSASLContinue{Data: challenge}, &proof); err != nil {
-		return err
+		return nil, err
 	}
-	signature, err := exchange.Verify(proof.Data)
-	if err != nil {
-		return err
+	signature, login, err := exchange.Verify(c.ctx, proof.Data)
+	if err == nil {
+		c.send(&pgproto3.AuthenticationSASLFinal{Data: signature})
 	}
-	c.send(&pgproto3.AuthenticationSASLFinal{Data: signature})
-	c.send(&pgproto3.AuthenticationOk{})
-	return nil
+	return login, err
+}
+
+func (c *conn) askForPassword(exchange *auth.Exchange) (*access.Login, error) {
+	var answer pgproto3.PasswordMessage
+	if err := c.ask(&pgproto3.AuthenticationCleartextPassword{}, &answer); err != nil {
+		return nil, err
+	}
+	return exchange.Forward(c.ctx, answer.Password)
 }
 
 // ask sends an authentication request and reads the answer.
@@ -166,7 +217,7 @@ func (c *conn) ask(request pgproto3.BackendMessage, answer pgproto3.FrontendMess
 		return errGone
 	}
 	if kind != 'p' {
-		return sqlerr.New(sqlerr.ProtocolViolation, "expected SASL response, got message type %d", kind)
+		return sqlerr.New(sqlerr.ProtocolViolation, "expected password response, got message type %d", kind)
 	}
 	return decode(answer, body)
 }

@@ -24,13 +24,13 @@ type mirror struct {
 	omit string
 }
 
-// Triggers, policies, rules and publications are left out, as they do nothing on a replica.
+// Triggers, rules and publications are left out, as they do nothing on a replica.
 // Password hashes, user mappings and subscriptions are never read.
 var mirrors = []mirror{
 	{name: "pg_namespace", key: "oid", own: "(oid >= 16384 OR oid = 2200) AND oid NOT IN " + temporary + " AND nspname <> 'information_schema'", builtin: builtin + " AND oid <> 2200"},
 	{
 		name: "pg_class", key: "oid", own: "oid IN " + relations, builtin: builtin + " AND relkind IN ('r', 'v')",
-		omit: "relfilenode relpages reltuples relallvisible relallfrozen reltoastrelid relfrozenxid relminmxid relrowsecurity relforcerowsecurity",
+		omit: "relfilenode relpages reltuples relallvisible relallfrozen reltoastrelid relfrozenxid relminmxid",
 	},
 	{
 		name: "pg_attribute", key: "attrelid, attnum", own: "attrelid >= 16384 AND attrelid IN " + relations,
@@ -61,6 +61,7 @@ var mirrors = []mirror{
 	{name: "pg_database", key: "oid", own: "oid = " + database, omit: "datfrozenxid datminmxid dathasloginevt"},
 	{name: "pg_roles", key: "oid", own: "true", omit: "rolpassword rolconfig"},
 	{name: "pg_auth_members", key: "roleid, member, grantor", own: "true"},
+	{name: "pg_policy", key: "oid", own: "polrelid IN " + relations},
 	{name: "pg_tablespace", key: "oid", own: own, builtin: builtin},
 	{name: "pg_extension", key: "oid", own: "true"},
 	{name: "pg_language", key: "oid", own: installed, builtin: fixed},

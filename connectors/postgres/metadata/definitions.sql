@@ -8,7 +8,7 @@ WITH RECURSIVE relations AS MATERIALIZED (
     SELECT oid FROM family
     UNION SELECT indrelid FROM pg_index WHERE indexrelid = ANY ($1)
     UNION SELECT coalesce(r.ev_class, d.objid) FROM pg_depend d LEFT JOIN pg_rewrite r ON r.oid = d.objid AND d.classid = r.tableoid
-        WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = ANY ($1) AND d.classid = ANY ('{pg_rewrite,pg_proc}'::regclass[])
+        WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = ANY ($1) AND d.classid = ANY ('{pg_rewrite,pg_proc,pg_policy}'::regclass[])
 ), functions AS MATERIALIZED (
     SELECT * FROM pg_proc WHERE oid >= 16384 AND pronamespace NOT IN (SELECT oid FROM pg_namespace WHERE nspname ~ '^pg_temp_')
 ), items (kind, oid, owner, position, tree) AS (
@@ -24,6 +24,8 @@ WITH RECURSIVE relations AS MATERIALIZED (
         WHERE tree IS NOT NULL AND indrelid IN (SELECT oid FROM relations)
     UNION ALL SELECT kind, oid, conrelid, 0, conbin FROM pg_constraint, LATERAL (VALUES ('constraint'), ('conbin')) part (kind)
         WHERE oid >= 16384 AND (conrelid = 0 OR conrelid IN (SELECT oid FROM relations)) AND (kind = 'constraint' OR conbin IS NOT NULL)
+    UNION ALL SELECT kind, oid, polrelid, 0, tree FROM pg_policy, LATERAL (VALUES ('polqual', polqual), ('polwithcheck', polwithcheck)) part (kind, tree)
+        WHERE tree IS NOT NULL AND polrelid IN (SELECT oid FROM relations)
     UNION ALL SELECT 'type', atttypid, 0, atttypmod, NULL FROM pg_attribute
         WHERE attrelid >= 16384 AND atttypid >= 16384 AND atttypmod > 0 GROUP BY atttypid, atttypmod
     UNION ALL SELECT 'typdefaultbin', oid, 0, 0, typdefaultbin FROM pg_type WHERE oid >= 16384 AND typdefaultbin IS NOT NULL
@@ -36,8 +38,13 @@ WITH RECURSIVE relations AS MATERIALIZED (
 SELECT concat_ws(' ', kind, nullif(position, 0), oid), waits, texts[1], texts[2], coalesce(CASE kind
     WHEN 'view' THEN (SELECT xmin::text FROM pg_rewrite WHERE ev_class = owner AND rulename = '_RETURN')
     WHEN 'prosqlbody' THEN (SELECT xmin::text FROM pg_proc p WHERE p.oid = owner)
+    WHEN 'polqual' THEN ( -- with the names that it prints, so that a text which is kept never means other columns
+        SELECT p.xmin::text || md5(string_agg(concat_ws('.', relnamespace::regnamespace, relname, attname), ' ' ORDER BY refobjid, refobjsubid))
+        FROM pg_policy p JOIN pg_depend ON classid = p.tableoid AND objid = p.oid AND refclassid = 'pg_class'::regclass
+            JOIN pg_class c ON c.oid = refobjid LEFT JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
+        WHERE p.oid = items.oid GROUP BY p.xmin::text)
 END, '')
-FROM items, LATERAL (SELECT owner IN (SELECT oid FROM locked) AS waits) w, LATERAL (
+FROM items, LATERAL (SELECT owner IN (SELECT oid FROM locked) OR kind LIKE 'pol%' AND items.oid IN (SELECT oid FROM locked) AS waits) w, LATERAL (
     SELECT array_agg(CASE kind
         WHEN 'view' THEN pg_get_viewdef(oid, pretty)
         WHEN 'partition key' THEN pg_get_partkeydef(oid)

@@ -7,7 +7,7 @@ WITH relations AS MATERIALIZED (
 SELECT sum(hashtextextended(writer::text, 0))::text || (SELECT sum(hashtextextended(r::text, 0)) FROM pg_roles r)
 FROM (
     SELECT writer FROM relations
-    UNION ALL SELECT xmin FROM pg_attribute WHERE attrelid = ANY ((SELECT list FROM ids)::oid[]) AND attnum > 0
+    UNION ALL SELECT xmin FROM pg_attribute WHERE attrelid = ANY ((SELECT list FROM ids)::oid[]) AND (attnum > 0 OR attacl IS NOT NULL)
     UNION ALL SELECT xmin FROM pg_index WHERE indrelid IN (SELECT oid FROM relations)
     UNION ALL SELECT xmin FROM pg_attrdef WHERE adrelid IN (SELECT oid FROM relations)
     UNION ALL SELECT xmin FROM pg_rewrite WHERE ev_class IN (SELECT oid FROM relations)
@@ -27,6 +27,10 @@ FROM (
     UNION ALL SELECT xmin FROM pg_foreign_server
     UNION ALL SELECT xmin FROM pg_tablespace
     UNION ALL SELECT xmin FROM pg_auth_members
+    UNION ALL SELECT xmin FROM pg_policy
+    UNION ALL SELECT xmin FROM pg_publication_rel
+    UNION ALL SELECT xmin FROM pg_class WHERE oid < 16384 AND relacl IS NOT NULL
+    UNION ALL SELECT xmin FROM pg_proc WHERE oid < 16384 AND proacl IS NOT NULL
     UNION ALL SELECT xmin FROM pg_shdescription
     UNION ALL SELECT xmin FROM pg_database WHERE datname = current_database()
 ) AS catalog_rows

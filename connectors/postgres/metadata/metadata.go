@@ -30,9 +30,20 @@ const (
 	lockedSQL = `SELECT ARRAY(SELECT DISTINCT relation FROM pg_locks
 		WHERE mode = 'AccessExclusiveLock' AND relation IN ` + relations + ` AND database = ` + database + ` ORDER BY 1)`
 
-	// Printing a view or a partition's constraint keeps its locks. They are given back after every
+	// Printing a view, a policy or a partition's constraint keeps its locks. They are given back after every
 	// few hundred, so that they never fill the source's table of locks.
-	sharesSQL = "SELECT 1 + count(*) / 250 FROM pg_class WHERE oid >= 16384 AND (relkind IN ('v', 'm') OR relispartition)"
+	sharesSQL = "SELECT 1 + count(*) / 250 FROM pg_class WHERE oid >= 16384 AND (relkind IN ('v', 'm') OR relispartition OR relrowsecurity)"
+
+	// A list without items still has a row, since no row would mean the grants that an object begins with.
+	builtinGrantsSQL = `SELECT object, item FROM (
+		SELECT 'pg_class ' || relname, relacl FROM pg_class WHERE oid < 16384 AND relkind IN ('r', 'v')
+		UNION ALL SELECT 'pg_proc ' || proname || ' ' || proargtypes::text, proacl FROM pg_proc WHERE oid < 16384
+		UNION ALL SELECT 'pg_namespace ' || nspname, nspacl FROM pg_namespace WHERE nspname IN ('pg_catalog', 'information_schema')
+	) objects (object, acl) LEFT JOIN LATERAL unnest(acl::text[]) item ON true WHERE acl IS NOT NULL ORDER BY 1, 2`
+
+	// Version 14 has no column prqual.
+	filteredSQL = `SELECT coalesce(string_agg(prrelid::text || E'\n', '' ORDER BY prrelid), '') FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid
+		WHERE pubname = $1 AND to_jsonb(r) ->> 'prqual' IS NOT NULL`
 
 	columnsSQL = `SELECT relname, attname, atttypid::regtype::text FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
 		WHERE relnamespace = 11 AND relname = ANY ($1) AND attnum > 0 AND has_table_privilege(c.oid, 'SELECT') ORDER BY attnum`
@@ -73,6 +84,9 @@ func Read(ctx context.Context, conn *pgx.Conn, known *catalog.Metadata) (m *cata
 			return err
 		}
 		if m, err = copyCatalogs(ctx, conn, func(c mirror) string { return c.own }); err != nil {
+			return err
+		}
+		if m.Catalogs[catalog.BuiltinGrants], err = copyOut(ctx, conn, []string{"object", "item"}, builtinGrantsSQL); err != nil {
 			return err
 		}
 		v.locked, err = readOwnDefinitions(ctx, conn, m, cmp.Or(known, m))
@@ -154,13 +168,26 @@ func copyCatalogs(ctx context.Context, conn *pgx.Conn, condition func(mirror) st
 		if err != nil {
 			break
 		}
-		var text strings.Builder
-		text.WriteString(strings.Join(headers[name], "\t") + "\n")
-		_, err = conn.PgConn().CopyTo(ctx, &text, fmt.Sprintf("COPY (SELECT %s FROM %s WHERE %s ORDER BY %s) TO STDOUT",
+		m.Catalogs[name], err = copyOut(ctx, conn, headers[name], fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY %s",
 			strings.Join(list, ", "), name, condition(byName[name]), byName[name].key))
-		m.Catalogs[name] = text.String()
 	}
 	return m, err
+}
+
+// copyOut returns a query's rows as Metadata has a catalog's.
+func copyOut(ctx context.Context, conn *pgx.Conn, header []string, query string) (string, error) {
+	var text strings.Builder
+	text.WriteString(strings.Join(header, "\t") + "\n")
+	_, err := conn.PgConn().CopyTo(ctx, &text, "COPY ("+query+") TO STDOUT")
+	return text.String(), err
+}
+
+// AddFilters notes in metadata that has just been read which tables a publication has only some rows of.
+func AddFilters(ctx context.Context, conn *pgx.Conn, m *catalog.Metadata, publication string) error {
+	var oids string
+	err := conn.QueryRow(ctx, filteredSQL, publication).Scan(&oids)
+	m.Catalogs[catalog.FilteredTables] = "oid\n" + oids
+	return err
 }
 
 func (c mirror) expression(column, typeName string) string {

@@ -7,6 +7,7 @@ import (
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
+	"pilaster/query/optimize/tree"
 	"pilaster/query/plan"
 )
 
@@ -32,12 +33,14 @@ func SoleColumn(e plan.Expr) (sole plan.Column, ok bool) {
 type Tabulator struct {
 	program *Program
 	input   [1]*vector.Vector
+	// barred is set if hidden rows may have entries too, and the time that it takes on one could give that away.
+	barred bool
 }
 
 // NewTabulator prepares e, which reads only the column.
 func NewTabulator(e plan.Expr, column plan.Column, session *function.Session) (*Tabulator, error) {
 	program, err := compile(nil, []plan.Expr{e}, []plan.ColumnID{column.ID}, session, true)
-	return &Tabulator{program: program}, err
+	return &Tabulator{program: program, barred: session != nil && session.Guarded && tree.Risky(e)}, err
 }
 
 func (t *Tabulator) eval(input *vector.Vector) (*vector.Vector, error) {
@@ -48,6 +51,9 @@ func (t *Tabulator) eval(input *vector.Vector) (*vector.Vector, error) {
 // Tabulate returns a new vector with the result for each entry and, last, for NULL.
 // It returns nil if one of them fails, since no row need hold that entry.
 func (t *Tabulator) Tabulate(dict *vector.Vector) *vector.Vector {
+	if t.barred {
+		return nil
+	}
 	var entries vector.Vector
 	entries.GatherOrNull(dict, append(vector.Sequence(dict.Len()), -1))
 	results, err := t.eval(&entries)

@@ -26,7 +26,6 @@ func init() {
 	}
 	for signature, f := range map[string]func(*function.Session) string{
 		"current_database () name":                        func(s *function.Session) string { return s.Database },
-		"current_user session_user getpgusername () name": func(s *function.Session) string { return s.User },
 		"getdatabaseencoding () name":                     func(s *function.Session) string { return setting(s, "server_encoding") },
 		"pg_client_encoding () name":                      func(s *function.Session) string { return setting(s, "client_encoding") },
 		"system_user () text":                             func(s *function.Session) string { return "scram-sha-256:" + s.User },

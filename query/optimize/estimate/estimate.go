@@ -15,6 +15,9 @@ import (
 
 // Estimator remembers its estimates for one statement.
 type Estimator struct {
+	// Blind keeps it from trying conditions on rows, for estimates that are shown to someone who may not see them all.
+	Blind bool
+
 	c        *tree.Context
 	snapshot *safets.Snapshot
 	rows     map[plan.Node]float64

@@ -75,6 +75,9 @@ func (e *Estimator) sample(n *plan.Scan, table *safets.Table) (passing float64, 
 	if keys := scanner.SoughtKeys(table); keys != nil && len(n.Table.Key) > 0 {
 		return float64(keys[0].Len()) / float64(table.Rows()), nil
 	}
+	if e.Blind {
+		return unknownSelectivity, nil
+	}
 	var candidates []safets.RowGroup
 	var all, unskipped int
 	for _, group := range scan.WithPaths(n, table.Groups()) {

@@ -52,6 +52,8 @@ func (p *pusher) push(n plan.Node, conditions, later []plan.Expr) plan.Node {
 		return tree.WithInputs(n, p.push(n.Input, conditions, later))
 	case *plan.Expand:
 		return p.through(n, conditions, func(e plan.Expr) bool { return tree.ReadsOnly(e, p.Outputs(n.Input)) })
+	case *plan.Barrier:
+		return p.through(n, conditions, tree.Leakproof)
 	case *plan.Window:
 		partition := exactColumns(n.PartitionBy)
 		return p.through(n, conditions, func(e plan.Expr) bool { return tree.ReadsOnly(e, partition) })

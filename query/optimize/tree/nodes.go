@@ -30,6 +30,8 @@ func WithInputs(n plan.Node, inputs ...plan.Node) plan.Node {
 		return Edit(n, func(n *plan.Aggregate) { n.Input = inputs[0] })
 	case *plan.Limit:
 		return Edit(n, func(n *plan.Limit) { n.Input = inputs[0] })
+	case *plan.Barrier:
+		return Edit(n, func(n *plan.Barrier) { n.Input = inputs[0] })
 	case *plan.Recursion:
 		return Edit(n, func(n *plan.Recursion) { n.Inputs = inputs })
 	case *plan.Union:
@@ -145,7 +147,7 @@ func Ordering(n plan.Node) []plan.SortKey {
 	switch n := n.(type) {
 	case *plan.Sort:
 		return n.Keys
-	case *plan.Project, *plan.Filter, *plan.Expand, *plan.Limit:
+	case *plan.Project, *plan.Filter, *plan.Expand, *plan.Limit, *plan.Barrier:
 		return Ordering(plan.Inputs(n)[0])
 	default:
 		return nil

@@ -112,7 +112,7 @@ func (c *Context) columnNeverNull(n plan.Node, ref *plan.Ref) bool {
 			}
 		}
 		return true
-	case *plan.Sort, *plan.Limit, *plan.Window, *plan.Expand:
+	case *plan.Sort, *plan.Limit, *plan.Window, *plan.Expand, *plan.Barrier:
 		return c.columnNeverNull(plan.Inputs(n)[0], ref)
 	default:
 		return false

@@ -40,7 +40,7 @@ func (p *uniqueProof) unique(n plan.Node, fixed Set) bool {
 		return p.unique(n.Input, p.pin(fixed, n.Conditions, p.Outputs(n)))
 	case *plan.Project:
 		return p.unique(n.Input, fixed.Union(sourcesOf(n.Items, fixed)))
-	case *plan.Sort, *plan.Window:
+	case *plan.Sort, *plan.Window, *plan.Barrier:
 		return p.unique(plan.Inputs(n)[0], fixed)
 	case *plan.Limit:
 		count, ok := IntConst(n.Count)

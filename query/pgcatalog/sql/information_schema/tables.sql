@@ -3,6 +3,7 @@ SELECT current_database() AS catalog_name
 
 --- schemata
 SELECT current_database() AS catalog_name, nspname AS schema_name, pg_get_userbyid(nspowner) AS schema_owner FROM pg_namespace
+[[;; WHERE pg_has_role(nspowner, 'USAGE') OR has_schema_privilege(oid, 'CREATE, USAGE')]]
 
 --- tables
 SELECT current_database() AS table_catalog, s.nspname AS table_schema, relname AS table_name,
@@ -12,14 +13,16 @@ SELECT current_database() AS table_catalog, s.nspname AS table_schema, relname A
     'NO' AS is_insertable_into, CASE reloftype WHEN 0 THEN 'NO' ELSE 'YES' END AS is_typed
 FROM pg_class c JOIN pg_namespace s ON s.oid = relnamespace
     LEFT JOIN pg_type t ON t.oid = reloftype LEFT JOIN pg_namespace ts ON ts.oid = typnamespace
-WHERE relkind IN ('r', 'p', 'v', 'f') AND has_table_privilege(c.oid, 'SELECT')
+WHERE relkind IN ('r', 'p', 'v', 'f') AND ([[has_table_privilege(c.oid, 'SELECT') ;; pg_has_role(c.relowner, 'USAGE')
+    OR has_table_privilege(c.oid, 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE, REFERENCES, TRIGGER') OR has_any_column_privilege(c.oid, 'SELECT, INSERT, UPDATE, REFERENCES')]])
 
 --- views
-SELECT current_database() AS table_catalog, nspname AS table_schema, relname AS table_name, pg_get_viewdef(c.oid) AS view_definition,
+SELECT current_database() AS table_catalog, nspname AS table_schema, relname AS table_name, CASE WHEN [[true ;; pg_has_role(c.relowner, 'USAGE')]] THEN pg_get_viewdef(c.oid) END AS view_definition,
     coalesce(upper(substring(reloptions::text FROM 'check_option=(\w+)')), 'NONE') AS check_option, 'NO' AS is_updatable,
     'NO' AS is_insertable_into, 'NO' AS is_trigger_updatable, 'NO' AS is_trigger_deletable, 'NO' AS is_trigger_insertable_into
 FROM pg_class c JOIN pg_namespace s ON s.oid = relnamespace
-WHERE relkind = 'v' AND has_table_privilege(c.oid, 'SELECT')
+WHERE relkind = 'v' AND ([[has_table_privilege(c.oid, 'SELECT') ;; pg_has_role(c.relowner, 'USAGE')
+    OR has_table_privilege(c.oid, 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE, REFERENCES, TRIGGER') OR has_any_column_privilege(c.oid, 'SELECT, INSERT, UPDATE, REFERENCES')]])
 
 --- columns
 SELECT current_database() AS table_catalog, s.nspname AS table_schema, c.relname AS table_name, attname AS column_name, attnum AS ordinal_position,
@@ -54,7 +57,7 @@ FROM (
     LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
     LEFT JOIN pg_collation k ON k.oid = attcollation AND k.oid <> 100 LEFT JOIN pg_namespace cs ON cs.oid = collnamespace
     LEFT JOIN (pg_depend JOIN pg_sequence ON seqrelid = objid AND deptype = 'i') ON refobjid = attrelid AND refobjsubid = attnum
-WHERE c.relkind IN ('r', 'p', 'v', 'f') AND has_table_privilege(c.oid, 'SELECT')
+WHERE c.relkind IN ('r', 'p', 'v', 'f') AND ([[has_table_privilege(c.oid, 'SELECT') ;; pg_has_role(c.relowner, 'USAGE') OR has_column_privilege(c.oid, attnum, 'SELECT, INSERT, UPDATE, REFERENCES')]])
 
 --- sequences
 SELECT current_database() AS sequence_catalog, nspname AS sequence_schema, relname AS sequence_name, format_type(seqtypid, NULL) AS data_type,
@@ -63,6 +66,7 @@ SELECT current_database() AS sequence_catalog, nspname AS sequence_schema, relna
     CASE WHEN seqcycle THEN 'YES' ELSE 'NO' END AS cycle_option
 FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid JOIN pg_namespace s ON s.oid = relnamespace
 WHERE seqrelid NOT IN (SELECT objid FROM pg_depend WHERE deptype = 'i')
+    [[;; AND (pg_has_role(c.relowner, 'USAGE') OR has_sequence_privilege(c.oid, 'SELECT, UPDATE, USAGE'))]]
 
 --- view_table_usage
 SELECT DISTINCT current_database() AS view_catalog, vs.nspname AS view_schema, v.relname AS view_name,
@@ -70,7 +74,7 @@ SELECT DISTINCT current_database() AS view_catalog, vs.nspname AS view_schema, v
 FROM pg_rewrite r JOIN pg_depend ON objid = r.oid AND refobjid <> ev_class
     JOIN pg_class v ON v.oid = ev_class JOIN pg_namespace vs ON vs.oid = v.relnamespace
     JOIN pg_class t ON t.oid = refobjid JOIN pg_namespace ts ON ts.oid = t.relnamespace
-WHERE v.relkind = 'v' AND t.relkind IN ('r', 'p', 'v', 'f')
+WHERE v.relkind = 'v' AND t.relkind IN ('r', 'p', 'v', 'f') [[;; AND pg_has_role(t.relowner, 'USAGE')]]
 
 --- view_column_usage
 SELECT DISTINCT current_database() AS view_catalog, vs.nspname AS view_schema, v.relname AS view_name,
@@ -78,7 +82,7 @@ SELECT DISTINCT current_database() AS view_catalog, vs.nspname AS view_schema, v
 FROM pg_rewrite r JOIN pg_depend ON objid = r.oid AND refobjid <> ev_class JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
     JOIN pg_class v ON v.oid = ev_class JOIN pg_namespace vs ON vs.oid = v.relnamespace
     JOIN pg_class t ON t.oid = refobjid JOIN pg_namespace ts ON ts.oid = t.relnamespace
-WHERE v.relkind = 'v' AND t.relkind IN ('r', 'p', 'v', 'f')
+WHERE v.relkind = 'v' AND t.relkind IN ('r', 'p', 'v', 'f') [[;; AND pg_has_role(t.relowner, 'USAGE')]]
 
 --- column_udt_usage
 SELECT * FROM information_schema.columns
@@ -90,26 +94,48 @@ SELECT * FROM information_schema.columns WHERE domain_name IS NOT NULL
 SELECT current_database() AS foreign_table_catalog, nspname AS foreign_table_schema, relname AS foreign_table_name,
     current_database() AS foreign_server_catalog, srvname AS foreign_server_name
 FROM pg_foreign_table JOIN pg_class c ON c.oid = ftrelid JOIN pg_namespace s ON s.oid = relnamespace JOIN pg_foreign_server f ON f.oid = ftserver
+[[;; WHERE pg_has_role(c.relowner, 'USAGE')
+    OR has_table_privilege(c.oid, 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE, REFERENCES, TRIGGER') OR has_any_column_privilege(c.oid, 'SELECT, INSERT, UPDATE, REFERENCES')]]
 
 --- table_privileges
-SELECT current_user AS grantor, current_user AS grantee, table_catalog, table_schema, table_name,
+[[SELECT current_user AS grantor, current_user AS grantee, table_catalog, table_schema, table_name,
     'SELECT' AS privilege_type, 'NO' AS is_grantable, 'YES' AS with_hierarchy
 FROM information_schema.tables
+;; SELECT pg_get_userbyid(grantor) AS grantor, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE pg_get_userbyid(grantee) END AS grantee,
+    current_database() AS table_catalog, nspname AS table_schema, relname AS table_name, privilege_type,
+    CASE WHEN is_grantable OR grantee <> 0 AND pg_has_role(grantee, relowner, 'USAGE') THEN 'YES' ELSE 'NO' END AS is_grantable,
+    CASE privilege_type WHEN 'SELECT' THEN 'YES' ELSE 'NO' END AS with_hierarchy
+FROM pg_class JOIN pg_namespace s ON s.oid = relnamespace, aclexplode(coalesce(relacl, acldefault('r', relowner))) granted
+WHERE relkind IN ('r', 'p', 'v', 'f') AND privilege_type <> 'MAINTAIN'
+    AND (granted.grantee = 0 OR pg_has_role(granted.grantor, 'USAGE') OR pg_has_role(granted.grantee, 'USAGE'))]]
 
 --- role_table_grants
 SELECT * FROM information_schema.table_privileges
+[[;; WHERE grantor IN (SELECT role_name FROM information_schema.enabled_roles) OR grantee IN (SELECT role_name FROM information_schema.enabled_roles)]]
 
 --- column_privileges
-SELECT current_user AS grantor, current_user AS grantee, table_catalog, table_schema, table_name, column_name,
+[[SELECT current_user AS grantor, current_user AS grantee, table_catalog, table_schema, table_name, column_name,
     'SELECT' AS privilege_type, 'NO' AS is_grantable
 FROM information_schema.columns
+;; SELECT pg_get_userbyid(grantor) AS grantor, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE pg_get_userbyid(grantee) END AS grantee,
+    current_database() AS table_catalog, nspname AS table_schema, relname AS table_name, attname AS column_name, privilege_type,
+    CASE WHEN is_grantable OR grantee <> 0 AND pg_has_role(grantee, relowner, 'USAGE') THEN 'YES' ELSE 'NO' END AS is_grantable
+FROM (
+    SELECT DISTINCT relname, relnamespace, relowner, attname, granted.*
+    FROM pg_class c JOIN pg_attribute ON attrelid = c.oid, aclexplode(coalesce(relacl, acldefault('r', relowner)) || attacl) granted
+    WHERE relkind IN ('r', 'p', 'v', 'f') AND attnum > 0 AND NOT attisdropped AND privilege_type IN ('SELECT', 'INSERT', 'UPDATE', 'REFERENCES')
+) granted JOIN pg_namespace s ON s.oid = relnamespace
+WHERE granted.grantee = 0 OR pg_has_role(granted.grantor, 'USAGE') OR pg_has_role(granted.grantee, 'USAGE')]]
 
 --- role_column_grants
 SELECT * FROM information_schema.column_privileges
+[[;; WHERE grantor IN (SELECT role_name FROM information_schema.enabled_roles) OR grantee IN (SELECT role_name FROM information_schema.enabled_roles)]]
 
 --- enabled_roles
 SELECT rolname AS role_name FROM pg_roles WHERE pg_has_role(oid, 'USAGE')
 
 --- applicable_roles
 SELECT pg_get_userbyid(member) AS grantee, pg_get_userbyid(roleid) AS role_name, CASE WHEN admin_option THEN 'YES' ELSE 'NO' END AS is_grantable
-FROM pg_auth_members WHERE pg_has_role(member, 'USAGE')
+FROM (
+    SELECT member, roleid, admin_option FROM pg_auth_members [[;; UNION SELECT datdba, 'pg_database_owner'::regrole, false FROM pg_database]]
+) m WHERE pg_has_role(member, 'USAGE')

@@ -35,7 +35,7 @@ SELECT current_database() AS object_catalog, s.nspname AS object_schema, relname
     current_database() AS udt_catalog, es.nspname AS udt_schema, e.typname AS udt_name, 'a' || attnum AS dtd_identifier
 FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace s ON s.oid = relnamespace
     JOIN pg_type t ON t.oid = atttypid AND t.typlen < 0 JOIN pg_type e ON e.oid = t.typelem JOIN pg_namespace es ON es.oid = e.typnamespace
-WHERE attnum > 0 AND relkind IN ('r', 'p', 'v', 'f') AND has_table_privilege(c.oid, 'SELECT')
+WHERE attnum > 0 AND relkind IN ('r', 'p', 'v', 'f') AND ([[has_table_privilege(c.oid, 'SELECT') ;; pg_has_role(c.relowner, 'USAGE') OR has_column_privilege(c.oid, attnum, 'SELECT, INSERT, UPDATE, REFERENCES')]])
 
 --- routines
 SELECT current_database() AS specific_catalog, s.nspname AS specific_schema, proname || '_' || p.oid AS specific_name,
@@ -44,12 +44,13 @@ SELECT current_database() AS specific_catalog, s.nspname AS specific_schema, pro
     CASE WHEN typelem <> 0 AND typlen < 0 THEN 'ARRAY' WHEN ts.nspname = 'pg_catalog' THEN format_type(t.oid, NULL) WHEN t.oid <> 0 THEN 'USER-DEFINED' END AS data_type,
     CASE WHEN t.oid <> 0 THEN current_database() END AS type_udt_catalog, ts.nspname AS type_udt_schema, typname AS type_udt_name,
     CASE WHEN t.oid <> 0 THEN '0' END AS dtd_identifier, CASE lanname WHEN 'sql' THEN 'SQL' ELSE 'EXTERNAL' END AS routine_body,
-    prosrc AS routine_definition, CASE lanname WHEN 'c' THEN prosrc END AS external_name, upper(lanname) AS external_language,
+    CASE WHEN [[true ;; pg_has_role(proowner, 'USAGE')]] THEN prosrc END AS routine_definition, CASE lanname WHEN 'c' THEN prosrc END AS external_name, upper(lanname) AS external_language,
     'GENERAL' AS parameter_style, CASE provolatile WHEN 'i' THEN 'YES' ELSE 'NO' END AS is_deterministic, 'MODIFIES' AS sql_data_access,
     CASE WHEN prokind = 'p' THEN NULL WHEN proisstrict THEN 'YES' ELSE 'NO' END AS is_null_call, 'YES' AS schema_level_routine,
     0 AS max_dynamic_result_sets, CASE WHEN prosecdef THEN 'DEFINER' ELSE 'INVOKER' END AS security_type, 'NO' AS as_locator, 'NO' AS is_udt_dependent
 FROM pg_proc p JOIN pg_namespace s ON s.oid = pronamespace JOIN pg_language l ON l.oid = prolang
     LEFT JOIN pg_type t ON t.oid = prorettype AND prokind <> 'p' LEFT JOIN pg_namespace ts ON ts.oid = typnamespace
+[[;; WHERE pg_has_role(proowner, 'USAGE') OR has_function_privilege(p.oid, 'EXECUTE')]]
 
 --- parameters
 SELECT current_database() AS specific_catalog, s.nspname AS specific_schema, proname || '_' || p.oid AS specific_name, place AS ordinal_position,
@@ -61,3 +62,4 @@ SELECT current_database() AS specific_catalog, s.nspname AS specific_schema, pro
 FROM pg_proc p JOIN pg_namespace s ON s.oid = pronamespace
     CROSS JOIN unnest(coalesce(proallargtypes, proargtypes::oid[])) WITH ORDINALITY argument (type, place)
     JOIN pg_type t ON t.oid = type JOIN pg_namespace ts ON ts.oid = typnamespace
+[[;; WHERE pg_has_role(proowner, 'USAGE') OR has_function_privilege(p.oid, 'EXECUTE')]]

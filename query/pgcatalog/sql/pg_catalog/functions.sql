@@ -23,7 +23,8 @@ SELECT split_part(option, '=', 1), substring(option FROM '=(.*)') FROM unnest($1
 SELECT * FROM pg_settings
 
 --- aclexplode
-SELECT parts[3]::regrole, coalesce(nullif(parts[1], '')::regrole, 0), privilege, strpos(parts[2], letter || '*') > 0
+SELECT regexp_replace(parts[3], '^[^"].*', '"\&"')::regrole, coalesce(regexp_replace(nullif(parts[1], ''), '^[^"].*', '"\&"')::regrole, 0),
+    privilege, strpos(parts[2], letter || '*') > 0
 FROM unnest($1) WITH ORDINALITY acl (item, place), regexp_match(item::text, '^(.*)=([a-zA-Z*]*)/(.*)$') parts,
     unnest('{a,r,w,d,D,x,t,X,U,C,T,c,s,A,m}'::text[],
         '{INSERT,SELECT,UPDATE,DELETE,TRUNCATE,REFERENCES,TRIGGER,EXECUTE,USAGE,CREATE,TEMPORARY,CONNECT,SET,ALTER SYSTEM,MAINTAIN}'::text[])

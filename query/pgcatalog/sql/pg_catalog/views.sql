@@ -9,6 +9,13 @@ SELECT nspname AS schemaname, relname AS viewname, pg_get_userbyid(relowner) AS 
 FROM pg_class c JOIN pg_namespace s ON s.oid = relnamespace
 WHERE relkind = 'v'
 
+--- pg_policies
+SELECT nspname AS schemaname, relname AS tablename, polname AS policyname, CASE WHEN polpermissive THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END AS permissive,
+    CASE polroles WHEN '{0}' THEN '{public}' ELSE ARRAY(SELECT rolname FROM pg_roles WHERE oid = ANY (polroles) ORDER BY 1) END AS roles,
+    CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE' WHEN 'd' THEN 'DELETE' ELSE 'ALL' END AS cmd,
+    pg_get_expr(polqual, polrelid) AS qual, pg_get_expr(polwithcheck, polrelid) AS with_check
+FROM pg_policy JOIN pg_class c ON c.oid = polrelid JOIN pg_namespace s ON s.oid = relnamespace
+
 --- pg_matviews
 SELECT nspname AS schemaname, relname AS matviewname, pg_get_userbyid(relowner) AS matviewowner, spcname AS tablespace,
     relhasindex AS hasindexes, relispopulated AS ispopulated, pg_get_viewdef(c.oid) AS definition

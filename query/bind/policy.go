@@ -1,0 +1,91 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"pilaster/internal/catalog"
+	"pilaster/internal/sqlerr"
+	"pilaster/query/pgcatalog"
+	"pilaster/query/plan"
+)
+
+// withPolicies returns the rows of r's table that its row security lets through.
+func (b *binder) withPolicies(node plan.Node, r *relation, at int32) plan.Node {
+	security, err := b.env.System.RowSecurity(b.grantee(), r.table.ID)
+	if b.check(at, err); security == nil {
+		return node
+	}
+	var conditions, alternatives []plan.Expr
+	if slices.ContainsFunc(security.Policies, func(p pgcatalog.Policy) bool { return p.Permissive }) {
+		for _, policy := range security.Policies {
+			if condition := b.policyCondition(policy, security, r); policy.Permissive {
+				alternatives = append(alternatives, condition)
+			} else {
+				conditions = appendConjuncts(conditions, condition)
+			}
+		}
+	}
+	if len(alternatives) == 0 {
+		alternatives = append(alternatives, truth(false))
+	}
+	return b.hiding(filter(node, appendConjuncts(conditions, or(alternatives...))), true)
+}
+
+// policyCondition binds a policy over r's rows. One that cannot be evaluated here denies the table.
+func (b *binder) policyCondition(policy pgcatalog.Policy, security *pgcatalog.RowSecurity, r *relation) (condition plan.Expr) {
+	table := r.table.ID
+	for e := b.expanding; e != nil && e.name == ""; e = e.outer { // a function's query is one of its own
+		if e.policyOf == table && strings.Contains(policy.SQL, "SELECT") {
+			b.fail(nowhere, sqlerr.InvalidObjectDefinition, `infinite recursion detected in policy for relation "%s"`, security.Table)
+		}
+	}
+	// The rows may be those of a clone or of the past, whose columns had other names.
+	rows := &relation{name: security.Table, fields: slices.Clone(r.fields), omitted: r.omitted, tableOID: r.tableOID}
+	for i, f := range rows.fields {
+		rows.fields[i].name = security.Columns[f.origin.Column]
+	}
+	if len(security.Columns) == len(r.fields) && slices.EqualFunc(rows.fields, r.fields, func(x, y field) bool { return x.name == y.name }) {
+		rows.table = r.table
+	}
+	e := &expansion{what: "policy " + policy.Name + " on " + r.table.QualifiedName(), sql: "SELECT " + policy.SQL, policyOf: table, enter: func(env *Env) { env.policy = true }}
+	err := attempt(func() {
+		b.expand(e, nil, func(statements []*pg.Node) {
+			b.enter().visible = b.addRelation(nil, rows, nil).visible
+			condition = and(b.conditions(statements[0].GetSelectStmt().TargetList[0].GetResTarget().Val, inWhere, "POLICY")...)
+		})
+	})
+	if err == nil {
+		return condition
+	}
+	cause := sqlerr.From(err)
+	if class := string(cause.Code[:2]); slices.Contains([]string{"0A", "22", "25", "3F", "42"}, class) &&
+		cause.Code != sqlerr.InsufficientPrivilege && cause.Code != sqlerr.InvalidObjectDefinition {
+		cause = sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for table %s", r.table.Name).
+			WithDetail(`Its policy "%s" cannot be evaluated on the replica: %s.`, policy.Name, cause.Message)
+	}
+	panic(failure{cause})
+}
+
+// readPresent binds a relation that a policy names with today's rows, though the statement reads the past.
+// Otherwise anyone could go back to before the row that shut them out.
+func (b *binder) readPresent(r *relation, n *pg.RangeVar) plan.Node {
+	present, err := b.env.Present()
+	b.check(n.Location, err)
+	past, env := b.env, *b.env
+	env.Catalog, env.System, env.Reads, env.Lend, env.Present = present.Catalog, present.System, present.Reads, present.Lend, nil
+	b.env = &env
+	b.setSearchPath(env.path)
+	node := b.readRelation(r, n)
+	b.env = past
+	return node
+}
+
+// checkWhole keeps a policy from deciding by a part of a table, in which it might miss the row that forbids.
+func (b *binder) checkWhole(t *catalog.Table, at int32) {
+	if b.env.policy && b.env.System.IsFiltered(t.ID) {
+		b.unsupported(at, "policies that read %s, of which the publication has only some rows", t.QualifiedName())
+	}
+}
