@@ -8,8 +8,10 @@ import (
 
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
+	"pilaster/internal/vector"
 	"pilaster/query/copyout"
 	"pilaster/query/function/text"
+	"pilaster/query/optimize/tree"
 	"pilaster/query/parse"
 )
 
@@ -44,6 +46,10 @@ func (s *Session) analyzeCopy(ctx context.Context, stmt parse.Statement, a analy
 		return nil, err
 	}
 	return &command{params: q.ParamTypes, run: func(ctx context.Context, args []types.Value) (string, error) {
+		if format.Parquet {
+			n, err := s.copyParquet(ctx, q, args, format)
+			return countedTag("COPY", n), err
+		}
 		settings := s.Settings()
 		if options.Encoding != "" {
 			var err error
@@ -152,6 +158,32 @@ func (s *Session) copyOut(ctx context.Context, q *boundQuery, args []types.Value
 	if err != nil {
 		return 0, err
 	}
+	return s.copyRows(ctx, rows, writer)
+}
+
+func (s *Session) copyParquet(ctx context.Context, q *boundQuery, args []types.Value, format *copyout.Format) (int64, error) {
+	rows, err := s.plan(ctx, q, args)
+	if err != nil {
+		return 0, err
+	}
+	defer rows.close()
+	account := s.engine.options.Budget.Open()
+	defer account.Close()
+	columns := tree.Map(q.columns, func(c Column) types.Type { return c.Type })
+	writer, err := format.StartParquet(columns, s.format().Names, account, s.client.CopyData)
+	if err != nil {
+		return 0, err
+	}
+	s.client.CopyBegin(true, len(columns))
+	return s.copyRows(ctx, rows, writer)
+}
+
+type copyWriter interface {
+	Rows(batch *vector.Batch, from, to int) error
+	Finish() error
+}
+
+func (s *Session) copyRows(ctx context.Context, rows *stream, writer copyWriter) (int64, error) {
 	n, err := rows.read(ctx, allRows, writer.Rows)
 	if err == nil {
 		err = writer.Finish()

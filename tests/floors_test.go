@@ -22,7 +22,7 @@ var floors = [][]string{
 	{"internal/kernel"},
 	{"internal/types"},
 	{"internal/vector", "internal/document"},
-	{"internal/catalog"},
+	{"internal/catalog", "internal/parquetfile"},
 	{"columnstore"},
 	{"deltastore"},
 	{"safets"},

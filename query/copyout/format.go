@@ -1,4 +1,4 @@
-// Package copyout writes rows in the three formats of COPY TO: text, CSV and binary.
+// Package copyout writes rows in the formats of COPY TO: text, CSV, binary and Parquet.
 package copyout
 
 import (
@@ -21,8 +21,9 @@ type Options struct {
 
 // Format is a checked set of options for a result's columns.
 type Format struct {
-	Binary bool
+	Binary, Parquet bool
 
+	names                    []string
 	csv                      bool
 	delimiter, quote, escape byte
 	null                     string
@@ -33,6 +34,9 @@ type Format struct {
 
 // NewFormat checks the options for a result with the given column names.
 func NewFormat(o Options, names []string) (*Format, error) {
+	if o.Format == "parquet" {
+		return parquetFormat(o, names)
+	}
 	f := &Format{Binary: o.Format == "binary", csv: o.Format == "csv", forceQuote: make([]bool, len(names))}
 	delimiter, null, quote := "\t", `\N`, `"`
 	if f.csv {
@@ -88,4 +92,14 @@ func NewFormat(o Options, names []string) (*Format, error) {
 		f.forceQuote[i] = true
 	}
 	return f, nil
+}
+
+func parquetFormat(o Options, names []string) (*Format, error) {
+	switch {
+	case o.Encoding != "" || cmp.Or(o.Delimiter, o.Null, o.Quote, o.Escape) != nil || o.Header || o.QuoteAll || o.ForceQuote != nil:
+		return nil, sqlerr.New(sqlerr.SyntaxError, "cannot specify other options in PARQUET mode")
+	case len(names) == 0:
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "a Parquet file must have a column")
+	}
+	return &Format{Parquet: true, names: names}, nil
 }
