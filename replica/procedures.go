@@ -25,6 +25,7 @@ func (m *member) defineProcedures() {
 		return m.follower.Recopy(ctx, func(c *catalog.Catalog) (*catalog.Table, error) { return findTable(c, call.Args[0]) })
 	})
 	m.define("verify", "['pattern,...' [, repair [, load]]]", 0, 3, m.verify)
+	m.define("publish", "", 0, 0, m.publish)
 	m.defineProjectionProcedures()
 }
 

@@ -17,6 +17,7 @@ import (
 	"pilaster/apply"
 	"pilaster/capture"
 	"pilaster/columnstore"
+	"pilaster/connectors/iceberg"
 	"pilaster/internal/vfs"
 	"pilaster/query"
 	"pilaster/query/exec"
@@ -39,6 +40,7 @@ type Options struct {
 	Tables            []string // patterns; none means every table
 	Publication       string   // the administrator's, if the replica is not to make its own
 	AllowUnboundedWAL bool
+	Iceberg           iceberg.Settings // without a Bucket, nothing is published
 
 	// DeltaBytes bounds the changes that wait in memory, and CacheBytes the decoded blocks. Zero is a default.
 	DeltaBytes, CacheBytes int64
@@ -74,8 +76,9 @@ type member struct {
 	follower     *capture.Follower
 	projector    *projector.Projector
 	workload     projection.Workload
-	work         exec.Env         // for both of those
-	verifier     *verify.Verifier // nil if the source cannot be compared
+	work         exec.Env           // for both of those
+	verifier     *verify.Verifier   // nil if the source cannot be compared
+	publisher    *iceberg.Publisher // nil without --iceberg
 	widths       widths
 	procedures   map[string]query.Procedure
 }
@@ -140,7 +143,7 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 			m.log.Warn(advice.Problem, "remedy", advice.SQL)
 		}
 	}
-	return nil
+	return r.openPublishers(options.Iceberg)
 }
 
 // openStores opens that of the projections first, since it says what history the source's must keep.
@@ -179,6 +182,9 @@ func (r *Replica) Run(ctx context.Context) error {
 		context.AfterFunc(ctx, m.store.StopWaiting)
 		group.Go(func() error { return m.named(m.follower.Run(ctx)) })
 		group.Go(func() error { return m.named(m.projector.Run(ctx)) })
+		if m.publisher != nil {
+			group.Go(func() error { return m.publisher.Run(ctx) })
+		}
 	}
 	return group.Wait()
 }

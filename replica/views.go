@@ -51,7 +51,7 @@ func view[T any](name string, rows func(*catalog.Catalog) []T, fields ...field[T
 
 func (r *Replica) views(m *member) []*bind.SystemView {
 	return []*bind.SystemView{
-		public(m.tablesView(), "schema_name", "table_name", "state", "copied"), m.columnsView(), m.projectionsView(),
+		public(m.tablesView(), "schema_name", "table_name", "state", "copied"), m.columnsView(), m.projectionsView(), m.icebergView(),
 		public(r.sourcesView(), "database", "state", "last_commit", "lag_seconds", "behind_seconds", "kind", "consistency"), r.statusView(),
 	}
 }

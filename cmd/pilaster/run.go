@@ -37,6 +37,7 @@ type serverFlags struct {
 
 type runCommand struct {
 	sourceFlags
+	icebergFlags
 	serverFlags
 	passwordFlag
 	TLSCert string `name:"tls-cert" placeholder:"FILE" help:"The server's certificate chain, in PEM (default: a self-signed one)."`
@@ -47,6 +48,9 @@ type runCommand struct {
 func (c *runCommand) Run(in *invocation) error {
 	options, err := c.options(in)
 	if err != nil {
+		return err
+	}
+	if options.Iceberg, err = c.icebergSettings(); err != nil {
 		return err
 	}
 	s := new(service)

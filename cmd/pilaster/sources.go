@@ -36,11 +36,7 @@ type sourceFlags struct {
 
 func (f *sourceFlags) options(in *invocation) (replica.Options, error) {
 	options := replica.Options{Dir: f.Data, Sources: f.Sources, Publication: f.Publication, AllowUnboundedWAL: f.AllowUnboundedWAL, Logger: in.stderr.logger()}
-	for _, pattern := range f.Tables {
-		if pattern = strings.TrimSpace(pattern); pattern != "" {
-			options.Tables = append(options.Tables, pattern)
-		}
-	}
+	options.Tables = patterns(f.Tables)
 	if len(options.Sources) == 0 {
 		options.Sources = in.sources
 	}

@@ -51,6 +51,7 @@ func (r *Report) Diagnose() {
 	}
 	for i := range r.Sources {
 		r.Sources[i].diagnose(add)
+		r.Sources[i].Iceberg.diagnose(r.Sources[i].Database, add)
 	}
 	r.Problems = append(append([]Problem{}, critical...), warnings...)
 }

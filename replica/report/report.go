@@ -33,6 +33,7 @@ type Source struct {
 	Mover       Mover        `json:"mover"`
 	Tables      []Table      `json:"tables"`
 	Projections []Projection `json:"projections"`
+	Iceberg     *Iceberg     `json:"iceberg,omitempty"`
 }
 
 // TableStates counts the tables in each state.

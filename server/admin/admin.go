@@ -24,6 +24,8 @@ type Replica interface {
 	Ready() error
 	Report() *report.Report
 	Pulses() map[string]report.Pulse
+	// IcebergCatalog is nil unless tables are published.
+	IcebergCatalog() http.Handler
 }
 
 // Options configure a Server.
@@ -65,6 +67,7 @@ func New(options Options) *Server {
 	mux.HandleFunc("POST /api/logout", s.door.logOut)
 	mux.Handle("GET /api/status", s.door.guard(s.reading(s.status)))
 	mux.Handle("POST /api/query", s.door.guard(s.reading(s.console.run)))
+	s.serveIceberg(mux, options.Replica.IcebergCatalog())
 	s.Handler = http.NewCrossOriginProtection().Handler(hardened(mux))
 	return s
 }

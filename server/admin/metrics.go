@@ -88,6 +88,7 @@ func collectSource(e emitter, s *report.Source) {
 	for kind, done := range s.Mover.Done {
 		counter(e.with("kind", kind), "mover_jobs", "Jobs that the mover has finished.", done)
 	}
+	collectIceberg(e, s.Iceberg)
 	var stored, delta int64
 	for i, t := range s.Tables {
 		if stored, delta = stored+t.StoredBytes, delta+t.DeltaBytes; i < shownRows {
