@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"pilaster/internal/catalog"
@@ -59,13 +60,25 @@ func (e *Engine) today(d *Database) *pgcatalog.System {
 	return e.system(systemKey{catalog: d.Clock.Current().Catalog, metadata: metadata}, access.BuiltIn)
 }
 
+// oldestGrants returns the time of the oldest grants that will do for the present statement.
+func (s *Session) oldestGrants() time.Time {
+	if s.Settings().Strong {
+		return s.statementStart
+	}
+	return s.statementStart.Add(-s.engine.options.GrantsMaxAge)
+}
+
+// beforeSet has SET ROLE go by fresh memberships if it can. If not, checkStanding catches up with it.
+func (s *Session) beforeSet(ctx context.Context, name string) {
+	if s.database.Gate != nil && (strings.EqualFold(name, "role") || strings.EqualFold(name, "session_authorization")) {
+		_ = s.database.refreshGrants(ctx, s.oldestGrants())
+	}
+}
+
 // bindGranted binds a statement by grants that are fresh enough, and fails it if it is to run and they do not allow that.
 func (s *Session) bindGranted(ctx context.Context, toRun bool, bind func() binding) binding {
 	if settings := s.Settings(); settings.Who.Role != 0 {
-		since := s.statementStart
-		if !settings.Strong {
-			since = since.Add(-s.engine.options.GrantsMaxAge)
-		}
+		since := s.oldestGrants()
 		if _, at := s.database.grants(); at.Before(since) {
 			// What takes no grant, such as a pool's SELECT 1, goes on while the source is away.
 			b := bind()
@@ -86,12 +99,28 @@ func (s *Session) bindGranted(ctx context.Context, toRun bool, bind func() bindi
 	return b
 }
 
-// checkExists fails once a role that the session acts as has been dropped.
-func checkExists(system *pgcatalog.System, roles ...types.OID) error {
-	if slices.ContainsFunc(roles, func(role types.OID) bool { return role != 0 && system.Roles().ByOID(role) == nil }) {
+// checkStanding fails once the session's role has been dropped, or it could no longer become who it acts as.
+func (s *Session) checkStanding(roles *access.Roles, who access.Identity) error {
+	own := s.login.Identity().Role
+	switch {
+	case roles.ByOID(who.Role) == nil:
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied, as the source no longer has this session's role")
+	case who.Session != own && own != 0 && !roles.IsSuper(own), who.Role != who.Session && who.Session != 0 && !roles.Has(who.Session, who.Role, access.BySetRole):
+		return sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied to act as role "%s"`, roles.ByOID(who.Role).Name).
+			WithHint("The right to it has been revoked. RESET SESSION AUTHORIZATION goes back to the role that logged in.")
 	}
 	return nil
+}
+
+// grantsAges returns how long ago each source with roles last confirmed their grants.
+func (e *Engine) grantsAges() map[string]time.Duration {
+	ages := map[string]time.Duration{}
+	for _, d := range e.options.Databases {
+		if _, at := d.grants(); d.Gate != nil && !at.IsZero() {
+			ages[d.Name] = time.Since(at)
+		}
+	}
+	return ages
 }
 
 // HasRoles reports whether a database's source checks the passwords of its own roles.
@@ -112,7 +141,7 @@ func (e *Engine) LogIn(ctx context.Context, database, user, password string) (*a
 		return nil, err
 	}
 	if err := d.refreshGrants(ctx, began); err != nil {
-		return nil, fmt.Errorf("%w: the source's grants cannot be read: %w", access.ErrUnchecked, err)
+		return nil, fmt.Errorf("the source's grants cannot be read: %w", err)
 	}
 	// The source has checked all this, unless a pooler stands before it and had a connection at hand.
 	system := e.today(d)

@@ -78,7 +78,7 @@ func (s *Session) bindAt(ctx context.Context, snapshot *safets.Snapshot, stmt pa
 		settings.Format.Styles, settings.ComputeViews, settings.Who,
 	}
 	if settings.Who.Role != 0 {
-		if b.err = checkExists(system, settings.Who.Role, settings.Who.Session, s.login.Identity().Role); b.err != nil {
+		if b.err = s.checkStanding(system.Roles(), settings.Who); b.err != nil {
 			return b
 		}
 	}

@@ -21,7 +21,8 @@ func (s *Session) analyzeSet(stmt parse.Statement) *command {
 	if set.Kind == pg.VariableSetKind_VAR_RESET || set.Kind == pg.VariableSetKind_VAR_RESET_ALL {
 		tag = "RESET"
 	}
-	return utility(tag, func(context.Context) error {
+	return utility(tag, func(ctx context.Context) error {
+		s.beforeSet(ctx, set.Name)
 		limit := s.Settings().TransactionTimeout
 		err := s.set(set)
 		if s.Settings().TransactionTimeout != limit {

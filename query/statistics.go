@@ -29,6 +29,7 @@ type Statistics struct {
 	Statements, Errors int64
 	Busy               time.Duration
 	MemoryUsed         int64
+	GrantsAge          map[string]time.Duration // by database
 }
 
 type statistics struct {
@@ -58,6 +59,6 @@ func (e *Engine) Statistics() Statistics {
 	defer all.mu.Unlock()
 	return Statistics{
 		Sessions: e.roster.Sessions(), Slow: slices.Clone(all.slow), Statements: all.statements.Load(), Errors: all.errors.Load(),
-		Busy: time.Duration(all.busy.Load()), MemoryUsed: e.options.Budget.Used(),
+		Busy: time.Duration(all.busy.Load()), MemoryUsed: e.options.Budget.Used(), GrantsAge: e.grantsAges(),
 	}
 }

@@ -52,7 +52,7 @@ func view[T any](name string, rows func(*catalog.Catalog) []T, fields ...field[T
 func (r *Replica) views(m *member) []*bind.SystemView {
 	return []*bind.SystemView{
 		public(m.tablesView(), "schema_name", "table_name", "state", "copied"), m.columnsView(), m.projectionsView(), m.icebergView(),
-		public(r.sourcesView(), "database", "state", "last_commit", "lag_seconds", "behind_seconds", "kind", "consistency"), r.statusView(),
+		public(r.sourcesView(), "database", "state", "last_commit", "lag_seconds", "behind_seconds", "kind", "consistency", "grants_age_seconds"), r.statusView(),
 	}
 }
 
@@ -164,5 +164,10 @@ func (r *Replica) sourcesView() *bind.SystemView {
 			}
 			return wholeTransactions
 		}),
+		field[sourceRow]{"grants_age_seconds", types.Float8, func(s sourceRow) types.Value {
+			_, hasRoles := s.source.(gated)
+			_, at := s.follower.Grants()
+			return types.Value{Null: !hasRoles || at.IsZero(), Word: vector.FloatWord(time.Since(at).Seconds())}
+		}},
 	)
 }

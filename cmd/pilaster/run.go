@@ -117,7 +117,7 @@ func (s *service) run(ctx context.Context, stderr *console, options replica.Opti
 		return err
 	}
 	databases := s.replica.Databases()
-	readers, err := admitUsers(wire.Auth, s.users, databases)
+	readers, err := admitUsers(wire.Auth, s.users, databases, log)
 	if err != nil {
 		return err
 	}

@@ -87,6 +87,16 @@ func TestMistakesAreNamed(t *testing.T) {
 		"has no sections":                                                  config("[pilaster]\ndata = 'a'"),
 		"is empty":                                                         {"run", source, "--password-file", configFile(t, "\n")},
 		"a user and no password":                                           {"check", source, "--source-password-file", configFile(t, "x")},
+		"[users.ann]: give tables":                                         config("[users.ann]\npassword = 'hunter2'"),
+		"give either password or":                                          config("[users.ann]\ntables = ['*']"),
+		"is the built-in login":                                            config("[users.pilaster]\npassword = 'hunter2'\ntables = ['*']"),
+		`did you mean "tables"?`:                                           config("[users.ann]\npassword = 'hunter2'\ntable = ['*']"),
+		"go above the first section":                                       config("[users.ann]\npassword = 'hunter2'\ntables = ['*']\nlisten = ':1'"),
+		"tables must be a list of one or more":                             config("[users.ann]\npassword = 'hunter2'\ntables = []"),
+		"is not a table pattern":                                           config("[users.ann]\npassword = 'hunter2'\ntables = ['[']"),
+		"password must be a string":                                        config("[users.ann]\npassword = 1234\ntables = ['*']"),
+		`as [users."ann.lee"]`:                                             config("[users.ann.lee]\npassword = 'hunter2'\ntables = ['*']"),
+		"as a section [users.NAME]":                                        config("[[users]]\nname = 'ann'\npassword = 'hunter2'"),
 		"set twice":                                                        config("tls-key = 'a'\ntls_key = 'b'"),
 	} {
 		status, _, stderr := pilaster(t, args...)

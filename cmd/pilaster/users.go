@@ -3,11 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"pilaster/capture"
+	"pilaster/internal/catalog"
 	"pilaster/query"
 	"pilaster/query/access"
 	"pilaster/server/auth"
@@ -123,8 +126,21 @@ func withPasswords(users []user) (_ []user, err error) {
 	return users, nil
 }
 
+// warningOfSlips returns the choice of the user's tables, which logs once each pattern that matches none.
+func (u user) warningOfSlips(log *slog.Logger) func([]*catalog.Table) map[catalog.TableID]bool {
+	var told sync.Map
+	return func(tables []*catalog.Table) map[catalog.TableID]bool {
+		for _, pattern := range u.tables.Unmatched(tables) {
+			if _, again := told.LoadOrStore(pattern, nil); !again {
+				log.Warn("a user's pattern matches no table", "user", u.name, "pattern", pattern)
+			}
+		}
+		return u.tables.Choose(tables)
+	}
+}
+
 // admitUsers lets the users log in to the databases that have no roles of their own.
-func admitUsers(login *auth.Login, users []user, databases []*query.Database) (readers []*access.Reader, err error) {
+func admitUsers(login *auth.Login, users []user, databases []*query.Database, log *slog.Logger) (readers []*access.Reader, err error) {
 	var open []string
 	for _, d := range databases {
 		if d.Gate == nil {
@@ -141,6 +157,9 @@ func admitUsers(login *auth.Login, users []user, databases []*query.Database) (r
 		}
 		if i := slices.IndexFunc(reader.Databases, func(name string) bool { return !slices.Contains(open, name) }); i >= 0 {
 			return nil, fmt.Errorf("user %s cannot read the database %q: %s", u.name, reader.Databases[i], suggest(reader.Databases[i], open))
+		}
+		if len(reader.Databases) == 1 { // among several, a pattern may be meant for another
+			reader.Choose = u.warningOfSlips(log)
 		}
 		if err := login.Add(reader, u.password); err != nil {
 			return nil, err

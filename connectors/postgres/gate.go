@@ -139,12 +139,10 @@ func (g *Gate) LogIn(ctx context.Context, user, password string, settings []stri
 	case g.turns <- struct{}{}:
 		defer func() { <-g.turns }()
 	case <-ctx.Done():
-		return nil, fmt.Errorf("%w: %w", access.ErrUnchecked, context.Cause(ctx))
+		return nil, context.Cause(ctx)
 	}
 	conn, role, err := g.connect(ctx, user, password, map[string]string{"application_name": "pilaster login", "client_encoding": "UTF8"})
-	if errors.Is(err, ErrAway) {
-		return nil, fmt.Errorf("%w: %w", access.ErrUnchecked, err)
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	defer hangUp(conn)

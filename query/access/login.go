@@ -3,7 +3,6 @@ package access
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -42,9 +41,6 @@ type Gate interface {
 	// LogIn returns a Login that has the values of the named settings too.
 	LogIn(ctx context.Context, user, password string, settings []string) (*Login, error)
 }
-
-// ErrUnchecked is in the chain of a failure to log in that says nothing of the password.
-var ErrUnchecked = errors.New("the password could not be checked")
 
 // Reader is a user of the config file.
 type Reader struct {

@@ -165,6 +165,7 @@ func (b *binder) asCalledHere(fn *function.Function, declared []types.OID) *func
 		return fn
 	}
 	b.demandFunction(b.scope().CheckBuiltin(fn.Name, declared))
+	b.restricted = b.restricted || fn.ReadsCatalog && len(declared) > 0
 	if b.env.stored && fn.Name == "current_setting" {
 		b.fail(nowhere, sqlerr.InsufficientPrivilege, "permission denied to compute a materialized view that reads a setting")
 	}

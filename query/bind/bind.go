@@ -76,7 +76,7 @@ type Statement struct {
 	ParamTypes []types.Type
 	// ReadsSession is set if the query lists the session's prepared statements or cursors.
 	ReadsSession bool
-	// Restricted is set if it reads a relation by some right. Denied says why it may not run, if it may not.
+	// Restricted is set if it takes some right, or asks after one. Denied says why it may not run, if it may not.
 	Restricted bool
 	Denied     error
 }

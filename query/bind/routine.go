@@ -48,6 +48,7 @@ func (b *binder) routineCall(c *invocation, schema, name string, args []operand,
 	}
 	call := &inlining{Routine: routines[slices.Index(signatures, m.Signature)], at: at}
 	b.demandFunction(call.Denial)
+	b.restricted = true
 	b.check(at, call.Refusal)
 	c.match = m
 	b.checkDecorations(c)
@@ -167,7 +168,7 @@ func (call *inlining) given() (conditions []plan.Expr) {
 
 // expandBody has bind read the query that gives a function's result.
 func (b *binder) expandBody(call *inlining, bind func(query *pg.Node)) {
-	e := &expansion{what: "function " + call.Name, sql: call.Body, name: call.Name, params: call.params, path: call.SearchPath, enter: enterRoutine(call.Routine)}
+	e := &expansion{what: "function " + call.Name, sql: call.Body, name: call.Name, params: call.params, path: call.CallPath, enter: enterRoutine(call.Routine)}
 	b.expand(e, call.SearchPath, func(statements []*pg.Node) {
 		if len(statements) == 1 && statements[0].GetCreateFunctionStmt() != nil {
 			body := statements[0].GetCreateFunctionStmt().SqlBody

@@ -27,7 +27,7 @@ type expansion struct {
 	sql    string
 	name   string   // of a function, which may qualify its parameters
 	params []field  // of a function
-	path   []string // of a function, if its body depends on that
+	path   []string // of a function, if it sets one
 	// enter, if set, says what changes within it. policyOf is the table, if it is a policy.
 	enter    func(*Env)
 	policyOf catalog.TableID

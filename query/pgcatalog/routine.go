@@ -28,6 +28,8 @@ type Routine struct {
 	Body       string
 	SearchPath []string
 	Refusal    error
+	// CallPath, unless it is nil, is the search path of the functions that it calls.
+	CallPath []string
 	// Quoted is set if the names in Body are sought at each call.
 	Quoted bool
 
@@ -129,8 +131,10 @@ func (s *Scope) readBody(r *Routine, p row, caller []string) error {
 		switch {
 		case err != nil || strings.Contains(key, ".") || slices.Contains(shapesResults, strings.ToLower(key)):
 			return sqlerr.Unsupported("functions that set %s, such as %s", key, name)
-		case key == "search_path" && p.isNull("prosqlbody"):
-			r.SearchPath = values.SearchPath
+		case key == "search_path":
+			if r.CallPath = append([]string{}, values.SearchPath...); r.Quoted {
+				r.SearchPath = r.CallPath
+			}
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"pilaster/query/function"
 	"pilaster/query/optimize"
 	"pilaster/query/optimize/tree"
+	"pilaster/query/pgcatalog"
 	"pilaster/query/plan"
 	"pilaster/query/projection"
 	"pilaster/query/projection/derive"
@@ -52,17 +53,23 @@ type demand struct {
 func analyze(ctx context.Context, r projection.Recorded, snapshot *safets.Snapshot) *asked {
 	format := r.Settings.Format
 	format.Now = types.TimestampOf(time.Now())
+	// A role's query is served only by a projection that has the columns of its policies.
+	system := pgcatalog.NewSystem(snapshot.Catalog())
+	format.Names = system.Scope(r.Settings.SearchPath, nil).As(r.Settings.Who, false)
 	bound, err := bind.Select(r.Statement, &bind.Env{
-		Catalog: snapshot.Catalog(), SearchPath: r.Settings.SearchPath, Format: &format, ComputeViews: r.Settings.ComputeViews,
+		Catalog: snapshot.Catalog(), System: system, Who: r.Settings.Who, SearchPath: r.Settings.SearchPath, Format: &format, ComputeViews: r.Settings.ComputeViews,
 		ParamTypes: tree.Map(r.ParamTypes, func(t types.Type) types.OID { return t.OID }),
 	})
 	if err != nil {
 		return nil
 	}
 	q := &asked{Recorded: r}
-	session := &function.Session{Format: format, StatementStart: format.Now, Setting: func(string) (string, bool) { return "", false }}
+	session := &function.Session{Format: format, StatementStart: format.Now, Setting: func(name string) (string, bool) {
+		entry, err := r.Settings.Get(name)
+		return entry.Value, err == nil
+	}}
 	_, err = optimize.Query(bound.Query, &optimize.Env{
-		Snapshot: snapshot, Session: session, Params: r.Params, Minimal: true,
+		Snapshot: snapshot, Session: session, Params: r.Params, Minimal: !bound.Query.Guarded,
 		Substitute: func(c *tree.Context, simplified *plan.Query) plan.Node {
 			return match.Rewrite(c, simplified, func(site *match.Site) plan.Node {
 				q.add(site, snapshot)

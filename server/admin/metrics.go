@@ -66,6 +66,10 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	counter(e, "queries", "Queries planned.", work.Statements)
 	counter(e, "statement_errors", "Statements that failed.", work.Errors)
 	counter(e, "statement_seconds", "Time spent on statements.", work.Busy.Seconds())
+	counter(e, "failed_logins", "Logins of SQL clients that were refused.", c.Login.Failures())
+	for database, age := range work.GrantsAge {
+		gauge(e.with("database", database), "grants_age_seconds", "How long ago the source last confirmed its roles' grants.", age.Seconds())
+	}
 	for i := range all.Sources {
 		collectSource(e.with("database", all.Sources[i].Database), &all.Sources[i])
 	}

@@ -83,7 +83,10 @@ func (e *Exchange) isOfSource() bool {
 	return e.client.User != User && e.sources.HasRoles(e.client.Database)
 }
 
-func (e *Exchange) refuse(cause error) error { return &Refusal{e.client.User, cause} }
+func (e *Exchange) refuse(cause error) error {
+	e.login.failures.Add(1)
+	return &Refusal{e.client.User, cause}
+}
 
 // Challenge answers the client's first message.
 func (e *Exchange) Challenge(mechanism string, message []byte) ([]byte, error) {
@@ -100,24 +103,24 @@ func (e *Exchange) Challenge(mechanism string, message []byte) ([]byte, error) {
 
 // Verify checks the client's proof. It returns the server's, and who the client is.
 func (e *Exchange) Verify(ctx context.Context, message []byte) (signature []byte, login *access.Login, err error) {
-	err = e.login.throttle.try(ctx, e.client.From, e.client.User, func() (bool, error) {
+	err = e.login.throttle.try(ctx, e.client.From, e.client.User, func() error {
 		proof, err := e.conversation.Step(string(message))
 		reader := e.login.readers[e.client.User].Reader
 		switch {
 		case e.isOfSource():
-			return true, errors.New("a role of the source must connect with TLS, or over loopback")
+			return errors.New("a role of the source must connect with TLS, or over loopback")
 		case !e.known:
-			return true, errors.New("no user has that name")
+			return errors.New("no user has that name")
 		case err != nil || !e.conversation.Valid():
-			return true, errors.New("the password is wrong")
+			return errors.New("the password is wrong")
 		case e.client.User == User:
 		case !slices.Contains(reader.Databases, e.client.Database):
-			return true, errors.New("the user may not read that database")
+			return errors.New("the user may not read that database")
 		default:
 			login = &access.Login{Reader: reader}
 		}
 		signature = []byte(proof)
-		return true, nil
+		return nil
 	})
 	if err != nil {
 		return nil, nil, e.refuse(err)
@@ -127,9 +130,9 @@ func (e *Exchange) Verify(ctx context.Context, message []byte) (signature []byte
 
 // Forward has the source check a password, and returns who the client is.
 func (e *Exchange) Forward(ctx context.Context, password string) (login *access.Login, err error) {
-	err = e.login.throttle.try(ctx, e.client.From, e.client.User, func() (_ bool, err error) {
+	err = e.login.throttle.try(ctx, e.client.From, e.client.User, func() (err error) {
 		login, err = e.sources.LogIn(ctx, e.client.Database, e.client.User, password)
-		return !errors.Is(err, access.ErrUnchecked), err
+		return err
 	})
 	if err != nil {
 		return nil, e.refuse(err)

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/xdg-go/scram"
 
@@ -31,7 +32,11 @@ type Login struct {
 
 	readers  map[string]reader
 	throttle throttle
+	failures atomic.Int64
 }
+
+// Failures counts the SQL clients that have been refused.
+func (l *Login) Failures() int64 { return l.failures.Load() }
 
 // reader is a user of the config file.
 type reader struct {

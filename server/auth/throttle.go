@@ -14,8 +14,8 @@ import (
 // in line for theirs, and a right password gives its turn back. So a client with a stale password slows
 // those who share its address, and does not shut them out.
 
-// buckets is how many keys are told apart. Those that share one share their turns, and a flood of names takes no memory.
-const buckets = 1 << 12
+// maxTrusted is how many clients that have logged in are remembered.
+const maxTrusted = 1 << 12
 
 // patience is how long an attempt waits in line.
 const patience = 10 * time.Second
@@ -34,21 +34,32 @@ var (
 	perUser    = limit{50, 200 * time.Millisecond}
 )
 
-// seed keeps a client from choosing names that share a bucket.
+// seed keeps a client from choosing a name whose hash is another's.
 var seed = maphash.MakeSeed()
 
-type throttle struct {
-	clients, addresses, users [buckets]bucket
-	// trusted has hashes of the clients that have logged in. The failures of other clients do not hold them up.
-	trusted [buckets]atomic.Uint64
+type key struct {
+	limit
+	from netip.Addr
+	user uint64 // a hash, since a name can be long
 }
 
-type bucket struct {
-	mu      sync.Mutex
-	line    chan struct{} // holds a token for the attempt whose turn is next
+type throttle struct {
+	// trusted has hashes of the clients that have logged in. The failures of other clients do not hold them up.
+	trusted [maxTrusted]atomic.Uint64
+
+	mu sync.Mutex
+	// lines has a key only while an attempt uses it or its failures are unpaid for, which is seconds. So the limit on
+	// connections that have yet to log in, and the rates above, bound it.
+	lines map[key]*line
+}
+
+type line struct {
+	head    chan struct{} // holds a token for the attempt whose turn is next
 	settled chan struct{} // is signalled as an attempt ends
-	running int
-	clear   time.Time // when the failures will have been paid for
+
+	users, running int
+	clear          time.Time // when the failures will have been paid for
+	expiry         *time.Timer
 }
 
 // NetworkOf returns what counts as one client: an IPv6 host has a whole /64.
@@ -59,78 +70,93 @@ func NetworkOf(address netip.Addr) netip.Addr {
 	return address
 }
 
-// try runs check in its turn. A failure counts unless check says that it was no guess.
-func (t *throttle) try(ctx context.Context, from netip.Addr, user string, check func() (guessed bool, err error)) error {
-	type client struct {
-		from netip.Addr
-		user string
-	}
-	type turn struct {
-		*bucket
-		limit
-	}
-	from = NetworkOf(from)
-	hash := maphash.Comparable(seed, client{from, user})
-	turns, trusted := []turn{{&t.clients[hash%buckets], perClient}}, &t.trusted[hash%buckets]
+// try runs check in its turn.
+func (t *throttle) try(ctx context.Context, from netip.Addr, user string, check func() error) error {
+	client := key{perClient, NetworkOf(from), maphash.String(seed, user)}
+	hash := maphash.Comparable(seed, client)
+	keys, trusted := []key{client}, &t.trusted[hash%maxTrusted]
 	if trusted.Load() != hash {
-		turns = append(turns, turn{&t.addresses[maphash.Comparable(seed, from)%buckets], perAddress}, turn{&t.users[maphash.String(seed, user)%buckets], perUser})
+		keys = append(keys, key{limit: perAddress, from: client.from}, key{limit: perUser, user: client.user})
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	failed := false
-	for _, turn := range turns {
-		if !turn.take(ctx, turn.limit) {
+	for _, k := range keys {
+		l := t.join(k)
+		taken := t.take(ctx, l, k.limit)
+		defer func() { t.leave(k, l, taken, failed) }()
+		if !taken {
 			return errThrottled
 		}
-		defer func() { turn.settle(failed, turn.limit) }()
 	}
-	guessed, err := check()
-	if failed = guessed && err != nil; err == nil {
+	err := check()
+	if failed = err != nil; !failed {
 		trusted.Store(hash)
 	}
 	return err
 }
 
-// take waits for a turn. Attempts that are running count as failures, or many at once would all get one.
-func (b *bucket) take(ctx context.Context, l limit) bool {
-	b.mu.Lock()
-	if b.line == nil {
-		b.line, b.settled = make(chan struct{}, 1), make(chan struct{}, 1)
+func (t *throttle) join(k key) *line {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.lines == nil {
+		t.lines = map[key]*line{}
 	}
-	b.mu.Unlock()
+	if t.lines[k] == nil {
+		t.lines[k] = &line{head: make(chan struct{}, 1), settled: make(chan struct{}, 1)}
+	}
+	t.lines[k].users++
+	return t.lines[k]
+}
+
+// take waits for a turn. Attempts that are running count as failures, or many at once would all get one.
+func (t *throttle) take(ctx context.Context, l *line, by limit) bool {
 	select {
-	case b.line <- struct{}{}:
-		defer func() { <-b.line }()
+	case l.head <- struct{}{}:
+		defer func() { <-l.head }()
 	case <-ctx.Done():
 		return false
 	}
 	for {
-		b.mu.Lock()
-		wait := max(time.Until(b.clear), 0) + time.Duration(b.running+1-l.burst)*l.interval
+		t.mu.Lock()
+		wait := max(time.Until(l.clear), 0) + time.Duration(l.running+1-by.burst)*by.interval
 		if wait <= 0 {
-			b.running++
+			l.running++
 		}
-		b.mu.Unlock()
+		t.mu.Unlock()
 		if wait <= 0 {
 			return true
 		}
 		select {
 		case <-time.After(wait):
-		case <-b.settled:
+		case <-l.settled:
 		case <-ctx.Done():
 			return false
 		}
 	}
 }
 
-func (b *bucket) settle(failed bool, l limit) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.running--; failed {
-		b.clear = time.Now().Add(max(time.Until(b.clear), 0) + l.interval)
+func (t *throttle) leave(k key, l *line, taken, failed bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if l.users--; taken {
+		l.running--
+	}
+	if failed {
+		l.clear = time.Now().Add(max(time.Until(l.clear), 0) + k.interval)
 	}
 	select {
-	case b.settled <- struct{}{}:
+	case l.settled <- struct{}{}:
 	default:
 	}
+	if l.expiry != nil {
+		l.expiry.Stop()
+	}
+	l.expiry = time.AfterFunc(time.Until(l.clear), func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if l.users == 0 && !time.Now().Before(l.clear) && t.lines[k] == l {
+			delete(t.lines, k)
+		}
+	})
 }

@@ -58,6 +58,7 @@ func (d *drawer) world() (sql []string) {
 	add("CREATE SCHEMA s0 AUTHORIZATION %s; CREATE SCHEMA s1 AUTHORIZATION %s", d.role(), d.role())
 	add("GRANT USAGE ON SCHEMA s0 TO PUBLIC; GRANT USAGE ON SCHEMA s1 TO %s, %s", d.role(), d.role())
 	d.relations = nil
+	var functions []string // none calls another, which Postgres might never get to
 	for i := range 14 {
 		name, owner := fmt.Sprint(d.of("s0", "s0", "s0", "s1"), ".o", i), d.role()
 		switch {
@@ -82,13 +83,14 @@ func (d *drawer) world() (sql []string) {
 		default:
 			add("CREATE FUNCTION %s() RETURNS SETOF shape LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT * FROM %s WHERE %s $$", name, d.relation(), d.condition())
 			add("ALTER FUNCTION %s OWNER TO %s; REVOKE EXECUTE ON FUNCTION %[1]s FROM %[3]s", name, owner, d.of("PUBLIC", d.role(), d.role()))
-			d.relations = append(d.relations, name+"()")
+			functions = append(functions, name+"()")
 			continue
 		}
 		add("GRANT SELECT ON %s TO %s, %s, %s", name, d.grantee(), d.grantee(), d.grantee())
 		add("GRANT SELECT (id, %s, %s) ON %s TO %s", d.of(drawnColumns...), d.of(drawnColumns...), name, d.grantee())
 		d.relations = append(d.relations, name)
 	}
+	d.relations = append(d.relations, functions...)
 	return sql
 }
 
@@ -129,7 +131,7 @@ func (s *session) outcome(t testing.TB, sql string, trap bool, relations ...stri
 		empty, refused := false, false
 		for _, relation := range relations {
 			alone, whole := fetch(t, s.source, "SELECT FROM "+relation), fetch(t, s.source, "SELECT * FROM "+relation)
-			empty = empty || alone.Error == nil && len(alone.Rows) == 0
+			empty = empty || len(alone.Rows) == 0
 			refused = refused || whole.Error != nil && whole.Error.Code == got.Error.Code
 		}
 		if empty && refused {

@@ -137,6 +137,7 @@ func TestGrantsStayCurrent(t *testing.T) {
 		"REVOKE USAGE ON SCHEMA public FROM PUBLIC", "GRANT pg_read_all_data TO ann", "GRANT USAGE ON SCHEMA public TO PUBLIC",
 	} {
 		pair.Write(t, change)
+		pgtest.Exec(t, ann.source, "DISCARD PLANS") // older servers keep one through a change to the role
 		for _, sql := range []string{"SELECT id, b FROM t", "SELECT count(*) FROM public.t", "TABLE v", "EXECUTE p"} {
 			want := ann.compare(t, sql)
 			if sql == "EXECUTE p" {
@@ -157,6 +158,14 @@ func TestGrantsStayCurrent(t *testing.T) {
 	pair.Write(t, "ALTER TABLE t RENAME a TO c; ALTER TABLE t RENAME b TO a; ALTER TABLE t RENAME c TO b")
 	expect(t, idle.replica, "SELECT id FROM t", "2")
 	pgtest.Exec(t, idle.replica, "ROLLBACK")
+
+	// Postgres would let the session keep a role that it has set.
+	pgtest.Exec(t, ann.replica, "SET ROLE team")
+	pair.Write(t, "REVOKE team FROM ann")
+	expect(t, ann.replica, "SELECT count(*) FROM t", "42501")
+	expect(t, ann.replica, "RESET ROLE; SELECT count(*) FROM t", "0")
+	pair.Write(t, "GRANT team TO ann")
+	pgtest.Exec(t, ann.replica, "SET ROLE team; RESET ROLE")
 
 	// With the stream stopped, a revoke reaches plain reads all the same.
 	pgtest.Exec(t, ben.replica, "SELECT count(*) FROM t; RESET pilaster.read")

@@ -74,6 +74,8 @@ CREATE FUNCTION peek_as_caller() RETURNS bigint LANGUAGE sql STABLE AS 'SELECT c
 CREATE FUNCTION gold_quoted() RETURNS bigint LANGUAGE sql STABLE AS 'SELECT count(*) FROM vault.gold';
 CREATE FUNCTION gold_stored() RETURNS bigint LANGUAGE sql STABLE RETURN (SELECT count(*) FROM vault.gold);
 CREATE FUNCTION all_forced() RETURNS bigint LANGUAGE sql STABLE SECURITY DEFINER SET row_security = off AS 'SELECT count(*) FROM public.forced';
+CREATE FUNCTION count_open() RETURNS bigint LANGUAGE sql STABLE AS 'SELECT count(*) FROM open';
+CREATE FUNCTION on_own_path() RETURNS bigint LANGUAGE sql STABLE SECURITY DEFINER SET search_path = public RETURN count_open();
 CREATE FUNCTION staff_only(int) RETURNS int LANGUAGE sql AS 'SELECT $1 + 1';
 CREATE FUNCTION vault.twice(int) RETURNS int LANGUAGE sql AS 'SELECT $1 * 2';
 CREATE TYPE vault.mood AS ENUM ('sad', 'glad');

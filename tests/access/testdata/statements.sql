@@ -50,6 +50,8 @@ SELECT peek_as_caller()
 SELECT gold_quoted()
 SELECT gold_stored()
 SELECT all_forced()
+SELECT count_open(), on_own_path()
+SET LOCAL search_path = alice, public; SELECT on_own_path()
 SELECT count(*) FROM pg_user WHERE usename = 'alice'
 SELECT current_user, session_user, current_role, user, current_setting('role'), current_setting('is_superuser')
 SELECT current_setting('app.tenant', true), current_setting('app.region'), current_setting('search_path')
