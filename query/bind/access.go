@@ -114,9 +114,9 @@ func refusal(result []plan.Column, denial error) plan.Node {
 }
 
 // hiding returns a query whose dropped rows are secret.
-func (b *binder) hiding(node plan.Node, policy bool) plan.Node {
+func (b *binder) hiding(node plan.Node, sealed bool) plan.Node {
 	b.guarded = true
-	return &plan.Barrier{Input: node, Policy: policy}
+	return &plan.Barrier{Input: node, Sealed: sealed}
 }
 
 // objectName is splitName for the name of a function, a type or the like, whose schema must be open to the user.

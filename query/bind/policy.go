@@ -31,7 +31,7 @@ func (b *binder) withPolicies(node plan.Node, r *relation, at int32) plan.Node {
 	if len(alternatives) == 0 {
 		alternatives = append(alternatives, truth(false))
 	}
-	return b.hiding(filter(node, appendConjuncts(conditions, or(alternatives...))), true)
+	return b.hiding(filter(node, appendConjuncts(conditions, or(alternatives...))), false)
 }
 
 // policyCondition binds a policy over r's rows. One that cannot be evaluated here denies the table.

@@ -244,7 +244,7 @@ func (b *binder) bodyRows(call *inlining, query *pg.Node) (plan.Node, operand) {
 		b.fail(nowhere, sqlerr.InvalidFunctionDefinition, "return type mismatch in function declared to return %s", resolve.Name(call.result))
 	}
 	if b.hidesRows(call.Routine) {
-		r.node = b.hiding(r.node, false)
+		r.node = b.hiding(r.node, true) // since its arguments may make it fail
 	}
 	return r.node, b.resultOf(call, mapped(r.fields, func(f field) operand { return f.operand }))
 }

@@ -128,6 +128,9 @@ func (p *printer) describe(n plan.Node) (title string, details []string) {
 	case *plan.Sort:
 		return "Sort", []string{labelled("Sort Key", tree.Map(n.Keys, p.sortKey))}
 	case *plan.Limit:
+		if n.Count == nil && n.Offset == nil {
+			return "Barrier", nil
+		}
 		return "Limit", nil
 	case *plan.Union:
 		return "Append", nil

@@ -28,10 +28,11 @@ func lowerBarriers(c *tree.Context, s *simplify.Simplifier, root plan.Node, push
 		if pushesDown && scansSuffice(c, s, input) {
 			return input
 		}
-		if barrier.Policy {
-			raiseConstants(c, input)
+		if barrier.Sealed {
+			return tree.WithInputs(barrier, input)
 		}
-		return tree.WithInputs(barrier, input)
+		raiseConstants(c, input)
+		return &plan.Barrier{Input: input, Sealed: failsAtWill(s, input)}
 	})
 }
 
@@ -69,9 +70,21 @@ func scansSuffice(c *tree.Context, s *simplify.Simplifier, n plan.Node) bool {
 	return suffice
 }
 
-// raiseConstants fails the statement if a policy compares with a constant that fails, such as a setting that is missing.
-// Postgres does so as it plans. To fail at the first row would tell that some hidden row passes the user's conditions.
-func raiseConstants(c *tree.Context, policy plan.Node) {
+// failsAtWill reports whether the user may be able to make n fail, by the value of a setting.
+func failsAtWill(s *simplify.Simplifier, n plan.Node) (fails bool) {
+	steered := func(e plan.Expr) bool {
+		return tree.IsRiskyCall(e) && (plan.IsConstant(e) || plan.IsVolatile(e) || plan.Contains(e, s.IsOfSession))
+	}
+	tree.RewriteNested(n, func(n plan.Node) plan.Node {
+		fails = fails || tree.HasExpr(n, func(e plan.Expr) bool { return plan.Contains(e, steered) })
+		return n
+	})
+	return fails
+}
+
+// raiseConstants fails the statement if a condition has a constant that fails, such as a setting that is
+// missing, whether or not there is a row to test. Postgres does so as it plans.
+func raiseConstants(c *tree.Context, n plan.Node) {
 	var raise func(e plan.Expr)
 	raise = func(e plan.Expr) {
 		switch e.(type) {
@@ -86,7 +99,7 @@ func raiseConstants(c *tree.Context, policy plan.Node) {
 			}
 		}
 	}
-	tree.RewriteNested(policy, func(n plan.Node) plan.Node {
+	tree.RewriteNested(n, func(n plan.Node) plan.Node {
 		if _, ok := n.(*plan.Filter); ok {
 			tree.EachExpr(n, raise)
 		}
@@ -105,8 +118,12 @@ func leakproofFirst(n plan.Node) plan.Node {
 
 // withoutBarrier is for a plan in which nothing will move again.
 func withoutBarrier(n plan.Node) plan.Node {
-	if barrier, ok := n.(*plan.Barrier); ok {
-		return barrier.Input
+	barrier, ok := n.(*plan.Barrier)
+	switch {
+	case !ok:
+		return leakproofFirst(n)
+	case barrier.Sealed:
+		return &plan.Limit{Input: barrier.Input} // which keeps every row, and across which the executor hands no keys down
 	}
-	return leakproofFirst(n)
+	return barrier.Input
 }

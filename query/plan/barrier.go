@@ -4,8 +4,9 @@ package plan
 // give one away is evaluated beneath it. The optimizer ends by removing it.
 type Barrier struct {
 	Input Node
-	// Policy says that Input is a table under the conditions of its row security.
-	Policy bool
+	// Sealed lets nothing at all beneath it, not even a join's keys. Otherwise a user who can make the input
+	// fail would learn, from whether it does, whether some hidden row passes a condition of theirs.
+	Sealed bool
 }
 
 func (*Barrier) node() {}

@@ -80,12 +80,13 @@ func codeOf(err error) string {
 // expect checks the replica's answer where Postgres has none: a SQLSTATE, or the rows between commas.
 func expect(t testing.TB, conn *pgx.Conn, sql, want string) {
 	t.Helper()
-	a, got := fetch(t, conn, sql), ""
+	a := fetch(t, conn, sql)
 	var rows []string
 	for _, row := range a.Rows {
 		rows = append(rows, strings.ReplaceAll(strings.Join(row, " "), answer.Null, "null"))
 	}
-	if got = strings.Join(rows, ", "); a.Error != nil {
+	got := strings.Join(rows, ", ")
+	if a.Error != nil {
 		got = a.Error.Code
 	}
 	if got != want {

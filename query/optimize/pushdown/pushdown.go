@@ -53,7 +53,7 @@ func (p *pusher) push(n plan.Node, conditions, later []plan.Expr) plan.Node {
 	case *plan.Expand:
 		return p.through(n, conditions, func(e plan.Expr) bool { return tree.ReadsOnly(e, p.Outputs(n.Input)) })
 	case *plan.Barrier:
-		return p.through(n, conditions, tree.Leakproof)
+		return p.through(n, conditions, func(e plan.Expr) bool { return !n.Sealed && tree.Leakproof(e) })
 	case *plan.Window:
 		partition := exactColumns(n.PartitionBy)
 		return p.through(n, conditions, func(e plan.Expr) bool { return tree.ReadsOnly(e, partition) })

@@ -149,6 +149,9 @@ func (s *Simplifier) isStable(e plan.Expr) bool {
 		operands[0].Type().IsText() && strings.IndexByte("ACDERT", call.T.Category()) >= 0 && tree.IsCast(call))
 }
 
+// IsOfSession reports whether e is a constant that was computed from the session or the clock.
+func (s *Simplifier) IsOfSession(e plan.Expr) bool { return s.stable[e] }
+
 var stableFunctions = strings.Fields("current_setting concat concat_ws format to_char to_date to_number convert_from convert_to")
 
 // Raise fails the statement if the plan holds a constant expression that fails and that no

@@ -70,6 +70,7 @@ CREATE FUNCTION whoami() RETURNS text LANGUAGE sql SECURITY DEFINER
     AS $$ SELECT concat_ws(' ', current_user, session_user, has_table_privilege('closed', 'SELECT'), pg_has_role('staff', 'USAGE')) $$;
 CREATE FUNCTION peek() RETURNS SETOF closed LANGUAGE sql STABLE SECURITY DEFINER AS 'SELECT * FROM public.closed WHERE tenant IN (SELECT tenant FROM public.members)';
 CREATE FUNCTION secret_of(k int) RETURNS text LANGUAGE sql STABLE SECURITY DEFINER RETURN (SELECT secret FROM closed WHERE id = k AND id / 4 * 4 <> id);
+CREATE FUNCTION search(pattern text) RETURNS SETOF closed LANGUAGE sql STABLE SECURITY DEFINER AS $$ SELECT * FROM public.closed WHERE owner ~ $1 AND trap > 0 $$;
 CREATE FUNCTION peek_as_caller() RETURNS bigint LANGUAGE sql STABLE AS 'SELECT count(*) FROM closed';
 CREATE FUNCTION gold_quoted() RETURNS bigint LANGUAGE sql STABLE AS 'SELECT count(*) FROM vault.gold';
 CREATE FUNCTION gold_stored() RETURNS bigint LANGUAGE sql STABLE RETURN (SELECT count(*) FROM vault.gold);
@@ -128,6 +129,9 @@ CREATE VIEW barrier WITH (security_barrier) AS SELECT * FROM closed WHERE owner 
 CREATE VIEW barrier_joined WITH (security_barrier) AS SELECT c.* FROM closed c JOIN members m ON m.tenant = c.tenant AND m.name = session_user;
 CREATE VIEW barrier_nested WITH (security_barrier = on) AS
     SELECT id, tenant, owner, trap, (SELECT secret FROM open o WHERE o.id = c.id) AS secret, doc FROM closed c WHERE tenant > 0;
+CREATE VIEW by_setting WITH (security_barrier) AS SELECT id AS key FROM closed WHERE tenant = current_setting('app.tenant')::int;
+CREATE VIEW by_pattern WITH (security_barrier) AS SELECT id AS key FROM closed WHERE owner ~ current_setting('app.region');
+GRANT SELECT ON by_setting, by_pattern TO PUBLIC;
 CREATE VIEW invoker AS SELECT * FROM by_member;
 CREATE VIEW over_invoker AS SELECT * FROM invoker;
 CREATE VIEW some_columns AS SELECT * FROM closed;

@@ -45,6 +45,12 @@ SELECT whoami(), current_user GROUP BY whoami()
 SELECT count(*) FROM peek()
 SELECT id FROM peek() WHERE secret::int = 3 AND 2147483647 - trap + 1 > 0
 SELECT id FROM open WHERE secret_of(id)::int = 3
+SELECT id FROM search('^a') WHERE id < 9
+SELECT id FROM search('(') WHERE id = -1
+SELECT id FROM search('(') JOIN (VALUES (-1), (-2)) v (id) USING (id)
+SET LOCAL app.tenant = 'x'; SELECT * FROM by_setting WHERE key = -1
+SET LOCAL app.region = '('; SELECT * FROM by_pattern WHERE key = -1
+SET LOCAL app.region = '('; SELECT * FROM by_pattern JOIN (VALUES (-1), (-2)) v (key) USING (key)
 SELECT secret_of(3), secret_of(4)
 SELECT peek_as_caller()
 SELECT gold_quoted()
