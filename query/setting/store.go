@@ -42,6 +42,12 @@ func (s *Store) Mark() Mark {
 func (s *Store) Rollback(mark Mark) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	last, same := s.state.current, mark.current == mark.lasting
+	if mark.current = mark.current.knowing(last); same {
+		mark.lasting = mark.current
+	} else {
+		mark.lasting = mark.lasting.knowing(last)
+	}
 	s.state = mark
 }
 
@@ -49,6 +55,7 @@ func (s *Store) Rollback(mark Mark) {
 func (s *Store) Commit() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.state.lasting = s.state.lasting.knowing(s.state.current)
 	s.state.current = s.state.lasting
 }
 

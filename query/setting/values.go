@@ -137,6 +137,20 @@ func (v *Values) With(name, value string) (*Values, error) {
 	return &next, nil
 }
 
+// knowing returns the state that also has the names that another has made up, with empty values.
+// As in Postgres, such a name outlasts its SET LOCAL or its rollback, and policies are written for that.
+func (v *Values) knowing(other *Values) *Values {
+	if v == other {
+		return v
+	}
+	for name := range other.changed {
+		if _, known := v.changed[name]; !known && definitions[name] == nil {
+			v = v.Describing(Entry{Name: name})
+		}
+	}
+	return v
+}
+
 // checkCustomName accepts the names, such as app.tenant, that users may make up.
 func checkCustomName(name string) error {
 	parts := strings.Split(strings.ToLower(name), ".")
