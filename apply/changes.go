@@ -24,6 +24,9 @@ type applier struct {
 	files *state.Files
 	// spillBytes is how much of unchanged values a batch may bring into the delta trees.
 	spillBytes int64
+	// lengthy says that the batch's commits lie far apart. Its passing versions then go to the delta trees, from where each
+	// expires in its own time.
+	lengthy bool
 
 	writer     *state.Writer
 	generation *state.Generation
@@ -38,6 +41,9 @@ type applier struct {
 	deletions deltastore.Deletions
 	survivors []int32
 	staged    []*vector.Vector
+
+	passing      []int32
+	passingSpace deltastore.Passing
 }
 
 // apply takes the epoch of the batch's first transaction, and returns the generation that the
@@ -149,15 +155,29 @@ func (a *applier) deleteOld(lenient bool) (err error) {
 // insertNew stores those of the rows from..to-1 that some snapshot can see.
 func (a *applier) insertNew(from, to int) error {
 	w, g := a.writer, a.generation
-	a.survivors = a.survivors[:0]
+	a.survivors, a.passing = a.survivors[:0], a.passing[:0]
 	for row := from; row < to; row++ {
-		if a.effect.versions[row].survives(w.Head.Epoch) {
+		if v := &a.effect.versions[row]; v.survives(w.Head.Epoch) {
 			a.survivors = append(a.survivors, int32(row))
+		} else if v.born < v.died {
+			a.passing = append(a.passing, int32(row))
 		}
 	}
 	a.unchanged.trace(a.effect.versions, to)
 	if err := a.checkPremises(to); err != nil {
 		return err
+	}
+	if rest := a.passing; len(rest) > 0 && w.KeepsVersions(g) {
+		var err error
+		if !a.lengthy {
+			rest, err = a.keepPassing(rest)
+		}
+		if err != nil {
+			return err
+		}
+		if a.survivors = append(a.survivors, rest...); len(rest) > 0 {
+			slices.Sort(a.survivors)
+		}
 	}
 	a.deletions.Reset()
 	for sel := a.survivors; len(sel) > 0; {
@@ -175,7 +195,7 @@ func (a *applier) insertNew(from, to int) error {
 		g.Insert(rows)
 		w.Entry.AddRows(g.ID, rows)
 	}
-	// These are the versions that the open transaction has deleted already.
+	// These are the versions that have been deleted already.
 	w.Entry.AddDeletions(g.ID, &a.deletions)
 	return g.DeleteKeys(a.deletions)
 }

@@ -94,9 +94,9 @@ func (e *effect) take(old int) int32 {
 	return -1
 }
 
-// survives reports whether any snapshot can see a version. Snapshots fall between batches,
-// so one that dies by the batch's last commit is never stored: a row that is updated a
-// thousand times in a batch costs one version.
+// survives reports whether any snapshot of the present can see a version. Those fall between batches,
+// so one that dies by the batch's last commit is only history's: a row that is updated a
+// thousand times in a batch costs the table one version.
 func (v *version) survives(safe catalog.Epoch) bool {
 	return v.died == 0 || v.born <= safe && v.died > safe
 }

@@ -88,10 +88,13 @@ func (l *load) Commit(ctx context.Context, edit catalog.Edit, loaded []catalog.T
 	}
 	err := l.store.state.Update(func(w *state.Writer) error {
 		// Within a transaction the tables are ahead of the stream, and its commit makes the epoch.
-		if resume != nil {
-			advance(w, []capture.Commit{{Position: resume}}, resume)
-		} else if !w.Head.Open {
-			advance(w, []capture.Commit{{Position: w.Head.Resume}}, nil)
+		if resume != nil || !w.Head.Open {
+			position := resume
+			if position == nil {
+				position = w.Head.Resume
+			}
+			advance(w, []capture.Commit{{Position: position}}, resume)
+			w.NoteCopyEpoch()
 		}
 		var spoilt []*state.Generation
 		for _, id := range loaded {

@@ -36,6 +36,8 @@ type model struct {
 	jobs    [3]*runningJob // the first is a move, and the others merges
 	done    map[string]int
 	failing atomic.Int64 // counts down the calls on containers to one that fails
+
+	beforeCompact func()
 }
 
 type pinned struct {
@@ -48,9 +50,12 @@ type runningJob struct {
 	built bool
 }
 
-func newModel(t *testing.T, seed uint64) *model {
+func newModel(t *testing.T, seed uint64) *model { return newModelKeeping(t, seed, mover.Retention{}) }
+
+func newModelKeeping(t *testing.T, seed uint64, retention mover.Retention) *model {
 	m := &model{source: newSource(rand.New(rand.NewPCG(seed, 1))), t: t, fs: vfs.NewSimulated(), done: map[string]int{}}
 	m.options = Options{Dir: "/data", Memory: 1 << (10 + m.IntN(9)), Cache: columnstore.NewCache(1 << (10 + m.IntN(16)))}
+	m.options.Retention, m.beforeCompact = retention, func() {}
 	m.rows = 8 << m.IntN(5)
 	m.open()
 	t.Cleanup(func() { must(t, m.store.Close()) })
@@ -114,7 +119,7 @@ func (m *model) copyTables(restart, crashing bool) {
 		m.crash()
 		return
 	}
-	m.moment = moment{tables: m.tables, committed: next, current: next.clone(), epoch: m.epoch + 1}
+	m.moment = moment{commits: m.commits, tables: m.tables, committed: next, current: next.clone(), epoch: m.epoch + 1}
 	var resume capture.Position
 	if restart {
 		resume = m.mark()
@@ -193,6 +198,7 @@ func (m *model) step(deletes float64) {
 		m.crash()
 	case n < 98:
 		m.finishJobs()
+		m.beforeCompact()
 		must(t, []func() error{func() error { return m.store.Flush(ctx) }, func() error { return m.store.Compact(ctx) }}[m.IntN(2)]())
 	case n < 99:
 		m.copyTables(m.source.open || m.IntN(4) == 0, m.IntN(3) == 0)

@@ -51,7 +51,7 @@ func (s *Store) prepareReshapes(ctx context.Context, edit *catalog.Edit) error {
 func (s *Store) edit(w *state.Writer, edit catalog.Edit) {
 	for _, table := range edit.Put {
 		all := slices.Clone(w.GenerationsOf(table.ID))
-		if reshaped(w, table) == nil || slices.ContainsFunc(all, func(g *state.Generation) bool { return hasDeltas(g) || g.Reshaped(table) == nil }) {
+		if reshaped(w, table) == nil || slices.ContainsFunc(all, func(g *state.Generation) bool { return g.HasDeltas() || g.Reshaped(table) == nil }) {
 			continue
 		}
 		for _, g := range all {
@@ -65,8 +65,4 @@ func (s *Store) edit(w *state.Writer, edit catalog.Edit) {
 		}
 	}
 	w.Edit(edit)
-}
-
-func hasDeltas(g *state.Generation) bool {
-	return slices.ContainsFunc(g.Partitions, func(p *state.Partition) bool { return p.Active != nil || p.Frozen != nil })
 }

@@ -51,6 +51,7 @@ type moment struct {
 	committed, current world
 	epoch              catalog.Epoch
 	open               bool
+	commits            []recorded
 }
 
 func newSource(r *rand.Rand) *source {
@@ -167,6 +168,8 @@ func (s *source) nextBatch(deletes float64) *capture.Batch {
 		if n < commits {
 			s.commit()
 			s.committed, s.epoch, s.open = s.current.clone(), s.epoch+1, false
+			s.Commits[n].Time = tick()
+			s.commits = append(slices.Clip(s.commits), recorded{s.Commits[n].Time, s.tables, s.committed})
 		}
 	}
 	s.Resume = s.mark()

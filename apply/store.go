@@ -16,6 +16,7 @@ package apply
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -59,6 +60,8 @@ type Options struct {
 	Retained func(catalog.TableID) catalog.Epoch
 	// KeepOrder leaves a table whose key is integers in that order, however its keys arrive.
 	KeepOrder bool
+	// Retention says how long deleted versions stay. By default no history is kept, and nothing is timed.
+	Retention mover.Retention
 }
 
 // Store is the replica of one source, in one data directory.
@@ -67,6 +70,7 @@ type Store struct {
 	mover   *mover.Mover
 	applier applier
 	changes atomic.Int64
+	step    time.Duration // at which history expires
 
 	written    chan struct{} // there is something to sync
 	stop       context.CancelFunc
@@ -91,13 +95,26 @@ func open(o Options, partitionRows int64) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	limits := mover.Limits{Memory: cmp.Or(o.Memory, defaultMemory), PartitionRows: partitionRows, Retained: o.Retained, KeepOrder: o.KeepOrder}
+	if err := retain(st, o.Retention); err != nil {
+		return nil, errors.Join(err, st.Close())
+	}
+	limits := mover.Limits{Memory: cmp.Or(o.Memory, defaultMemory), PartitionRows: partitionRows, Retained: o.Retained, KeepOrder: o.KeepOrder, Retention: o.Retention}
 	m := mover.New(st, limits)
 	m.GiveWayTo(o.Contended)
 	return &Store{
-		state: st, mover: m, applier: applier{files: st.Files, spillBytes: limits.Memory / 4},
+		state: st, mover: m, step: o.Retention.Step(), applier: applier{files: st.Files, spillBytes: limits.Memory / 4},
 		written: make(chan struct{}, 1), stop: func() {},
 	}, nil
+}
+
+func retain(st *state.State, r mover.Retention) error {
+	if !r.Keep {
+		r.Window = 0
+	}
+	return st.Update(func(w *state.Writer) error {
+		w.History.Retain(r.Window, w.Head.Epoch, time.Now())
+		return nil
+	})
 }
 
 func (s *Store) start() {
@@ -131,6 +148,13 @@ func (s *Store) Close() error {
 	s.StopWaiting()
 	s.stop()
 	s.background.Wait()
+	if ledger := s.state.Clock.Current().History; ledger.Keeps() && s.state.Clock.Complete().After(ledger.Complete) {
+		// If this fails, history only knows less of how long the source was quiet.
+		_ = s.state.Update(func(w *state.Writer) error {
+			w.History.Touch()
+			return nil
+		})
+	}
 	return s.state.Close()
 }
 
@@ -145,6 +169,9 @@ func (s *Store) Vouch(check func() bool) {
 		snapshot.Release()
 	}
 }
+
+// Level implements capture.Sink.
+func (s *Store) Level(at time.Time) { s.state.Clock.Level(at) }
 
 // Stalled implements capture.Sink.
 func (s *Store) Stalled() error {
@@ -192,6 +219,7 @@ func (s *Store) apply(batch *capture.Batch) error {
 	err := s.state.Update(func(w *state.Writer) error {
 		first := w.Head.Epoch + 1
 		advance(w, batch.Commits, batch.Resume)
+		s.applier.lengthy = len(batch.Commits) > 1 && w.Head.Time.Sub(batch.Commits[0].Time) > s.step
 		// Readers see only the end of the batch, so the edit may as well come first.
 		if batch.Edit != nil {
 			s.edit(w, *batch.Edit)
@@ -202,6 +230,7 @@ func (s *Store) apply(batch *capture.Batch) error {
 				w.Head.Open = true
 			}
 			if g := w.Generation(c.Table); g != nil {
+				noteBlurs(w, g, c, first, batch.Commits)
 				if _, err := s.applier.apply(w, g, c, first); err != nil {
 					return err
 				}
@@ -214,6 +243,15 @@ func (s *Store) apply(batch *capture.Batch) error {
 	default:
 	}
 	return err
+}
+
+// noteBlurs tells history of the changes that show later than they were made.
+func noteBlurs(w *state.Writer, g *state.Generation, c *capture.Changes, first catalog.Epoch, commits []capture.Commit) {
+	for _, early := range c.Early {
+		if n := int(early.Transaction); w.KeepsVersions(g) && (n == len(commits) || early.Time.Before(commits[n].Time)) {
+			w.History.Blur(c.Table, early.Time, first+catalog.Epoch(n))
+		}
+	}
 }
 
 // advance gives each commit an epoch, and a time that never goes back.

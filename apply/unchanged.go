@@ -99,26 +99,37 @@ func (u *unchanged) fill(staged, rows []*vector.Vector, sel []int32, places []st
 			return sel[:n], nil
 		}
 		for _, column := range u.columns {
-			dst := staged[column]
-			origin, kept := u.origins[capture.Cell{Row: row, Column: int32(column)}]
-			if !kept {
-				dst.AppendRow(rows[column], int(row))
-				continue
+			if err := u.supply(staged[column], rows, places, row, column); err != nil {
+				return nil, err
 			}
-			src, at := rows[column], int(origin)
-			if origin < 0 {
-				if places[^origin] == (state.Place{}) {
-					return nil, capture.ErrNoOldRow
-				}
-				var err error
-				if src, at, err = places[^origin].Value(column, &u.scratch); err != nil {
-					return nil, err
-				}
-			}
-			before := len(dst.Heap)
-			dst.AppendRow(src, at)
-			u.bytes += int64(len(dst.Heap) - before)
 		}
 	}
 	return sel, nil
+}
+
+// originOf returns the version that has a cell's value, which may be the cell's own.
+func (u *unchanged) originOf(row int32, column int) int32 {
+	if origin, kept := u.origins[capture.Cell{Row: row, Column: int32(column)}]; kept {
+		return origin
+	}
+	return row
+}
+
+// supply appends a cell's value to dst.
+func (u *unchanged) supply(dst *vector.Vector, rows []*vector.Vector, places []state.Place, row int32, column int) (err error) {
+	origin := u.originOf(row, column)
+	src, at := rows[column], int(origin)
+	if origin < 0 {
+		if places[^origin] == (state.Place{}) {
+			return capture.ErrNoOldRow
+		}
+		if src, at, err = places[^origin].Value(column, &u.scratch); err != nil {
+			return err
+		}
+	}
+	before := len(dst.Heap)
+	if dst.AppendRow(src, at); origin != row {
+		u.bytes += int64(len(dst.Heap) - before)
+	}
+	return nil
 }

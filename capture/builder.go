@@ -171,7 +171,7 @@ func (b *Builder) trim() {
 }
 
 func (t *tableBuffer) reset() {
-	t.Ops, t.Transactions, t.Unchanged = t.Ops[:0], t.Transactions[:0], t.Unchanged[:0]
+	t.Ops, t.Transactions, t.Unchanged, t.Early = t.Ops[:0], t.Transactions[:0], t.Unchanged[:0], t.Early[:0]
 	t.Premises, t.sequence, t.listed, t.held = t.Premises[:0], t.sequence[:0], false, 0
 	for _, vectors := range [][]*vector.Vector{t.Old, t.New} {
 		for _, v := range vectors {

@@ -67,6 +67,24 @@ type Changes struct {
 	Lenient bool
 	// Premises lists, in row order, what Lenient updates take for granted of the rows that they replace.
 	Premises []Premise
+	// Early has, for each transaction that gathers changes of several times, the time of its first to the table.
+	Early []Early
+}
+
+// Early is when a change was made that shows only with a later commit.
+type Early struct {
+	Transaction int32
+	Time        time.Time
+}
+
+// MadeAt says when the last change was made, if the source gave it no transaction of its own.
+func (c *Changes) MadeAt(at time.Time) {
+	transaction, last := c.Transactions[len(c.Transactions)-1], len(c.Early)-1
+	if last < 0 || c.Early[last].Transaction != transaction {
+		c.Early = append(c.Early, Early{transaction, at})
+	} else if at.Before(c.Early[last].Time) {
+		c.Early[last].Time = at
+	}
 }
 
 // Premise says that a cell of New has the value that it had, if its row was there. With WholeRow

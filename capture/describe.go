@@ -26,7 +26,7 @@ func (f *Follower) describe(ctx context.Context) error {
 	if err != nil || current == known {
 		return err
 	}
-	if err := f.review(ctx, nil); err != nil {
+	if err := f.reviewInTurn(ctx); err != nil {
 		return err
 	}
 	return f.write(func() error { return f.edit(ctx, catalog.Edit{Metadata: current}) })
@@ -68,7 +68,7 @@ func (f *Follower) pollMetadata(ctx context.Context) error {
 		err := f.describe(checking)
 		rest = min(max(describeRest*time.Since(began), pollInterval), time.Minute)
 		if awaited && !isFatal(err) {
-			err = f.review(checking, nil)
+			err = f.reviewInTurn(checking)
 		}
 		if cancel(); isFatal(err) {
 			return err

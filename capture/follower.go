@@ -85,9 +85,7 @@ func (f *Follower) Run(ctx context.Context) error {
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return f.follow(running) })
 	group.Go(func() error { return f.poll(running, f.guard) })
-	group.Go(func() error {
-		return f.poll(running, func(ctx context.Context) error { return f.review(ctx, nil) })
-	})
+	group.Go(func() error { return f.poll(running, f.reviewInTurn) })
 	group.Go(func() error { return f.poll(running, f.tellOfStalls()) })
 	group.Go(func() error { return f.pollMetadata(running) })
 	err := group.Wait()

@@ -46,6 +46,7 @@ func (f *Follower) guard(ctx context.Context) error {
 	for i, reached := len(fr.sightings)-1, f.position(); reached != nil && i >= 0; i-- {
 		if f.source.Reaches(reached, fr.sightings[i].end) {
 			fr.note(fr.sightings[i].at)
+			f.sink.Level(fr.sightings[i].at)
 			fr.sightings = fr.sightings[i+1:]
 			break
 		}

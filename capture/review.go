@@ -14,23 +14,28 @@ import (
 // The source's catalog is that of now, and the stream is behind it. So a table that has changed
 // takes its new definition at once, and is marked as Ahead until the stream has passed the end of
 // the source's log. In between, its rows may be those of half a migration, and nobody reads them.
-func (f *Follower) review(ctx context.Context, delivered []TransactionID) (err error) {
+func (f *Follower) review(ctx context.Context, delivered []TransactionID) error {
+	return f.reviewAs(ctx, delivered, false)
+}
+
+// reviewAs, if patient, fails with errCuts where it would end a table's changes.
+func (f *Follower) reviewAs(ctx context.Context, delivered []TransactionID, patient bool) (err error) {
 	f.reviewing.Lock()
 	defer f.reviewing.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 	defer cancel()
 	if len(delivered) > 0 {
-		return f.inspect(ctx, delivered)
+		return f.inspect(ctx, delivered, patient)
 	}
 	f.sink.Vouch(func() bool {
 		before := f.sink.Catalog()
-		err = f.inspect(ctx, nil)
+		err = f.inspect(ctx, nil, patient)
 		return err == nil && f.sink.Catalog() == before
 	})
 	return err
 }
 
-func (f *Follower) inspect(ctx context.Context, delivered []TransactionID) error {
+func (f *Follower) inspect(ctx context.Context, delivered []TransactionID, patient bool) error {
 	reached := f.position()
 	schema, err := f.source.Inspect(ctx, delivered)
 	for last := &f.reviewed; err == nil; {
@@ -41,6 +46,9 @@ func (f *Follower) inspect(ctx context.Context, delivered []TransactionID) error
 		var edit catalog.Edit
 		if edit, err = f.reconcile(ctx, known, schema, reached); err != nil {
 			return err
+		}
+		if patient && cuts(known, edit) {
+			return errCuts
 		}
 		edit.Late = len(delivered) == 0
 		done := false

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"context"
+	"time"
 
 	"pilaster/internal/catalog"
 	"pilaster/internal/vector"
@@ -25,6 +26,8 @@ type Sink interface {
 	// Vouch runs a check of whether the source has made no DDL that the catalog lacks. If so, the state
 	// from before the check is what readers fall back on after a Late edit.
 	Vouch(check func() bool)
+	// Level says that the source had committed nothing by a time that has not been applied.
+	Level(at time.Time)
 	// Stalled returns why the sink can take no changes for now, or nil.
 	Stalled() error
 	// BeginLoad starts building a new generation of the tables, aside.

@@ -86,6 +86,10 @@ func (a *applier) applyDue(ctx context.Context) error {
 	defer filled.reset()
 
 	if len(filled.doubts) > 0 || len(filled.stops) > 0 {
+		// Should the review end a table's changes, it has all up to this batch.
+		if commits := filled.Batch().Commits; len(commits) > 0 {
+			f.sink.Level(commits[0].Time.Add(-time.Microsecond))
+		}
 		sleep(ctx, time.Until(a.rested))
 		began := time.Now()
 		if err := f.review(ctx, filled.doubts); err != nil {

@@ -28,10 +28,12 @@ func (f *Follower) Await(ctx context.Context) error {
 	stalled := time.AfterFunc(strongReadTimeout, func() { cancel(errStalled) })
 	defer stalled.Stop()
 
+	began := time.Now()
 	head, err := f.head(waiting)
 	for err == nil {
 		reached, advanced := f.watchPosition()
 		if reached != nil && f.source.Reaches(reached, head) {
+			f.sink.Level(began)
 			return nil
 		}
 		select {
@@ -111,7 +113,7 @@ func (f *Follower) runProbes() {
 		if p.head, p.err = f.source.Head(ctx); p.err == nil {
 			described := make(chan error)
 			go func() { described <- f.describe(ctx) }()
-			p.err = errors.Join(f.review(ctx, nil), <-described)
+			p.err = errors.Join(f.reviewInTurn(ctx), <-described)
 		}
 		cancel()
 		close(p.done)

@@ -25,6 +25,10 @@ type Manifest struct {
 
 	// Aside says that the generation is a copy that has yet to be put in place. A restart drops it.
 	Aside bool `json:",omitempty"`
+	// Retired says that no table has it any more. It stays, for history, until its delta trees are moved out.
+	Retired bool `json:",omitempty"`
+	// Series is that under which history keeps its versions, if that is not its own ID.
+	Series GenerationID `json:",omitempty"`
 
 	Columns []Column // the table's own
 	// Missing has the values of the columns that were added since the copy, for the containers that lack them.

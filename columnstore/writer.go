@@ -56,6 +56,14 @@ func NewWriter(store blob.Store, name string, columns []Column) (*Writer, error)
 	return w, nil
 }
 
+// ColumnsOf lists the columns of a table.
+func ColumnsOf(table *catalog.Table) (columns []Column) {
+	for _, column := range table.Columns {
+		columns = append(columns, Column{ColumnID(column.ID), column.Type.Class()})
+	}
+	return columns
+}
+
 // DocumentsOf lists the jsonb columns of a table.
 func DocumentsOf(table *catalog.Table) (documents []ColumnID) {
 	for _, column := range table.Columns {

@@ -44,6 +44,10 @@ type Commit struct {
 // Entry gathers changes to the journal, which Write makes atomically.
 type Entry struct {
 	Record
+	// Passing is kept with the commits of the batch.
+	Passing PassingRecord
+	// BatchBytes grows by what commits and passing versions take, for whoever removes them to count down.
+	BatchBytes int64
 
 	journal *Journal
 	batch   *pebble.Batch
@@ -110,7 +114,9 @@ func (e *Entry) AddCommits(last catalog.Epoch, commits []Commit) {
 		positions = append(positions, c.Position...)
 	}
 	data := encoding.AppendCount(appendList(appendList(e.buffer, times), lengths), len(positions))
-	e.put(key(keyCommits, uint64(last)), encoding.AppendCompressed(data, positions))
+	data = encoding.AppendCompressed(data, positions)
+	e.BatchBytes += StoredSize(data)
+	e.put(key(keyCommits, uint64(last)), data)
 }
 
 // Trim removes the records before a position, and the commits of the epochs before one.
@@ -126,6 +132,10 @@ func (e *Entry) Write(head *Head) error {
 		e.note(e.batch.Set(key(keyRecord, uint64(head.LogEnd)), e.data, nil))
 		head.LogEnd += LogPosition(recordCost + e.cost)
 	}
+	if len(e.Passing) > 0 {
+		e.Put(key(keyPassing, uint64(head.Epoch)), e.Passing)
+		e.BatchBytes += StoredSize(e.Passing)
+	}
 	e.put(key(keyHead), head.append(e.buffer))
 	err := e.journal.guard(func() error {
 		if e.err != nil {
@@ -137,8 +147,8 @@ func (e *Entry) Write(head *Head) error {
 		return err
 	}
 	e.batch.Reset()
-	if e.data, e.cost = e.data[:0], 0; cap(e.data)+cap(e.buffer) > maxKeptBuffer {
-		e.data, e.buffer = nil, nil
+	if e.data, e.Passing, e.cost = e.data[:0], e.Passing[:0], 0; cap(e.data)+cap(e.Passing)+cap(e.buffer) > maxKeptBuffer {
+		e.data, e.Passing, e.buffer = nil, nil, nil
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package deltastore
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -17,8 +16,8 @@ import (
 	"pilaster/internal/vfs"
 )
 
-// formatVersion covers every key and value of the journal.
-const formatVersion = 1
+// formatVersion covers every key and value of the journal. Version 1 had no history, and is read as it is.
+const formatVersion = 2
 
 // The first byte of each key. The numbers after it are big-endian, so that they sort.
 const (
@@ -32,6 +31,7 @@ const (
 	keyRecord    = 'r' // log position
 	keyCommits   = 'e' // the last epoch listed
 	keyMeta      = 'm' // name
+	keyPassing   = 'P' // the last epoch of their batch; the other capitals are history's own
 )
 
 func key(kind byte, numbers ...uint64) []byte {
@@ -68,6 +68,7 @@ func OpenJournal(fsys vfs.FS, dir string, log *slog.Logger) (*Journal, error) {
 	options := &pebble.Options{
 		EventListener:      &pebble.EventListener{BackgroundError: func(err error) { j.heed(err, log) }},
 		FS:                 fsys,
+		Cleaner:            eraser{},
 		Logger:             pebbleLogger{log},
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		MemTableSize:       8 << 20,
@@ -95,10 +96,11 @@ func (j *Journal) checkVersion() error {
 	if err != nil {
 		return err
 	}
-	if stored == nil {
+	version, _ := binary.Uvarint(stored)
+	if stored == nil || version == 1 {
 		return j.set(key(keyVersion), binary.AppendUvarint(nil, formatVersion))
 	}
-	if version, _ := binary.Uvarint(stored); version != formatVersion {
+	if version != formatVersion {
 		return sqlerr.Unsupported("format version %d of the journal", version).
 			WithHint("Run the release of Pilaster that wrote it, or a later one.")
 	}
@@ -169,17 +171,7 @@ func (j *Journal) set(key, value []byte) error {
 
 // scan visits the keys from..to, less to itself, until visit fails.
 func (j *Journal) scan(from, to []byte, visit func(key, value []byte) error) error {
-	it, err := j.db.NewIter(&pebble.IterOptions{LowerBound: from, UpperBound: to})
-	if err != nil {
-		return err
-	}
-	for ok := it.First(); ok; ok = err == nil && it.Next() {
-		var value []byte
-		if value, err = it.ValueAndErr(); err == nil {
-			err = visit(it.Key(), value)
-		}
-	}
-	return cmp.Or(err, it.Close())
+	return iterate(j.db, from, to, false, func(k Key, value []byte) error { return visit(k, value) })
 }
 
 // Meta returns what SetMeta stored under a name, or nil.

@@ -28,23 +28,23 @@ var errTravels = errors.New("the statement reads another database")
 type journey struct {
 	session *Session
 	home    *catalog.Catalog
-	visits  map[*Database]*visit
+	visits  map[site]*visit
 	pinned  []*safets.Snapshot // by the journey
 
 	// Of the last attempt:
 	loans     map[catalog.TableID]safets.Loan
 	pending   *catalog.Table
-	pendingIn *Database
+	pendingIn site
 }
 
 // neighbours returns the other databases, which visit opens.
-func (s *Session) neighbours(visit func(*Database) (*bind.Env, error)) (list []*bind.Neighbour) {
+func (s *Session) neighbours(visit func(site) (*bind.Env, error)) (list []*bind.Neighbour) {
 	for _, d := range s.engine.options.Databases {
 		if d != s.database && s.Settings().Who.Visits(d.Name) {
 			list = append(list, &bind.Neighbour{
 				Name:  d.Name,
-				Has:   func(schema, name string) bool { return d.Clock.Current().Catalog.Lookup(schema, name) != nil },
-				Visit: func() (*bind.Env, error) { return visit(d) },
+				Has:   func(schema, name string) bool { return s.siteOf(d).has(schema, name) },
+				Visit: func() (*bind.Env, error) { return visit(s.siteOf(d)) },
 			})
 		}
 	}
@@ -53,8 +53,8 @@ func (s *Session) neighbours(visit func(*Database) (*bind.Env, error)) (list []*
 
 // travel binds a statement with snapshots of the other databases in which its tables can be read. As at home, a strong read
 // waits for a table that is being copied, and any other goes back to a snapshot that had it.
-func (s *Session) travel(ctx context.Context, home *catalog.Catalog, toRun bool, attempt func([]*bind.Neighbour) (*boundQuery, error)) (*boundQuery, error) {
-	j := &journey{session: s, home: home, visits: map[*Database]*visit{}}
+func (s *Session) travel(ctx context.Context, home *catalog.Catalog, toRun bool, attempt func(visit func(site) (*bind.Env, error)) (*boundQuery, error)) (*boundQuery, error) {
+	j := &journey{session: s, home: home, visits: map[site]*visit{}}
 	defer func() {
 		for _, snapshot := range j.pinned {
 			if toRun {
@@ -66,7 +66,7 @@ func (s *Session) travel(ctx context.Context, home *catalog.Catalog, toRun bool,
 	}()
 	for {
 		j.loans, j.pending = map[catalog.TableID]safets.Loan{}, nil
-		q, err := attempt(s.neighbours(func(d *Database) (*bind.Env, error) { return j.enter(ctx, d) }))
+		q, err := attempt(func(at site) (*bind.Env, error) { return j.enter(ctx, at) })
 		if err == nil {
 			if q.loans = j.loans; toRun {
 				j.keep()
@@ -77,7 +77,7 @@ func (s *Session) travel(ctx context.Context, home *catalog.Catalog, toRun bool,
 		if j.pending == nil || v.hasRead || len(j.pinned) > maxSteps {
 			return nil, err
 		}
-		next, age, failure := s.stepPast(ctx, j.pendingIn, v.snapshot, v.snapshot, j.pending)
+		next, age, failure := s.stepPast(ctx, j.pendingIn.Database, v.snapshot, v.snapshot, j.pending)
 		if failure != nil {
 			return nil, failure
 		}
@@ -97,18 +97,18 @@ const maxSteps = 100
 func (j *journey) keep() {
 	tx := &j.session.tx
 	if tx.visits == nil {
-		tx.visits = map[*Database]*visit{}
+		tx.visits = map[site]*visit{}
 	}
 	for d, v := range j.visits {
 		if !v.hasRead && !v.strong && j.session.Settings().Notices {
-			j.session.tellOfLag(d)
+			j.session.tellOfLag(d.Database)
 		}
 		v.hasRead, tx.visits[d] = true, v
 	}
 }
 
-func (j *journey) enter(ctx context.Context, d *Database) (*bind.Env, error) {
-	s, strong := j.session, j.session.Settings().Strong
+func (j *journey) enter(ctx context.Context, d site) (*bind.Env, error) {
+	s, strong := j.session, j.session.Settings().Strong || d.isPast()
 	if v := s.tx.visits[d]; v != nil && (v.strong || !strong) {
 		j.visits[d] = v
 	} else if j.visits[d] == nil {
@@ -121,7 +121,7 @@ func (j *journey) enter(ctx context.Context, d *Database) (*bind.Env, error) {
 	snapshot := j.visits[d].snapshot
 	c := snapshot.Catalog()
 	return &bind.Env{
-		Catalog: c, System: s.system(d, c), SearchPath: s.firstPath(c), Views: d.Views, Who: s.Settings().Who,
+		Catalog: c, System: s.system(d.Database, c), SearchPath: s.firstPath(c), Views: d.Views, Who: s.Settings().Who,
 		Reads: func(table *catalog.Table) {
 			if table.Pending() {
 				j.pending, j.pendingIn = table, d

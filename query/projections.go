@@ -13,7 +13,7 @@ import (
 // offerProjections lets the optimizer put the database's projections into a stream's plan, and has the workload hear of its run.
 func (s *Session) offerProjections(st *stream, q *boundQuery, env *optimize.Env) {
 	d, settings := s.database, s.Settings()
-	if d.Projections == nil {
+	if d.Projections == nil || env.Snapshot.IsPast() { // projections keep no history
 		return
 	}
 	chooser, release := &projection.Chooser{Always: settings.Projections == setting.AlwaysProject}, func() {}
@@ -32,6 +32,9 @@ func (s *Session) offerProjections(st *stream, q *boundQuery, env *optimize.Env)
 		}
 		for _, p := range chooser.Used {
 			p.Uses.Add(1)
+		}
+		if len(q.recalled) > 0 { // and none can be made of a clone
+			return
 		}
 		d.Workload.Note(q.Query, projection.Run{Statement: q.source, ParamTypes: q.ParamTypes, Params: env.Params, Settings: settings}, ran)
 	}

@@ -32,6 +32,7 @@ type boundKey struct {
 	noParams     bool
 	styles       types.Styles // by which literals are read
 	computeViews bool
+	past         bool
 	who          access.Identity
 }
 
@@ -42,6 +43,7 @@ type boundQuery struct {
 	source     parse.Statement
 	columns    []Column
 	firstTable *catalog.Table                  // that it reads, if any
+	recalled   []catalog.TableID               // those whose rows history has
 	loans      map[catalog.TableID]safets.Loan // the tables of other databases that it reads
 }
 
@@ -75,28 +77,35 @@ func (s *Session) bindAt(ctx context.Context, snapshot *safets.Snapshot, stmt pa
 	}
 	key := boundKey{
 		stmt.Node, s.database, weak.Make(system), strings.Join(searchPath, "\x00"), string(paramTypes), a.noParams,
-		settings.Format.Styles, settings.ComputeViews, settings.Who,
+		settings.Format.Styles, settings.ComputeViews, snapshot.IsPast(), settings.Who,
 	}
 	if settings.Who.Role != 0 {
 		if b.err = s.checkStanding(system.Roles(), settings.Who); b.err != nil {
 			return b
 		}
 	}
-	attempt := func(neighbours []*bind.Neighbour) (*boundQuery, error) {
+	attempt := func(visit func(site) (*bind.Env, error)) (*boundQuery, error) {
 		var firstTable *catalog.Table
+		var recalled []catalog.TableID
+		var present func() (*bind.Env, error)
+		if snapshot.IsPast() {
+			present = func() (*bind.Env, error) { return visit(site{Database: s.database}) }
+		}
 		bound, err := bind.Select(stmt, &bind.Env{
-			Catalog: cat, System: system, SearchPath: searchPath, Views: s.database.Views, Neighbours: neighbours,
+			Catalog: cat, System: system, SearchPath: searchPath, Views: s.database.Views, Neighbours: s.neighbours(visit), Present: present,
 			ParamTypes: a.paramTypes, NoParams: a.noParams, Format: s.format(), ComputeViews: settings.ComputeViews, Who: settings.Who,
 			Reads: func(table *catalog.Table) {
 				if firstTable = cmp.Or(firstTable, table); table.Pending() {
 					b.pending = table
+				} else if table.Clone != nil || snapshot.IsPast() {
+					recalled = append(recalled, table.ID)
 				}
 			},
 		})
 		if err != nil {
 			return nil, err
 		}
-		q := &boundQuery{Statement: bound, source: stmt, columns: make([]Column, len(bound.Names)), firstTable: firstTable}
+		q := &boundQuery{Statement: bound, source: stmt, columns: make([]Column, len(bound.Names)), firstTable: firstTable, recalled: recalled}
 		for i, name := range bound.Names {
 			q.columns[i] = Column{Name: name, Type: bound.Query.Result[i].Type, Origin: bound.Origins[i]}
 		}
@@ -104,10 +113,10 @@ func (s *Session) bindAt(ctx context.Context, snapshot *safets.Snapshot, stmt pa
 	}
 	travels := false
 	b.query, b.err = s.engine.bound.load(key, treeBytes(stmt.Text)+len(key.searchPath)+len(key.paramTypes), func() (*boundQuery, error) {
-		return attempt(s.neighbours(func(*Database) (*bind.Env, error) {
+		return attempt(func(site) (*bind.Env, error) {
 			travels = true
 			return nil, errTravels
-		}))
+		})
 	})
 	if travels {
 		b.query, b.err = s.travel(ctx, cat, a.toRun, attempt)
@@ -123,6 +132,9 @@ func (s *Session) plan(ctx context.Context, q *boundQuery, args []types.Value) (
 	}
 	s.engine.statistics.statements.Add(1)
 	snapshot = snapshot.With(q.loans)
+	if err := q.open(snapshot); err != nil {
+		return nil, err
+	}
 	// A query can outlive the request that planned it, so it has a context of its own.
 	st := &stream{}
 	st.ctx, st.cancel = context.WithCancelCause(s.ctx)

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 
 	"pilaster/internal/sqlerr"
@@ -13,6 +14,9 @@ import (
 // an error. Statements that are one transaction only because they were sent together go on
 // with a new snapshot, and the old one stays pinned for their open portals.
 func (s *Session) snapshot(ctx context.Context) (*safets.Snapshot, error) {
+	if !s.Settings().AsOf.IsZero() {
+		return s.pastSnapshot(ctx)
+	}
 	if snapshot := s.usableSnapshot(); snapshot != nil {
 		return snapshot, nil
 	}
@@ -30,6 +34,9 @@ func (s *Session) snapshot(ctx context.Context) (*safets.Snapshot, error) {
 }
 
 func (s *Session) usableSnapshot() *safets.Snapshot {
+	if home := s.siteOf(s.database); home.isPast() {
+		return cmp.Or(s.tx.visits[home], new(visit)).snapshot
+	}
 	if len(s.tx.snapshots) == 0 || s.Settings().Strong && !s.tx.strong {
 		return nil
 	}

@@ -29,6 +29,14 @@ type binding struct {
 // A transaction keeps the snapshot from which it first read a table. So a block, whose later tables are
 // not known, begins at one that has them all.
 func (s *Session) bindReadable(ctx context.Context, toRun bool, bind func(*safets.Snapshot) binding) (*boundQuery, error) {
+	if !s.Settings().AsOf.IsZero() {
+		snapshot, err := s.pastSnapshot(ctx)
+		if err != nil {
+			return nil, err
+		}
+		b := bind(snapshot)
+		return b.query, b.err
+	}
 	var pinned []*safets.Snapshot
 	defer func() {
 		for _, snapshot := range pinned {
@@ -105,7 +113,7 @@ func (s *Session) stepPast(ctx context.Context, d *Database, from, newest *safet
 		return older, max(age, 1), nil
 	}
 	// The older one is let go as soon as the table is back.
-	if clock.Current().Catalog != newest.Catalog() {
+	if clock.Current().Catalog != newest.Replicated() {
 		return clock.Pin(), 0, nil
 	}
 	return nil, 0, nil

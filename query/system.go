@@ -63,7 +63,7 @@ func (s *Session) listing(c *catalog.Catalog) *pgcatalog.System {
 	var guests []pgcatalog.Guest
 	for _, d := range s.engine.options.Databases {
 		if d != s.database && s.Settings().Who.Visits(d.Name) {
-			guests = append(guests, pgcatalog.Guest{Name: d.Name, Catalog: d.Clock.Current().Catalog})
+			guests = append(guests, pgcatalog.Guest{Name: d.Name, Catalog: d.Clock.Shown()})
 		}
 	}
 	return s.system(s.database, c).With(guests, func(c *catalog.Catalog) (*pgcatalog.System, []string) { return s.system(nil, c), s.firstPath(c) })
@@ -81,7 +81,7 @@ func (s *Session) format() *types.Format {
 	if snapshot := s.usableSnapshot(); snapshot != nil {
 		return s.formatFor(snapshot.Catalog(), nil)
 	}
-	return s.formatFor(s.database.Clock.Current().Catalog, nil)
+	return s.formatFor(s.database.Clock.Shown(), nil)
 }
 
 // serverView is a pgcatalog.Server.

@@ -37,8 +37,8 @@ type transaction struct {
 	strong    bool // it was taken after waiting for the source
 	hasRead   bool // a query has read a table from it, so no other may take its place
 
-	visits  map[*Database]*visit // the snapshots of other databases that are in use
-	visited []*safets.Snapshot   // all that were taken of them
+	visits  map[site]*visit    // the snapshots of other databases and moments that are in use
+	visited []*safets.Snapshot // all that were taken of them
 }
 
 type savepoint struct {

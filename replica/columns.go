@@ -27,7 +27,7 @@ func (m *member) columnRows(c *catalog.Catalog) (rows []*columnRow) {
 	defer snapshot.Release()
 	for _, listed := range c.Tables() {
 		// Ordinals must be those of the snapshot, which may be later than the statement's catalog.
-		table := snapshot.Catalog().Table(listed.ID)
+		table := snapshot.Replicated().Table(listed.ID)
 		if table == nil || table.Unlisted || table.Virtual || !table.Readable() {
 			continue
 		}

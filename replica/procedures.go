@@ -27,6 +27,7 @@ func (m *member) defineProcedures() {
 	m.define("verify", "['pattern,...' [, repair [, load]]]", 0, 3, m.verify)
 	m.define("publish", "", 0, 0, m.publish)
 	m.defineProjectionProcedures()
+	m.defineCloneProcedures()
 }
 
 // findTable takes a name as pilaster.tables shows it, with its schema unless only one has such a table.
@@ -36,7 +37,7 @@ func findTable(c *catalog.Catalog, name string) (*catalog.Table, error) {
 		if table.QualifiedName() == name {
 			return table, nil
 		}
-		if table.Name == name {
+		if table.Name == name && (table.Clone == nil || !table.Unlisted) {
 			found = append(found, table)
 		}
 	}

@@ -42,6 +42,10 @@ type Options struct {
 	AllowUnboundedWAL bool
 	Iceberg           iceberg.Settings // without a Bucket, nothing is published
 
+	// Retain is how much history to keep, if any, and HistoryBytes the most disk for it. Zero is a default for that.
+	Retain       time.Duration
+	HistoryBytes int64
+
 	// DeltaBytes bounds the changes that wait in memory, and CacheBytes the decoded blocks. Zero is a default.
 	DeltaBytes, CacheBytes int64
 	// Work is what queries run on. Projections take a part of it, and the mover gives way to it.
@@ -121,7 +125,7 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 		return err
 	}
 	storage := apply.Options{Memory: options.DeltaBytes / int64(len(r.members)), Contended: options.Work.Gate.Contended}
-	if options.CacheBytes > 0 {
+	if storage.Retention = options.retention(len(r.members)); options.CacheBytes > 0 {
 		storage.Cache = columnstore.NewCache(options.CacheBytes)
 	}
 	work := options.Work
@@ -150,6 +154,7 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 func (m *member) openStores(storage apply.Options) (store *apply.Store, err error) {
 	own := storage
 	own.Dir, own.Memory = filepath.Join(storage.Dir, "projections"), storage.Memory/2
+	own.Retention.Keep = false
 	if m.projector, err = projector.Open(projector.Options{Storage: own, Work: m.work, Log: m.log}); err != nil {
 		return nil, err
 	}

@@ -64,7 +64,7 @@ func (m *member) report() report.Source {
 	s := report.Source{
 		Database: m.Database, Kind: m.kind.name, Address: m.Address, State: string(status.Phase), Error: message(status.Err),
 		Stalled: m.store.Stalled() != nil, Pulse: m.pulse(), Mover: report.Mover{Running: moves.Running, Done: moves.Done, Error: message(moves.Failure)},
-		Tables: m.tableReports(), Projections: []report.Projection{},
+		History: m.historyReport(), Tables: m.tableReports(), Projections: []report.Projection{},
 	}
 	s.Iceberg = m.icebergReport()
 	if source, ok := m.source.(retaining); ok {
@@ -91,7 +91,7 @@ const measuredTables = 100
 func (m *member) tableReports() []report.Table {
 	snapshot := m.store.Clock().Pin()
 	defer snapshot.Release()
-	rows, tables := m.tableRows(snapshot.Catalog()), []report.Table{}
+	rows, tables := m.rowsOf(snapshot), []report.Table{}
 	slices.SortStableFunc(rows, func(a, b tableRow) int { return cmp.Compare(b.StoredBytes, a.StoredBytes) })
 	for i, row := range rows {
 		t := report.Table{

@@ -9,6 +9,7 @@ import (
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/bind"
+	"pilaster/replica/report"
 	"pilaster/safets"
 )
 
@@ -51,8 +52,9 @@ func view[T any](name string, rows func(*catalog.Catalog) []T, fields ...field[T
 
 func (r *Replica) views(m *member) []*bind.SystemView {
 	return []*bind.SystemView{
-		public(m.tablesView(), "schema_name", "table_name", "state", "copied"), m.columnsView(), m.projectionsView(), m.icebergView(),
-		public(r.sourcesView(), "database", "state", "last_commit", "lag_seconds", "behind_seconds", "kind", "consistency", "grants_age_seconds"), r.statusView(),
+		public(m.tablesView(), "schema_name", "table_name", "state", "copied"), m.columnsView(), m.projectionsView(), m.icebergView(), m.clonesView(),
+		public(r.sourcesView(), "database", "state", "last_commit", "lag_seconds", "behind_seconds", "kind", "consistency", "grants_age_seconds",
+			"history_from", "history_shortened"), r.statusView(),
 	}
 }
 
@@ -81,14 +83,19 @@ func (t tableRow) copied() *float64 {
 	}
 }
 
-func (m *member) tableRows(c *catalog.Catalog) (rows []tableRow) {
+// tableRows tells of the present, whatever moment the statement reads.
+func (m *member) tableRows(*catalog.Catalog) []tableRow {
 	snapshot := m.store.Clock().Pin()
 	defer snapshot.Release()
+	return m.rowsOf(snapshot)
+}
+
+func (m *member) rowsOf(snapshot *safets.Snapshot) (rows []tableRow) {
 	copies := map[catalog.TableID]capture.Progress{}
 	for _, progress := range m.follower.Progress() {
 		copies[progress.Table.ID] = progress
 	}
-	for _, table := range c.Tables() {
+	for _, table := range snapshot.Replicated().Tables() {
 		if !table.Unlisted {
 			rows = append(rows, tableRow{table, snapshot.Table(table.ID).Usage(), copies[table.ID]})
 		}
@@ -122,14 +129,13 @@ func (m *member) tablesView() *bind.SystemView {
 type sourceRow struct {
 	*member
 	capture.Status
+	history report.History
 }
-
-var postgresEpoch = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 func (r *Replica) sourcesView() *bind.SystemView {
 	rows := func(*catalog.Catalog) (rows []sourceRow) {
 		for _, m := range r.members {
-			rows = append(rows, sourceRow{m, m.follower.Status()})
+			rows = append(rows, sourceRow{m, m.follower.Status(), m.historyReport()})
 		}
 		return rows
 	}
@@ -139,17 +145,14 @@ func (r *Replica) sourcesView() *bind.SystemView {
 		}
 		return s.source.Format(p)
 	}
-	return view("sources", rows,
+	fields := []field[sourceRow]{
 		text("database", func(s sourceRow) string { return s.Database }),
 		text("address", func(s sourceRow) string { return s.Address }),
 		text("slot", func(s sourceRow) string { return s.Name }),
 		text("state", func(s sourceRow) string { return string(s.Phase) }),
 		text("applied_position", func(s sourceRow) string { return position(s, s.store.Applied()) }),
 		text("durable_position", func(s sourceRow) string { return position(s, s.store.Durable()) }),
-		field[sourceRow]{"last_commit", types.Timestamptz, func(s sourceRow) types.Value {
-			at := s.store.Clock().Current().Time
-			return types.Value{Null: at.IsZero(), Word: at.Sub(postgresEpoch).Microseconds()}
-		}},
+		timestamp("last_commit", func(s sourceRow) time.Time { return s.store.Clock().Current().Time }),
 		field[sourceRow]{"lag_seconds", types.Float8, func(s sourceRow) types.Value {
 			return types.Value{Null: s.Commit.IsZero(), Word: vector.FloatWord(s.Lag().Seconds())}
 		}},
@@ -169,5 +172,6 @@ func (r *Replica) sourcesView() *bind.SystemView {
 			_, at := s.follower.Grants()
 			return types.Value{Null: !hasRoles || at.IsZero(), Word: vector.FloatWord(time.Since(at).Seconds())}
 		}},
-	)
+	}
+	return view("sources", rows, append(fields, historyFields()...)...)
 }

@@ -17,11 +17,15 @@ import (
 	"github.com/tidwall/btree"
 
 	"pilaster/internal/catalog"
+	"pilaster/safets/history"
 )
 
 // Layouts maps tables to their layouts. Copies share their nodes, so publishing a change
 // to one table costs the logarithm of their number.
 type Layouts = btree.Map[catalog.TableID, *Layout]
+
+// SeriesLayouts is Layouts by series.
+type SeriesLayouts = btree.Map[history.SeriesID, *Layout]
 
 // Version is the whole replica at one epoch.
 type Version struct {
@@ -29,6 +33,10 @@ type Version struct {
 	Time    time.Time // when the source committed the epoch; it never goes back
 	Catalog *catalog.Catalog
 	Layouts *Layouts
+	// History, if set, has the earlier moments and the clones. Retiring has the layouts of the series that
+	// no table has any more, while some of their rows are in delta trees.
+	History  *history.Ledger
+	Retiring *SeriesLayouts
 	// Edition rises whenever the set of files that the layouts use may have changed.
 	Edition uint64
 	// Late says that the catalog has changed for what may have happened before the last version.
@@ -37,8 +45,9 @@ type Version struct {
 
 type pinnedVersion struct {
 	Version
-	pins atomic.Int64
-	held map[catalog.TableID]*hold // for its pending tables
+	pins  atomic.Int64
+	shown *catalog.Catalog          // with the clones
+	held  map[catalog.TableID]*hold // for its pending tables
 	// tables maps a catalog.TableID to its *Table, so that queries of one version survey it once.
 	tables sync.Map
 }
@@ -46,16 +55,17 @@ type pinnedVersion struct {
 // Clock hands out snapshots. Pin is safe at any time; the other methods are the writer's,
 // which calls them one at a time.
 type Clock struct {
-	current atomic.Pointer[pinnedVersion]
-	older   []*pinnedVersion // those that were still pinned when last looked at, oldest first
-	holds   []*hold
-	vouched atomic.Pointer[Snapshot]
+	current  atomic.Pointer[pinnedVersion]
+	older    []*pinnedVersion // those that were still pinned when last looked at, oldest first
+	holds    []*hold
+	vouched  atomic.Pointer[Snapshot]
+	complete atomic.Pointer[time.Time]
 }
 
 // NewClock returns a clock that stands at the given version.
 func NewClock(first Version) *Clock {
 	c := new(Clock)
-	c.current.Store(&pinnedVersion{Version: first})
+	c.current.Store(&pinnedVersion{Version: first, shown: shownIn(first)})
 	return c
 }
 
@@ -67,7 +77,7 @@ func (c *Clock) Pin() *Snapshot {
 		// The writer replaces a version before it looks at its pins, so one that is
 		// still current here cannot have been given up.
 		if c.current.Load() == v {
-			return &Snapshot{version: v}
+			return snapshotOf(v)
 		}
 		v.pins.Add(-1)
 	}
@@ -79,8 +89,11 @@ func (c *Clock) Current() Version { return c.current.Load().Version }
 // Publish advances the safe timestamp.
 func (c *Clock) Publish(next Version) {
 	last := c.current.Load()
-	v := &pinnedVersion{Version: next, held: last.held}
+	v := &pinnedVersion{Version: next, held: last.held, shown: last.shown}
 	edited := next.Catalog != last.Catalog
+	if edited || next.History != last.History && (last.History == nil || next.History.Clones != last.History.Clones) {
+		v.shown = shownIn(next)
+	}
 	if edited {
 		v.held = c.holdPending(last, next)
 	}

@@ -50,7 +50,7 @@ func (c *Clock) holdPending(last *pinnedVersion, next Version) map[catalog.Table
 		}
 	}
 	// The last version may have later transactions without the DDL, and must not be read for a whole copy.
-	if v := c.vouched.Load(); v != nil && next.Late && long && v.Catalog().SameTables(last.Catalog) {
+	if v := c.vouched.Load(); v != nil && next.Late && long && v.Replicated().SameTables(last.Catalog) {
 		fresh.version = v.version
 	}
 	if needed {
@@ -129,7 +129,7 @@ func (s *Snapshot) Before(table catalog.TableID, maxAge time.Duration) (*Snapsho
 		return nil, age
 	}
 	h.version.pins.Add(1)
-	return &Snapshot{version: h.version}, age
+	return snapshotOf(h.version), age
 }
 
 // Withheld returns the pending table that has been so for longest, of those whose rows an

@@ -8,6 +8,7 @@ import (
 	"pilaster/deltastore"
 	"pilaster/internal/catalog"
 	"pilaster/internal/kernel"
+	"pilaster/safets/history"
 )
 
 // Layout says where a table's rows are. It does not change once published.
@@ -17,6 +18,7 @@ type Layout struct {
 	Partitions int
 	Index      *Index // nil for a table in key order
 	Generation columnstore.GenerationID
+	Series     history.SeriesID
 	// Purged is the newest epoch whose deleted versions may be gone.
 	Purged catalog.Epoch
 

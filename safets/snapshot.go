@@ -12,6 +12,7 @@ import (
 // nor what it returned may be used after Release.
 type Snapshot struct {
 	version  *pinnedVersion
+	past     *past // nil for one of the present without clones
 	released atomic.Bool
 	loans    map[catalog.TableID]Loan
 	lent     map[catalog.TableID]*Table
@@ -28,14 +29,14 @@ func (s *Snapshot) With(loans map[catalog.TableID]Loan) *Snapshot {
 	if len(loans) == 0 {
 		return s
 	}
-	view := &Snapshot{version: s.version, loans: loans}
+	view := &Snapshot{version: s.version, past: s.past, loans: loans}
 	view.released.Store(true)
 	return view
 }
 
 // Lending returns a view of the snapshot that Lend can add tables to. It pins nothing itself.
 func (s *Snapshot) Lending() *Snapshot {
-	view := &Snapshot{version: s.version, loans: s.loans, lent: map[catalog.TableID]*Table{}}
+	view := &Snapshot{version: s.version, past: s.past, loans: s.loans, lent: map[catalog.TableID]*Table{}}
 	view.released.Store(true)
 	return view
 }
@@ -52,22 +53,41 @@ func (s *Snapshot) Lend(table *Table) catalog.TableID {
 
 // Release lets the low water mark pass the snapshot. Calling it again does nothing.
 func (s *Snapshot) Release() {
-	if !s.released.Swap(true) {
-		s.version.pins.Add(-1)
+	if s.released.Swap(true) {
+		return
 	}
+	if s.past != nil {
+		s.past.release(s.version)
+	}
+	s.version.pins.Add(-1)
 }
 
-// Catalog returns the catalog of the snapshot's epoch.
-func (s *Snapshot) Catalog() *catalog.Catalog { return s.version.Catalog }
+// Catalog returns the catalog of the snapshot's epoch, with the clones.
+func (s *Snapshot) Catalog() *catalog.Catalog {
+	if s.past != nil {
+		return s.past.catalog
+	}
+	return s.version.Catalog
+}
 
 // Epoch returns the last epoch that the snapshot sees.
-func (s *Snapshot) Epoch() catalog.Epoch { return s.version.Epoch }
+func (s *Snapshot) Epoch() catalog.Epoch {
+	if s.IsPast() {
+		return s.past.moment.Epoch
+	}
+	return s.version.Epoch
+}
 
 // Edition differs between snapshots that may read different files.
 func (s *Snapshot) Edition() uint64 { return s.version.Edition }
 
-// Time returns when the source committed that epoch, or zero before the first commit.
-func (s *Snapshot) Time() time.Time { return s.version.Time }
+// Time returns when the source committed that epoch, or zero before the first commit. For an earlier moment, it is that moment.
+func (s *Snapshot) Time() time.Time {
+	if s.IsPast() {
+		return s.past.moment.Time
+	}
+	return s.version.Time
+}
 
 // Table returns a table's own rows, without those of its children. It is never nil: a
 // table that is unknown, virtual or not streaming has no rows.
@@ -76,6 +96,11 @@ func (s *Snapshot) Table(id catalog.TableID) *Table {
 		return loan.From.Table(loan.Table)
 	}
 	if table := s.lent[id]; table != nil {
+		return table
+	}
+	if table, err := s.past.table(id); err != nil {
+		return emptyTable() // for statistics; a query has been told by Open
+	} else if table != nil {
 		return table
 	}
 	table, ok := s.version.tables.Load(id)

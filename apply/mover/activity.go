@@ -37,7 +37,7 @@ func (m *Mover) Activity() Activity {
 	m.tally.mu.Lock()
 	defer m.tally.mu.Unlock()
 	a := Activity{Running: m.tally.Running, Done: maps.Clone(m.tally.Done)}
-	for _, l := range []*lane{&m.moves, &m.merges} {
+	for _, l := range []*lane{&m.moves, &m.merges, &m.tends} {
 		if f := l.failure.Load(); f != nil {
 			a.Failure = f.err
 		}

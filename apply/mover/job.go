@@ -6,7 +6,6 @@ import (
 
 	"pilaster/apply/locator"
 	"pilaster/apply/state"
-	"pilaster/internal/catalog"
 	"pilaster/safets"
 )
 
@@ -70,9 +69,15 @@ func (j *Job) Finish() error {
 }
 
 // rewriteJob returns a job that runs a rewrite, and then calls replaced to remove its input.
-func (m *Mover) rewriteJob(j *Job, safe catalog.Epoch, replaced func()) *rewrite {
+func (m *Mover) rewriteJob(w *state.Writer, j *Job, replaced func()) *rewrite {
+	safe := w.Head.Epoch
 	r := &rewrite{files: m.state.Files, schema: j.generation.Schema, safe: safe, horizon: m.horizon(j.generation, safe)}
-	j.rewrite, j.build, j.discard = r, r.build, func() { r.out.discard() }
+	r.past = partWriter{files: r.files, columns: r.schema.Columns, need: w.Need(j.generation)}
+	j.rewrite, j.build = r, r.build
+	j.discard = func() {
+		r.out.discard()
+		r.past.discard()
+	}
 	j.install = func(w *state.Writer) error {
 		replaced()
 		j.generation.Purged = max(j.generation.Purged, r.horizon)
@@ -84,18 +89,20 @@ func (m *Mover) rewriteJob(j *Job, safe catalog.Epoch, replaced func()) *rewrite
 // moveout turns a partition's delta tree into a container.
 func (m *Mover) moveout(w *state.Writer, g *state.Generation, p *state.Partition) *Job {
 	g.Freeze(p)
-	if !m.limits.KeepOrder && misordered(g, w.Head.Epoch) {
+	if !m.limits.KeepOrder && !g.Retired && misordered(g, w.Head.Epoch) {
 		return m.reorder(w, g, p)
 	}
 	j := m.newJob("moveout", g)
-	m.rewriteJob(j, w.Head.Epoch, func() { g.DropFrozen(p) }).addChunks(p.Frozen.Chunks())
+	r := m.rewriteJob(w, j, func() { g.DropFrozen(p) })
+	r.addChunks(p.Frozen.Chunks())
+	r.fresh = !g.Retired // whose rows nothing will look up
 	return j
 }
 
 // mergeout turns some slices of a partition into one container.
 func (m *Mover) mergeout(w *state.Writer, g *state.Generation, p *state.Partition, input []state.Slice) *Job {
 	j := m.newJob("mergeout", g, &p.Busy)
-	m.rewriteJob(j, w.Head.Epoch, func() { g.Remove(p, input) }).addSlices(input)
+	m.rewriteJob(w, j, func() { g.Remove(p, input) }).addSlices(input)
 	return j
 }
 

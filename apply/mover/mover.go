@@ -5,6 +5,8 @@
 // and neighbours that shrink are joined. Each of these is a Job, which works beside the
 // writer and takes its lock only to switch the result in. When the mover falls behind, Admit
 // holds the writer back, and so bounds memory, the log and the cost of a look-up.
+//
+// Purged versions that history needs go to parts of their own, which further jobs merge and, in time, remove.
 package mover
 
 import (
@@ -40,16 +42,22 @@ type Mover struct {
 	merging sync.RWMutex // held for reading during a merge, and for writing to keep merges off
 	emptied *state.Partition
 
+	tending      sync.Mutex // held for a job of PlanHistory's
+	surveyed     atomic.Pointer[survey]
+	journalBytes atomic.Int64 // that history has there
+	sweep        *sweep       // that is under way; for within a View, as lastCut is
+	lastCut      time.Time
+
 	lastLogEnd deltastore.LogPosition // at the end of the last round; for within a View
 	calmRounds atomic.Int64
 	contended  func() bool
 	hurried    atomic.Int32 // how many wait for the mover
 
-	moves, merges lane
-	tally         tally
-	fragmented    atomic.Bool
-	stalled       atomic.Pointer[error]
-	progress      atomic.Pointer[chan struct{}] // closed and replaced after each job
+	moves, merges, tends lane
+	tally                tally
+	fragmented           atomic.Bool
+	stalled              atomic.Pointer[error]
+	progress             atomic.Pointer[chan struct{}] // closed and replaced after each job
 }
 
 // lane is the workers for one kind of job.
@@ -89,6 +97,7 @@ func (l *lane) stuck() error {
 // New returns a mover that does nothing by itself until Run.
 func New(s *state.State, limits Limits) *Mover {
 	m := &Mover{state: s, limits: limits, moves: lane{wake: make(chan struct{}, 1)}, merges: lane{wake: make(chan struct{}, mergers)}}
+	m.tends.wake = make(chan struct{}, 1)
 	m.progress.Store(new(make(chan struct{})))
 	m.tally.Done = map[string]int64{}
 	return m
@@ -99,6 +108,7 @@ func (m *Mover) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	workers.Go(func() { m.work(ctx, &m.moves, &m.moving, m.PlanMove) })
+	workers.Go(func() { m.work(ctx, &m.tends, &m.tending, m.PlanHistory) })
 	for range mergers {
 		workers.Go(func() { m.work(ctx, &m.merges, m.merging.RLocker(), m.PlanMerge) })
 	}
@@ -106,6 +116,7 @@ func (m *Mover) Run(ctx context.Context) {
 	defer ticker.Stop()
 	for {
 		m.Wake()
+		signal(m.tends.wake)
 		select {
 		case <-ticker.C:
 			m.endRound()
@@ -311,7 +322,7 @@ func (m *Mover) Compact(ctx context.Context) error {
 	if err := m.drain(ctx, func(w *state.Writer) *Job { return m.planCompaction(w, done) }); err != nil {
 		return err
 	}
-	return m.state.CollectGarbage()
+	return m.Tend(ctx)
 }
 
 // planCompaction returns a merge for a partition or locator that is not done.

@@ -20,6 +20,7 @@ type Limits struct {
 	Retained func(catalog.TableID) catalog.Epoch
 	// KeepOrder leaves a table in key order, however its keys arrive.
 	KeepOrder bool
+	Retention Retention
 }
 
 // horizon returns the newest epoch whose deleted versions may be purged.
@@ -81,6 +82,14 @@ func (m *Mover) PlanMove(w *state.Writer) *Job {
 		return m.logJob("trim", (*state.Writer).Trim)
 	}
 	for g, p := range w.Partitions() {
+		if p.Active != nil && g.Retired {
+			return m.moveout(w, g, p)
+		}
+	}
+	if m.sweep != nil && w.LogStart < m.sweep.logEnd {
+		return m.planCheckpoint(w, m.sweep.logEnd)
+	}
+	for g, p := range w.Partitions() {
 		if p.Active != nil && idle(p.Active) {
 			return m.moveout(w, g, p).elective()
 		}
@@ -92,7 +101,7 @@ func (m *Mover) PlanMove(w *state.Writer) *Job {
 func (m *Mover) planStop(w *state.Writer) *Job {
 	for g, p := range w.Partitions() {
 		for _, s := range p.Slices {
-			if damage := s.Container.Damage(); damage != nil {
+			if damage := s.Container.Damage(); damage != nil && !g.Retired {
 				j := m.newJob("stop", g)
 				j.err = damage
 				return j
@@ -172,7 +181,7 @@ func (m *Mover) mustSplit(p *state.Partition, safe catalog.Epoch) bool {
 
 func (m *Mover) planSplit(w *state.Writer) *Job {
 	for g, p := range w.Partitions() {
-		if p.Busy || p.Frozen != nil || !m.mustSplit(p, w.Head.Epoch) {
+		if p.Busy || p.Frozen != nil || g.Retired || !m.mustSplit(p, w.Head.Epoch) {
 			continue
 		}
 		// A split copies the delta tree while the writer waits, so that should be small.
@@ -240,6 +249,9 @@ func (m *Mover) PlanMerge(w *state.Writer) *Job {
 			j.elective()
 		}
 	}
+	if j == nil {
+		return m.planScrub(w)
+	}
 	return j
 }
 
@@ -248,6 +260,9 @@ func (m *Mover) planMerge(w *state.Writer, share int64) *Job {
 	var best func() *Job
 	urgency := 0
 	for g := range w.Generations() {
+		if g.Retired {
+			continue
+		}
 		horizon := m.horizon(g, w.Head.Epoch)
 		for _, p := range g.Partitions {
 			movingOut := share == calmPurgeShare && (p.Frozen != nil || p.Active != nil && idle(p.Active))

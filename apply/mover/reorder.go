@@ -53,7 +53,7 @@ func (m *Mover) reorder(w *state.Writer, g *state.Generation, p *state.Partition
 	schema, input := *g.Schema, slices.Clone(p.Slices)
 	schema.KeyOrder = false
 	j := m.newJob("reorder", g, &p.Busy)
-	r := m.rewriteJob(j, w.Head.Epoch, func() {
+	r := m.rewriteJob(w, j, func() {
 		g.DropFrozen(p)
 		g.Remove(p, input)
 		g.Reorder(&schema)

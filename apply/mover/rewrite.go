@@ -19,6 +19,7 @@ const windowRows = 4096
 //
 // Snapshots keep the containers and chunks that they began with, so the result serves only
 // those from the present safe timestamp on, and needs no version that is dead by then, unless it is retained.
+// Those that history needs go to a part, which no current query reads.
 type rewrite struct {
 	files   *state.Files
 	schema  *state.Schema
@@ -31,6 +32,10 @@ type rewrite struct {
 	out       *output // nil if no row is left
 	positions []int32 // in the result, of each kept row of each piece in turn
 	scratch   vector.Vector
+
+	past partWriter // takes the purged versions that history needs
+	dead []*vector.Vector
+	died []int64
 }
 
 // piece is a chunk, or rows from..to-1 of a row group.
@@ -147,8 +152,17 @@ func (r *rewrite) sort(ctx context.Context) (order, owners []int32, err error) {
 
 func (r *rewrite) build(ctx context.Context) error {
 	order, owners, err := r.sort(ctx)
-	if err != nil || len(order) == 0 {
+	for _, p := range r.pieces {
+		if err == nil && p.left == 0 {
+			err = r.archive(p)
+			p.blocks = nil
+		}
+	}
+	if err != nil {
 		return err
+	}
+	if len(order) == 0 {
+		return r.past.finish()
 	}
 	if r.out, err = newOutput(r.files, r.schema, r.fresh); err != nil {
 		return err
@@ -190,6 +204,9 @@ func (r *rewrite) build(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 	}
+	if err := r.past.finish(); err != nil {
+		return err
+	}
 	return r.out.finish(r.safe)
 }
 
@@ -206,6 +223,9 @@ func (r *rewrite) gather(gathered []*vector.Vector, pieces []*piece) error {
 	}
 	for _, p := range pieces {
 		if p.window = p.window[:0]; p.left == 0 {
+			if err := r.archive(p); err != nil { // while its blocks are at hand
+				return err
+			}
 			p.blocks, p.window = nil, nil
 		}
 	}
@@ -214,7 +234,7 @@ func (r *rewrite) gather(gathered []*vector.Vector, pieces []*piece) error {
 
 // install adds the result to a generation, with the deletions that its rows have met since.
 func (r *rewrite) install(w *state.Writer, g *state.Generation) error {
-	if r.out == nil {
+	if r.past.install(w, g.Series); r.out == nil {
 		return nil
 	}
 	var deaths []state.Death

@@ -12,17 +12,13 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/safets"
+	"pilaster/safets/history"
 )
 
-// The hidden columns.
-var (
-	storageKeyColumn = columnstore.Column{ID: columnstore.FirstHidden, Class: types.IntClass}
-	epochColumn      = columnstore.Column{ID: columnstore.FirstHidden + 1, Class: types.IntClass}
-	codeColumn       = columnstore.Column{ID: columnstore.FirstHidden + 2, Class: types.IntClass}
-)
+var codeColumn = columnstore.Column{ID: columnstore.FirstHidden + 2, Class: types.IntClass}
 
 // RunColumns are those of a run of the locator, which is sorted by the first.
-var RunColumns = []columnstore.Column{codeColumn, storageKeyColumn}
+var RunColumns = []columnstore.Column{codeColumn, history.StorageKeyColumn}
 
 // Container is an open container: of a generation's rows, or a run of its locator.
 type Container struct {
@@ -36,6 +32,7 @@ type Container struct {
 	lastKey int64 // the greatest storage key
 	saved   []int // by row group, the number of deletions that are saved by position
 	unsaved bool
+	sealed  bool // history has taken over its file
 	// Snapshots of the editions from..to-1 may read the container.
 	from, to uint64
 }
@@ -44,6 +41,7 @@ type Container struct {
 type Files struct {
 	blobs  blob.Store
 	cache  *columnstore.Cache
+	shelf  *history.Shelf
 	lastID atomic.Uint64
 }
 
@@ -116,16 +114,18 @@ func (f *Files) OpenRows(id columnstore.ContainerID, schema *Schema, safe catalo
 // Remove closes and deletes containers. Whatever it leaves behind goes at the next start.
 func (f *Files) Remove(containers ...*Container) (err error) {
 	for _, c := range containers {
-		err = errors.Join(err, c.Close(), f.blobs.Delete(c.Name()))
+		if err = errors.Join(err, c.Close()); !c.sealed {
+			err = errors.Join(err, f.blobs.Delete(c.Name()))
+		}
 	}
 	return err
 }
 
 // removeAllBut deletes the containers that a crash left unlisted.
-func (f *Files) removeAllBut(listed []*Container) error {
+func (f *Files) removeAllBut(listed map[columnstore.ContainerID]bool) error {
 	keep := map[string]bool{}
-	for _, c := range listed {
-		keep[c.Name()] = true
+	for id := range listed {
+		keep[id.Name()] = true
 	}
 	names, err := f.blobs.List()
 	for _, name := range names {

@@ -9,6 +9,7 @@ import (
 	"pilaster/internal/catalog"
 	"pilaster/internal/vector"
 	"pilaster/safets"
+	"pilaster/safets/history"
 )
 
 // Generation is a table's rows from one copy or TRUNCATE to the next. ID and Table
@@ -18,6 +19,10 @@ type Generation struct {
 	Table catalog.TableID
 	*Schema
 
+	// Series is that under which history keeps its versions.
+	Series history.SeriesID
+	// Retired says that no table has it any more. It stays, for history, until its delta trees are moved out.
+	Retired bool
 	// NextKey is the storage key for the next row version.
 	NextKey    int64
 	Partitions []*Partition
@@ -45,6 +50,11 @@ func (g *Generation) Ranges() Ranges {
 		}
 	}
 	return g.ranges
+}
+
+// HasDeltas reports whether some of its rows are not in containers.
+func (g *Generation) HasDeltas() bool {
+	return slices.ContainsFunc(g.Partitions, func(p *Partition) bool { return p.Active != nil || p.Frozen != nil })
 }
 
 // edited notes that the manifest has changed.
@@ -209,7 +219,7 @@ func (g *Generation) Join(i int) {
 }
 
 func (g *Generation) layout() *safets.Layout {
-	layout := &safets.Layout{Partitions: len(g.Partitions), Generation: g.ID, Purged: g.Purged}
+	layout := &safets.Layout{Partitions: len(g.Partitions), Generation: g.ID, Series: g.Series, Purged: g.Purged}
 	for _, p := range g.Partitions {
 		for _, s := range p.Slices {
 			layout.Slices = append(layout.Slices, s.published())
@@ -235,7 +245,10 @@ func (g *Generation) layout() *safets.Layout {
 func (g *Generation) manifest() *columnstore.Manifest {
 	m := &columnstore.Manifest{
 		ID: g.ID, Table: g.Table, From: g.from, NextKey: g.NextKey,
-		Columns: g.Columns, Missing: g.Missing, Identity: g.Identity, KeyOrder: g.KeyOrder, Aside: g.aside,
+		Columns: g.Columns, Missing: g.Missing, Identity: g.Identity, KeyOrder: g.KeyOrder, Aside: g.aside, Retired: g.Retired,
+	}
+	if g.Series != g.ID {
+		m.Series = g.Series
 	}
 	for _, p := range g.Partitions {
 		listed := columnstore.ManifestPartition{Low: p.Low, Moved: p.moved}

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/vector"
 	"pilaster/safets"
+	"pilaster/safets/history"
 )
 
 // recover opens the containers that the manifests list, and replays the log over them.
@@ -28,19 +30,27 @@ func (s *State) recover() error {
 		unsaved: map[*Container]deltastore.LogPosition{},
 		edited:  map[*Generation]bool{}, reshaped: map[catalog.TableID]bool{}, superseded: map[catalog.TableID]bool{},
 	}
+	s.Files.shelf = history.NewShelf(s.Files.blobs, s.Files.cache)
+	if s.writer.History, err = history.OpenBook(s.Journal, s.Files.shelf, s.writer.Entry); err != nil {
+		return err
+	}
 	err = s.Update(func(w *Writer) error {
+		w.written, w.recovering = w.Head, true
+		defer func() { w.recovering = false }()
 		for _, m := range checkpoint.Manifests {
-			if !m.Aside && w.streams(m.Table) {
-				g := w.reopen(m)
-				if err := w.Contain(g, s.restore(g, m)); err != nil {
-					return err
-				}
+			if m.Aside || !m.Retired && !w.streams(m.Table) {
+				w.Entry.DropManifest(m.ID)
+				continue
 			}
-			if m.Aside || !w.streams(m.Table) {
-				w.forget(m)
+			g := w.reopen(m)
+			if err := w.Contain(g, s.restore(g, m)); err != nil {
+				return err
 			}
 		}
-		return s.replay()
+		if err := s.replay(); err != nil {
+			return err
+		}
+		return s.recoverHistory()
 	})
 	if err != nil {
 		return err
@@ -49,7 +59,7 @@ func (s *State) recover() error {
 	if err := s.Sync(); err != nil {
 		return err
 	}
-	return errors.Join(s.CollectGarbage(), s.Files.removeAllBut(s.writer.openContainers()))
+	return errors.Join(s.CollectGarbage(), s.Files.removeAllBut(s.writer.listedFiles()))
 }
 
 func (w *Writer) streams(id catalog.TableID) bool {
@@ -57,21 +67,17 @@ func (w *Writer) streams(id catalog.TableID) bool {
 	return table != nil && table.State == catalog.Streaming
 }
 
-// forget removes from the journal a generation that could not be restored.
-func (w *Writer) forget(m *columnstore.Manifest) {
-	w.Entry.DropManifest(m.ID)
-	for _, p := range m.Partitions {
-		for _, slice := range p.Slices {
-			w.Entry.DropDeletions(slice.Container)
-		}
-	}
-}
-
 // reopen registers the generation of a manifest, as yet without its files.
 func (w *Writer) reopen(m *columnstore.Manifest) *Generation {
 	g := &Generation{
 		ID: m.ID, Table: m.Table, NextKey: m.NextKey, from: m.From, files: map[*Container]bool{},
+		Series: cmp.Or(m.Series, m.ID), Retired: m.Retired, writer: w,
 		Schema: &Schema{Columns: m.Columns, Missing: m.Missing, Identity: m.Identity, KeyOrder: m.KeyOrder},
+	}
+	if g.Retired {
+		w.retiring.Set(g.Series, g)
+		w.reshaped[g.Table] = true
+		return g
 	}
 	g.Documents = columnstore.DocumentsOf(w.Catalog.Table(m.Table))
 	w.register(g)

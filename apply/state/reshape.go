@@ -17,6 +17,8 @@ func (w *Writer) Reshape(g *Generation, schema *Schema) (next *Generation, recod
 		ID: g.ID, Table: g.Table, Schema: schema, NextKey: g.NextKey, Runs: g.Runs, Purged: g.Purged,
 		writer: w, from: g.from, files: map[*Container]bool{},
 	}
+	all := w.GenerationsOf(g.Table)
+	w.continueSeries(g, next, g == all[0])
 	for _, run := range g.Runs {
 		next.files[run] = true
 	}
@@ -33,7 +35,6 @@ func (w *Writer) Reshape(g *Generation, schema *Schema) (next *Generation, recod
 		}
 		next.Partitions = append(next.Partitions, part)
 	}
-	all := w.GenerationsOf(g.Table)
 	all[slices.Index(all, g)], g.Dropped = next, true
 	next.edited()
 	return next, !g.sameIdentity(schema)

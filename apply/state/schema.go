@@ -7,6 +7,7 @@ import (
 	"pilaster/internal/catalog"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
+	"pilaster/safets/history"
 )
 
 // Schema is how a generation keeps its rows. It never changes once rows are stored under it.
@@ -27,9 +28,8 @@ type Schema struct {
 // dates and times, whose order is that of their words.
 func SchemaOf(table *catalog.Table) *Schema {
 	s := &Schema{Identity: slices.Clone(table.Key), KeyOrder: len(table.Key) > 0, Missing: map[columnstore.ColumnID]types.Value{}}
-	s.Documents = columnstore.DocumentsOf(table)
+	s.Columns, s.Documents = columnstore.ColumnsOf(table), columnstore.DocumentsOf(table)
 	for ordinal, column := range table.Columns {
-		s.Columns = append(s.Columns, columnstore.Column{ID: columnstore.ColumnID(column.ID), Class: column.Type.Class()})
 		if column.Missing != nil {
 			s.Missing[columnstore.ColumnID(column.ID)] = *column.Missing
 		}
@@ -71,7 +71,7 @@ func (s *Schema) sameIdentity(other *Schema) bool {
 
 // Stored returns the columns of a container: the table's, the storage key and the insert epoch.
 func (s *Schema) Stored() []columnstore.Column {
-	return append(slices.Clip(s.Columns), storageKeyColumn, epochColumn)
+	return append(slices.Clip(s.Columns), history.StorageKeyColumn, history.BornColumn)
 }
 
 // StorageKeyColumn returns the index of the storage key among the stored columns.

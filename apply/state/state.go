@@ -21,6 +21,7 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/vfs"
 	"pilaster/safets"
+	"pilaster/safets/history"
 )
 
 // ErrClosed is the error of any use of a State after Close.
@@ -129,14 +130,15 @@ func (s *State) Sync() error {
 // manifest lists and no snapshot reads.
 func (s *State) CollectGarbage() error {
 	var unused []*Container
-	if err := s.View(func(w *Writer) { unused = w.takeGarbage() }); err != nil || len(unused) == 0 {
+	var parts []*history.Part
+	if err := s.View(func(w *Writer) { unused, parts = w.takeGarbage(), w.takeOldParts() }); err != nil || len(unused)+len(parts) == 0 {
 		return err
 	}
 	// Until the manifests that leave them out are durable, a crash would need them.
 	if err := s.Sync(); err != nil {
 		return errors.Join(err, closeAll(unused))
 	}
-	return s.Files.Remove(unused...)
+	return errors.Join(s.Files.Remove(unused...), s.removeParts(parts))
 }
 
 // Close makes all durable and unlocks the directory. Snapshots can no longer load blocks.
@@ -157,6 +159,9 @@ func (s *State) Close() error {
 }
 
 func (s *State) release() error {
+	if s.Files.shelf != nil {
+		s.Files.shelf.Close()
+	}
 	err := errors.Join(closeAll(s.writer.openContainers()), s.Journal.Close(), s.lock.Close())
 	s.lock = nil
 	return err

@@ -1,11 +1,13 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/tidwall/btree"
 
@@ -14,6 +16,7 @@ import (
 	"pilaster/deltastore"
 	"pilaster/internal/catalog"
 	"pilaster/safets"
+	"pilaster/safets/history"
 )
 
 // Writer is the state as one Update or View has it to itself.
@@ -22,6 +25,8 @@ type Writer struct {
 	Catalog *catalog.Catalog
 	// Entry is what the update will write to the journal.
 	Entry *deltastore.Entry
+	// History takes the update's edits to what is kept of the past.
+	History *history.Book
 	// DeltaBytes is the memory of all delta trees.
 	DeltaBytes int64
 	// LogStart is the position before which the log has been trimmed.
@@ -39,14 +44,22 @@ type Writer struct {
 	unsaved map[*Container]deltastore.LogPosition
 	garbage []*Container
 
+	retiring   btree.Map[history.SeriesID, *Generation]
+	oldParts   []oldPart
+	written    deltastore.Head // by the last update
+	recovering bool            // so a generation that is given up may be only half there
+
 	layouts safets.Layouts
+	retired safets.SeriesLayouts
 	edition uint64 // that the next version will have
 
 	// What the next commit must attend to.
-	late       bool
-	edited     map[*Generation]bool
-	reshaped   map[catalog.TableID]bool
-	superseded map[catalog.TableID]bool
+	late           bool
+	change         history.Change
+	retiredChanged bool
+	edited         map[*Generation]bool
+	reshaped       map[catalog.TableID]bool
+	superseded     map[catalog.TableID]bool
 }
 
 // Generation returns the generation that takes a table's changes, or nil if it has none.
@@ -69,7 +82,7 @@ func (w *Writer) Generations() iter.Seq[*Generation] { return slices.Values(w.li
 // list keeps the generations in a slice, since the mover walks them many times a second while the writer waits.
 func (w *Writer) list() []*Generation {
 	if w.listed == nil || len(w.reshaped) > 0 {
-		w.listed = append(slices.Concat(w.tables.Values()...), w.aside.Values()...)
+		w.listed = slices.Concat(append(w.tables.Values(), w.aside.Values(), w.retiring.Values())...)
 	}
 	return w.listed
 }
@@ -97,6 +110,7 @@ func (w *Writer) StartGeneration(table catalog.TableID, schema *Schema, epoch ca
 // StartAside makes an empty generation that no snapshot sees. The mover looks after it like any other.
 func (w *Writer) StartAside(table catalog.TableID, schema *Schema) *Generation {
 	g := &Generation{ID: columnstore.GenerationID(w.files.newID()), Table: table, Schema: schema, Partitions: []*Partition{{}}, aside: true, writer: w}
+	g.Series = g.ID
 	w.aside.Set(g.ID, g)
 	g.edited()
 	return g
@@ -142,6 +156,9 @@ func (w *Writer) register(g *Generation) {
 
 // Edit changes the catalog. Only a Streaming table keeps its rows.
 func (w *Writer) Edit(edit catalog.Edit) {
+	if w.History.Keeps() {
+		w.change.Note(w.Catalog, edit)
+	}
 	w.Catalog = w.Catalog.Apply(edit)
 	w.Entry.Edit(edit)
 	w.late = w.late || edit.Late
@@ -162,12 +179,17 @@ func (w *Writer) Edit(edit catalog.Edit) {
 
 // Spoil gives up a generation whose rows cannot be kept right. Its table is listed for another copy.
 func (w *Writer) Spoil(g *Generation, cause error) {
-	if g.aside {
+	switch {
+	case g.aside:
 		g.Failure = cause
 		w.DropAside(g)
-		return
+	case g.Retired:
+		w.log.Warn("some history is damaged, and is given up", "cause", cause)
+		w.lose(g.Series)
+		w.dropRetired(g)
+	default:
+		w.Recopy(g.Table, cause)
 	}
-	w.Recopy(g.Table, cause)
 }
 
 // Recopy drops a table's rows, and lists it for another copy.
@@ -188,8 +210,13 @@ func (w *Writer) Contain(g *Generation, err error) error {
 
 func (w *Writer) dropTable(id catalog.TableID) {
 	all, _ := w.tables.Delete(id)
-	for _, g := range all {
-		w.drop(g)
+	for i, g := range all {
+		if i > 0 { // no snapshot has seen it
+			w.drop(g)
+			continue
+		}
+		w.change.Cut = append(w.change.Cut, id)
+		w.replace(g, &w.change)
 	}
 	delete(w.superseded, id)
 }
@@ -213,7 +240,9 @@ func (w *Writer) retire(c *Container) {
 	if c.to = w.edition; c.from == 0 {
 		c.from = c.to
 	}
-	if slices.ContainsFunc(c.saved, func(n int) bool { return n > 0 }) {
+	if c.sealed = w.History.Holds(c.ID); c.sealed {
+		w.History.Share(c.ID, false)
+	} else if slices.ContainsFunc(c.saved, func(n int) bool { return n > 0 }) {
 		w.Entry.DropDeletions(c.ID)
 	}
 	delete(w.unsaved, c)
@@ -253,22 +282,29 @@ func (w *Writer) LogNeeded() deltastore.LogPosition {
 	return first
 }
 
-// Trim removes the records that are not needed, and the map of epochs below the low water mark.
+// Trim removes the records that are not needed and, unless history looks after it, the map of epochs below the low water mark.
 func (w *Writer) Trim() {
-	w.LogStart = w.LogNeeded()
-	w.Entry.Trim(w.LogStart, w.clock.LowWaterMark())
+	var below catalog.Epoch
+	if w.LogStart = w.LogNeeded(); !w.History.Keeps() {
+		below = w.clock.LowWaterMark()
+	}
+	w.Entry.Trim(w.LogStart, below)
 }
 
 func (w *Writer) commit() error {
-	for id := range w.superseded {
-		w.dropSuperseded(id)
+	if err := errors.Join(w.recordChange(), w.dropSuperseded()); err != nil {
+		return err
 	}
 	for g := range w.edited {
+		if g.Retired && w.settleRetired(g) {
+			continue
+		}
 		w.Entry.PutManifest(g.manifest())
 		w.trackFiles(g)
 	}
 	clear(w.edited)
-	w.Head.LastID = w.files.lastID.Load()
+	w.Head.LastID, w.written = w.files.lastID.Load(), w.Head
+	w.History.Publish(w.clock.Complete)
 	if err := w.Entry.Write(&w.Head); err != nil {
 		return err
 	}
@@ -276,20 +312,38 @@ func (w *Writer) commit() error {
 	return nil
 }
 
-// dropSuperseded drops the generations of a table that no later snapshot will see.
-func (w *Writer) dropSuperseded(id catalog.TableID) {
-	all, _ := w.tables.Get(id)
-	var kept []*Generation
-	for i, g := range all {
-		if i+1 < len(all) && all[i+1].from <= max(w.Head.Epoch, g.from) {
-			w.drop(g)
-		} else {
-			kept = append(kept, g)
+// dropSuperseded takes away the generations that no later snapshot will see, in the order of the epochs that truncated them.
+func (w *Writer) dropSuperseded() (err error) {
+	type truncation struct {
+		*Generation
+		epoch catalog.Epoch
+	}
+	var truncations []truncation
+	for id := range w.superseded {
+		all, _ := w.tables.Get(id)
+		var kept []*Generation
+		for i, g := range all {
+			switch {
+			case i+1 == len(all) || all[i+1].from > max(w.Head.Epoch, g.from):
+				kept = append(kept, g)
+			case all[i+1].from <= g.from:
+				w.drop(g)
+			default:
+				truncations = append(truncations, truncation{g, all[i+1].from})
+			}
+		}
+		if w.tables.Set(id, kept); len(kept) == 1 {
+			delete(w.superseded, id)
 		}
 	}
-	if w.tables.Set(id, kept); len(kept) == 1 {
-		delete(w.superseded, id)
+	slices.SortFunc(truncations, func(a, b truncation) int { return cmp.Compare(a.epoch, b.epoch) })
+	for _, t := range truncations {
+		c := &history.Change{After: t.epoch - 1, Committed: true}
+		if w.replace(t.Generation, c); w.History.Keeps() {
+			err = errors.Join(err, w.History.Record(c, time.Now()))
+		}
 	}
+	return err
 }
 
 func (w *Writer) trackFiles(g *Generation) {
@@ -322,6 +376,10 @@ func (w *Writer) publish() {
 		clear(w.reshaped)
 	}
 	version.Epoch, version.Time, version.Catalog, version.Edition = w.Head.Epoch, w.Head.Time, w.Catalog, w.edition
+	if w.retiredChanged {
+		version.Retiring, w.retiredChanged = w.retired.Copy(), false
+	}
+	version.History = w.History.Published()
 	version.Late, w.late = w.late, false
 	w.clock.Publish(version)
 	w.edition++

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"pilaster/capture"
 	"pilaster/internal/catalog"
@@ -128,6 +129,9 @@ func resumeOf(log []record) capture.Position {
 
 // Vouch implements capture.Sink.
 func (s *Sink) Vouch(check func() bool) { check() }
+
+// Level implements capture.Sink. This one keeps no history.
+func (s *Sink) Level(time.Time) {}
 
 // Stalled implements capture.Sink.
 func (s *Sink) Stalled() error { return nil }

@@ -57,7 +57,7 @@ func (c *demoCommand) Run(in *invocation) (err error) {
 		group.Go(func() error { return s.guide(ctx, in, shop) })
 		return group.Wait()
 	}
-	return s.run(in, in.stderr, replica.Options{Dir: dir, Sources: []string{shop.URL()}, Logger: in.stderr.logger()})
+	return s.run(in, in.stderr, replica.Options{Dir: dir, Sources: []string{shop.URL()}, Retain: replica.DefaultRetain, Logger: in.stderr.logger()})
 }
 
 // guide says what to try, once the replica is ready and the progress bars have gone.

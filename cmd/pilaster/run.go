@@ -39,6 +39,7 @@ type runCommand struct {
 	sourceFlags
 	icebergFlags
 	serverFlags
+	historyFlags
 	passwordFlag
 	TLSCert string `name:"tls-cert" placeholder:"FILE" help:"The server's certificate chain, in PEM (default: a self-signed one)."`
 	TLSKey  string `name:"tls-key" placeholder:"FILE" help:"The certificate's private key, in PEM."`
@@ -53,6 +54,7 @@ func (c *runCommand) Run(in *invocation) error {
 	if options.Iceberg, err = c.icebergSettings(); err != nil {
 		return err
 	}
+	options.Retain, options.HistoryBytes = time.Duration(c.Retain), int64(c.HistoryDisk)
 	s := new(service)
 	if s.password, err = c.password(); err != nil {
 		return err

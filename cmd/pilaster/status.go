@@ -111,7 +111,7 @@ func (c *statusCommand) print(out io.Writer, all *report.Report) error {
 	}
 	fmt.Fprintf(&page, "; %s of disk free\n", report.Size(all.Disk.FreeBytes))
 	sources, tables, projections := describeSources(all.Sources)
-	printRows(&page, "DATABASE\tKIND\tSTATE\tLAG\tBEHIND\tWAL HELD\tCHANGES", sources)
+	printRows(&page, "DATABASE\tKIND\tSTATE\tLAG\tBEHIND\tWAL HELD\tCHANGES\tHISTORY", sources)
 	printRows(&page, "DATABASE\tTABLE\tSTATE\tROWS\tON DISK\tIN MEMORY", tables)
 	printRows(&page, "DATABASE\tPROJECTION\tSTATE\tROWS\tON DISK\tUSES", projections)
 	for _, p := range all.Problems {
@@ -133,7 +133,11 @@ func describeSources(all []report.Source) (sources, tables, projections [][]stri
 		if s.RetainedBytes != nil {
 			held = report.Size(*s.RetainedBytes)
 		}
-		sources = append(sources, []string{s.Database, s.Kind, s.State, lag, seconds(s.BehindSeconds, time.Second), held, humanize.Comma(s.Changes)})
+		history := "-"
+		if h := s.History; h.Oldest != nil {
+			history = fmt.Sprintf("%v in %s", report.Seconds(h.WindowSeconds), report.Size(h.Bytes))
+		}
+		sources = append(sources, []string{s.Database, s.Kind, s.State, lag, seconds(s.BehindSeconds, time.Second), held, humanize.Comma(s.Changes), history})
 		for _, t := range s.Tables {
 			if t.Copied != nil {
 				t.State += fmt.Sprintf(" %d%%", int(100**t.Copied))

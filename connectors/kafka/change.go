@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"pilaster/capture"
 	"pilaster/connectors/kafka/format"
@@ -39,7 +40,10 @@ func (t *topic) take(ctx context.Context, b *capture.Builder, p *partition) erro
 	if err := t.recallRefutation(p); err != nil {
 		return err
 	}
-	t.stream.latest = max(t.stream.latest, cmp.Or(e.Time, record.Time))
+	t.stream.latest, t.madeAt = max(t.stream.latest, cmp.Or(e.Time, record.Time)), 0
+	if t.stream.log == nil || e.Transaction.Era == 0 || t.stream.holding || t.gapped {
+		t.madeAt = cmp.Or(e.Time, record.Time)
+	}
 	fresh := t.meet(p)
 	if e.Op == format.Truncate {
 		return t.truncate(b, p)
@@ -133,7 +137,9 @@ func (t *topic) evolve(row format.Message, hasty bool) error {
 func (t *topic) add(b *capture.Builder, op capture.Op, size int, old []format.Cell) *capture.Changes {
 	t.stream.added, t.stream.uncommitted = true, true
 	changes := b.Add(t.table, op, size)
-	changes.Lenient = len(t.table.Key) > 0
+	if changes.Lenient = len(t.table.Key) > 0; t.madeAt > 0 {
+		changes.MadeAt(time.UnixMilli(t.madeAt))
+	}
 	for i := range old {
 		old[i].AppendTo(changes.Old[i])
 	}

@@ -24,9 +24,10 @@ type topic struct {
 	table      *catalog.Table
 	shape      *shape
 	partitions []*partition
-	present    bool // it is in the cluster
-	touched    bool // since the last commit
-	abandoned  bool // it is to be read again from its start
+	present    bool  // it is in the cluster
+	touched    bool  // since the last commit
+	abandoned  bool  // it is to be read again from its start
+	madeAt     int64 // the time of the last change, unless that shows with its own transaction
 
 	keys, rows, oldRows *format.Rows
 	history

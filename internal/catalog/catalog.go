@@ -95,6 +95,11 @@ type Table struct {
 	// Revision rises when the table's changes must be decoded in another way.
 	Revision int `json:",omitempty"`
 
+	// Clone is set for a clone. The catalogs of snapshots have those, and a source's own does not.
+	Clone *Frozen `json:",omitempty"`
+	// Gap, in the catalog of an earlier moment, says why the table's rows of then are not known.
+	Gap string `json:"-"`
+
 	// SourceState is the connector's own record of the table, stored with it.
 	SourceState []byte
 }
@@ -113,7 +118,9 @@ func (t *Table) Equal(other *Table) bool {
 }
 
 // Readable reports whether a query may read the table.
-func (t *Table) Readable() bool { return t.State == Streaming && t.Ahead == nil && !t.Halted }
+func (t *Table) Readable() bool {
+	return t.State == Streaming && t.Ahead == nil && !t.Halted && t.Gap == ""
+}
 
 // ShownState returns the state as users are told it.
 func (t *Table) ShownState() State {
@@ -124,7 +131,9 @@ func (t *Table) ShownState() State {
 }
 
 // Pending reports whether the table cannot be read now, and will become readable by itself.
-func (t *Table) Pending() bool { return t.State == Copying || t.State == Streaming && t.Ahead != nil }
+func (t *Table) Pending() bool {
+	return (t.State == Copying || t.State == Streaming && t.Ahead != nil) && t.Gap == ""
+}
 
 // Database describes the source database as a whole.
 type Database struct {

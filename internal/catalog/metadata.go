@@ -1,8 +1,11 @@
 package catalog
 
 import (
+	"iter"
 	"maps"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // Metadata is what a source says of its objects beyond what replication needs: views,
@@ -44,4 +47,47 @@ func DefinitionKey(kind string, oid uint32) string {
 // Equal reports whether the two say the same. Either may be nil.
 func (m *Metadata) Equal(other *Metadata) bool {
 	return m == other || m != nil && other != nil && maps.Equal(m.Catalogs, other.Catalogs) && maps.Equal(m.Definitions, other.Definitions)
+}
+
+// CopyRows reads a catalog as Metadata has it. Each row is a look-up of its fields, still escaped.
+func CopyRows(text string) iter.Seq[func(column string) (string, bool)] {
+	return func(yield func(func(string) (string, bool)) bool) {
+		header, body, _ := strings.Cut(text, "\n")
+		positions := map[string]int{}
+		for i, name := range strings.Split(header, "\t") {
+			positions[name] = i
+		}
+		var fields []string
+		field := func(column string) (string, bool) {
+			if i, ok := positions[column]; ok && i < len(fields) {
+				return fields[i], true
+			}
+			return "", false
+		}
+		for line := range strings.Lines(body) {
+			if fields = slices.AppendSeq(fields[:0], strings.SplitSeq(strings.TrimSuffix(line, "\n"), "\t")); !yield(field) {
+				return
+			}
+		}
+	}
+}
+
+// Views returns the schema and name of each view. m may be nil.
+func (m *Metadata) Views() map[[2]string]bool {
+	if m == nil {
+		return nil
+	}
+	schemas, views := map[string]string{}, map[[2]string]bool{}
+	for field := range CopyRows(m.Catalogs["pg_namespace"]) {
+		oid, _ := field("oid")
+		schemas[oid], _ = field("nspname")
+	}
+	for field := range CopyRows(m.Catalogs["pg_class"]) {
+		if kind, _ := field("relkind"); kind == "v" || kind == "m" {
+			schema, _ := field("relnamespace")
+			name, _ := field("relname")
+			views[[2]string{schemas[schema], name}] = true
+		}
+	}
+	return views
 }

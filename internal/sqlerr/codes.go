@@ -87,6 +87,7 @@ const (
 	UndefinedTable                  Code = "42P01"
 	UndefinedParameter              Code = "42P02"
 	DuplicateCursor                 Code = "42P03"
+	DuplicateTable                  Code = "42P07"
 	DuplicatePreparedStatement      Code = "42P05"
 	AmbiguousParameter              Code = "42P08"
 	AmbiguousAlias                  Code = "42P09"
@@ -112,6 +113,7 @@ const (
 	CannotConnectNow                Code = "57P03"
 	IdleSessionTimeout              Code = "57P05"
 	IOError                         Code = "58030"
+	SnapshotTooOld                  Code = "72000"
 	InternalError                   Code = "XX000"
 	DataCorrupted                   Code = "XX001"
 )

@@ -105,13 +105,15 @@ func (b *binder) checkReadable(t *catalog.Table, at int32) {
 		return
 	}
 	err := &sqlerr.Error{Code: sqlerr.ObjectNotInPrerequisiteState, Hint: t.Remedy}
-	switch t.ShownState() {
-	case catalog.Streaming:
+	switch state := t.ShownState(); {
+	case t.Gap != "":
+		err.Message, err.Hint = "cannot be read at that moment: "+t.Gap, "Set pilaster.as_of to a moment outside the gap."
+	case state == catalog.Streaming:
 		err.Message, err.Hint = "is catching up with a change", "The view pilaster.tables shows when it is streaming."
-	case catalog.Copying:
+	case state == catalog.Copying:
 		err.Message = "is still being copied"
 		err.Hint = cmp.Or(t.Remedy, "The view pilaster.tables shows when it is streaming.")
-	case catalog.Stopped:
+	case state == catalog.Stopped:
 		err.Message = "is no longer replicated"
 	default:
 		err.Message = "is not replicated"

@@ -7,14 +7,13 @@ import (
 )
 
 // Generated is a generated column that the source does not send.
-type Generated struct {
-	catalog.Column
-	SQL    string // for an empty search path
-	Stored bool
-}
+type Generated = catalog.Generated
 
 // Generated returns those of a table's omitted columns whose expressions are known.
 func (s *System) Generated(t *catalog.Table) (columns []Generated) {
+	if t.Clone != nil {
+		return t.Clone.Generated
+	}
 	if !s.Agrees(t) {
 		return nil
 	}
@@ -24,7 +23,7 @@ func (s *System) Generated(t *catalog.Table) (columns []Generated) {
 		}
 		tree := s.table("pg_attrdef").find("adrelid", a.text("attrelid"), "adnum", a.text("attnum")).text("adbin")
 		if sql, ok := s.definition(tree, false); ok {
-			columns = append(columns, Generated{s.column(a), sql, a.text("attgenerated") == "s"})
+			columns = append(columns, Generated{Column: s.column(a), SQL: sql, Stored: a.text("attgenerated") == "s"})
 		}
 	}
 	return columns

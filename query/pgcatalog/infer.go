@@ -100,6 +100,10 @@ const (
 
 func (n *inference) table(t *catalog.Table) {
 	kind := "r"
+	if t.Clone != nil { // whose partitions are hidden
+		t = new(*t)
+		t.Virtual, t.Children = false, nil
+	}
 	if t.Virtual {
 		kind = "p"
 	}

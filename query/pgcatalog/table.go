@@ -67,28 +67,7 @@ const copyNull = `\N`
 
 var unescape = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r", `\t`, "\t", `\b`, "\b", `\f`, "\f", `\v`, "\v")
 
-// copyRows reads a catalog as Metadata has it. Each row is a look-up of its fields, still escaped.
-func copyRows(text string) iter.Seq[func(column string) (string, bool)] {
-	return func(yield func(func(string) (string, bool)) bool) {
-		header, body, _ := strings.Cut(text, "\n")
-		positions := map[string]int{}
-		for i, name := range strings.Split(header, "\t") {
-			positions[name] = i
-		}
-		var fields []string
-		field := func(column string) (string, bool) {
-			if i, ok := positions[column]; ok && i < len(fields) {
-				return fields[i], true
-			}
-			return "", false
-		}
-		for line := range strings.Lines(body) {
-			if fields = slices.AppendSeq(fields[:0], strings.SplitSeq(strings.TrimSuffix(line, "\n"), "\t")); !yield(field) {
-				return
-			}
-		}
-	}
-}
+var copyRows = catalog.CopyRows
 
 func (t *table) addCopy(text string) {
 	for field := range copyRows(text) {

@@ -62,6 +62,7 @@ func defineHonoured() {
 	define("application_name", "", assignApplicationName)
 	define("extra_float_digits", "1", integer(nil, -15, 3, func(v *Values, n int) { v.Format.ExtraFloatDigits = n }))
 	define("pilaster.read", "safe", enum("safe", "strong").then(func(v *Values, read string) { v.Strong = read == "strong" }))
+	define("pilaster.as_of", "", assignMoment)
 	define("pilaster.max_staleness", "1h", integer(milliseconds, 0, int(safets.MaxStaleness.Milliseconds()), func(v *Values, n int) {
 		v.MaxStaleness = time.Duration(n) * time.Millisecond
 	}))

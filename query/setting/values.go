@@ -36,6 +36,7 @@ type Values struct {
 	// Projections says when the planner takes one: where it costs less, unless it is one of the two constants.
 	Projections string
 
+	AsOf         time.Time     // the moment that queries read, in UTC, or zero for the present
 	MaxStaleness time.Duration // of a snapshot that stands in while a table is pending
 
 	StatementTimeout, TransactionTimeout  time.Duration

@@ -54,10 +54,10 @@ func analyze(ctx context.Context, r projection.Recorded, snapshot *safets.Snapsh
 	format := r.Settings.Format
 	format.Now = types.TimestampOf(time.Now())
 	// A role's query is served only by a projection that has the columns of its policies.
-	system := pgcatalog.NewSystem(snapshot.Catalog())
+	system := pgcatalog.NewSystem(snapshot.Replicated())
 	format.Names = system.Scope(r.Settings.SearchPath, nil).As(r.Settings.Who, false)
 	bound, err := bind.Select(r.Statement, &bind.Env{
-		Catalog: snapshot.Catalog(), System: system, Who: r.Settings.Who, SearchPath: r.Settings.SearchPath, Format: &format, ComputeViews: r.Settings.ComputeViews,
+		Catalog: snapshot.Replicated(), System: system, Who: r.Settings.Who, SearchPath: r.Settings.SearchPath, Format: &format, ComputeViews: r.Settings.ComputeViews,
 		ParamTypes: tree.Map(r.ParamTypes, func(t types.Type) types.OID { return t.OID }),
 	})
 	if err != nil {

@@ -85,7 +85,7 @@ func (d *designer) countExisting() {
 	for _, existing := range d.Existing {
 		usage := existing.Usage()
 		d.Budget -= usage.StoredBytes
-		if layout, err := existing.Bind(d.Env.Snapshot.Catalog()); err == nil {
+		if layout, err := existing.Bind(d.Env.Snapshot.Replicated()); err == nil {
 			for _, demand := range d.demands {
 				demand.saved = max(demand.saved, demand.saving(layout, float64(usage.Rows)))
 			}
@@ -112,7 +112,7 @@ func (d *designer) candidates() (all []*candidate) {
 
 // weigh returns nil for a draft that cannot be built, or would not serve the demand that it is for.
 func (d *designer) weigh(draft *draft, definition projector.Definition, purpose *demand) *candidate {
-	layout, err := definition.Bind(d.Env.Snapshot.Catalog())
+	layout, err := definition.Bind(d.Env.Snapshot.Replicated())
 	if err != nil || purpose.saving(layout, 0) <= purpose.saved {
 		return nil
 	}

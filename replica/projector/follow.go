@@ -125,8 +125,8 @@ func (p *Projector) work(snapshot *safets.Snapshot) exec.Env {
 func (p *Projector) review(ctx context.Context, source, own *safets.Snapshot, unbuilt chan<- struct{}) (tasks []*task, err error) {
 	changed := len(p.editions.kept) == 0 || own.Edition() != p.editions.kept[0].snapshot.Edition()
 	for _, e := range p.sorted() {
-		if e.boundIn != source.Catalog() {
-			p.rebind(e, source.Catalog())
+		if e.boundIn != source.Replicated() {
+			p.rebind(e, source.Replicated())
 			changed = true
 		}
 		if e.ready && !p.holds(e, source, own) {

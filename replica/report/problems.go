@@ -25,7 +25,7 @@ const (
 	// nearLimit is the share of the limit on retained log that is worth a warning.
 	nearLimit = 0.75
 
-	freeDisk = "Free some space there, or enlarge the disk. Dropping unused projections, or fewer --tables, also helps."
+	freeDisk = "Free some space there, or enlarge the disk. Dropping unused projections or clones, or fewer --tables, also helps."
 )
 
 // Healthy reports whether no problem is critical.
@@ -35,6 +35,9 @@ func (r *Report) Healthy() bool {
 
 // Size prints a number of bytes.
 func Size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
+
+// Seconds returns a length of time in whole seconds.
+func Seconds(s float64) time.Duration { return time.Duration(s) * time.Second }
 
 // Diagnose sets Problems from the rest, the critical ones first.
 func (r *Report) Diagnose() {
@@ -71,6 +74,11 @@ func (s *Source) diagnose(add func(Problem)) {
 		add(Problem{false, "The source of " + s.Database + " is near its limit on retained WAL",
 			fmt.Sprintf("It holds %s of at most %s, past which every table is copied again", Size(*held), Size(*limit)),
 			"End any long transaction on the source, or raise its max_slot_wal_keep_size."})
+	}
+	if h := s.History; h.Shortened {
+		add(Problem{false, "The history of " + s.Database + " is shorter than --retain",
+			fmt.Sprintf("It reaches back %v of %v, in the %s of disk that it may take", Seconds(h.WindowSeconds), Seconds(h.RetainSeconds), Size(h.LimitBytes)),
+			"Raise --history-disk or free some space, or lower --retain."})
 	}
 	if s.Mover.Error != "" && !s.Stalled {
 		add(Problem{false, "The mover of " + s.Database + " fails", s.Mover.Error, "See that the data directory can be written and has room. The mover keeps trying."})

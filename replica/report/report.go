@@ -1,6 +1,8 @@
 // Package report is the state of a replica as operators are told it: on the status page, by pilaster status, and in metrics.
 package report
 
+import "time"
+
 // Report is a replica at one moment. Its JSON is what pilaster status --json prints.
 type Report struct {
 	// Ready is what /readyz says.
@@ -30,6 +32,7 @@ type Source struct {
 	RetainedBytes      *int64 `json:"retained_bytes"`
 	RetainedLimitBytes *int64 `json:"retained_limit_bytes"`
 
+	History     History      `json:"history"`
 	Mover       Mover        `json:"mover"`
 	Tables      []Table      `json:"tables"`
 	Projections []Projection `json:"projections"`
@@ -54,6 +57,21 @@ type Pulse struct {
 	// Changes counts the rows changed since the start, and Transactions the commits since the first copy.
 	Changes      int64 `json:"changes"`
 	Transactions int64 `json:"transactions"`
+}
+
+// History is what a store keeps of its past.
+type History struct {
+	// RetainSeconds is how far back it is to reach, WindowSeconds how far it does, and Oldest that moment, if any is kept.
+	RetainSeconds float64    `json:"retain_seconds"`
+	WindowSeconds float64    `json:"window_seconds"`
+	Oldest        *time.Time `json:"oldest"`
+	// Shortened says that the window is less than it would be with more room.
+	Shortened  bool  `json:"shortened"`
+	Bytes      int64 `json:"bytes"`
+	LimitBytes int64 `json:"limit_bytes"`
+	// CloneBytes is for rows that only clones still have. The limit does not cover them.
+	Clones     int   `json:"clones"`
+	CloneBytes int64 `json:"clone_bytes"`
 }
 
 // Mover is the work on a store's files.

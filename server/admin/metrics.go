@@ -89,6 +89,13 @@ func collectSource(e emitter, s *report.Source) {
 	if s.RetainedLimitBytes != nil {
 		gauge(e, "retained_wal_limit_bytes", "Retained log past which the source drops the slot.", *s.RetainedLimitBytes)
 	}
+	gauge(e, "history_retain_seconds", "How far back history is to reach.", s.History.RetainSeconds)
+	gauge(e, "history_window_seconds", "How far back history reaches.", s.History.WindowSeconds)
+	gauge(e, "history_shortened", "1 while history reaches less far for want of disk.", flag(s.History.Shortened))
+	gauge(e, "history_bytes", "Size of history on disk.", s.History.Bytes)
+	gauge(e, "history_limit_bytes", "Size past which history is shortened.", s.History.LimitBytes)
+	gauge(e, "clones", "Clones and undropped tables.", s.History.Clones)
+	gauge(e, "clone_bytes", "Size on disk of the rows that only clones have.", s.History.CloneBytes)
 	for kind, done := range s.Mover.Done {
 		counter(e.with("kind", kind), "mover_jobs", "Jobs that the mover has finished.", done)
 	}

@@ -198,6 +198,7 @@ func (s *Stream) admit(b *capture.Builder, id uint32) *relation {
 		b.Doubt(s.xid)
 		if mismatch := r.fit(s.described[id], s.commit); mismatch != "" {
 			s.stop(b, r, mismatch)
+			s.effective = true // so that its commit time says until when the table was whole
 			return nil
 		}
 	}

@@ -6,8 +6,10 @@ import { byId, bytes, chart, count, duration, element, labelled, problem, progre
  * @typedef {{schema: string, name: string, state: string, copied: number | null, rows: number, delta_rows: number, dead_rows: number,
  *   stored_bytes: number, delta_bytes: number, compression?: number}} Table
  * @typedef {{name: string, kind: string, state: string, rows: number, stored_bytes: number, delta_bytes: number, uses: number}} Projection
+ * @typedef {{retain_seconds: number, window_seconds: number, shortened: boolean, bytes: number, limit_bytes: number, clones: number}} History
  * @typedef {{database: string, kind: string, address: string, state: string, error?: string, behind_seconds: number, retained_bytes: number | null,
- *   retained_limit_bytes: number | null, mover: {running: number, done: Record<string, number>}, tables: Table[], projections: Projection[]}} Source
+ *   retained_limit_bytes: number | null, history: History,
+ *   mover: {running: number, done: Record<string, number>}, tables: Table[], projections: Projection[]}} Source
  * @typedef {{pid: number, database: string, application: string, sql: string, began: string, seconds: number}} Statement
  * @typedef {{ready: boolean, version: string, problems: {critical: boolean, what: string, cause: string, remedy: string}[], problem_count: number,
  *   sources: Source[], disk: {free_bytes: number}, history: Record<string, Point[]> | null, table_states: Record<string, Record<string, number>>,
@@ -42,10 +44,15 @@ function tiles(source, points) {
     trend("Lag", points.map((p) => p.lag), lag, duration),
     trend("Changes a second", points.map((p) => p.changes), count(last?.changes ?? 0), count),
   ];
-  const { retained_bytes: held, retained_limit_bytes: limit, mover } = source;
+  const { retained_bytes: held, retained_limit_bytes: limit, history, mover } = source;
   if (held !== null) {
     const of = limit ? [progress(held / limit), note(`of at most ${bytes(limit)}`)] : [note("The source sets no limit.")];
     all.push(tile(source.error ? "WAL held, when last seen" : "WAL held on the primary", bytes(held), ...of));
+  }
+  if (history.retain_seconds) {
+    const clones = history.clones ? `; ${count(history.clones)} clone${history.clones > 1 ? "s" : ""}` : "";
+    all.push(tile(history.shortened ? "History, cut short" : "History", duration(history.window_seconds),
+      note(`of ${duration(history.retain_seconds)}, in ${bytes(history.bytes)} of at most ${bytes(history.limit_bytes)}${clones}`)));
   }
   const done = Object.entries(mover.done).map(([kind, n]) => `${kind} ${count(n)}`);
   all.push(tile("Mover", mover.running ? `${mover.running} running` : "idle", note(done.length ? `Since the start: ${done.join(", ")}` : "No job yet")));

@@ -1,0 +1,54 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"pilaster/internal/catalog"
+)
+
+// levelWait is how long an edit may wait for the stream.
+const levelWait = 2 * time.Second
+
+// errCuts, from a review that can wait, means that its edit would end the changes of some table.
+var errCuts = errors.New("the stream should catch up first")
+
+// reviewInTurn is a review by one who is not the stream. DDL can be seen before the last changes to its table have
+// arrived. If the table is to take no more, the stream is given a moment for them, so that its history is whole.
+func (f *Follower) reviewInTurn(ctx context.Context) error {
+	if err := f.reviewAs(ctx, nil, f.position() != nil); !errors.Is(err, errCuts) {
+		return err
+	}
+	f.level(ctx)
+	return f.review(ctx, nil)
+}
+
+// level waits a little for the stream to reach the present, and tells the sink if it does.
+func (f *Follower) level(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, levelWait)
+	defer cancel()
+	began := time.Now()
+	head, err := f.source.Head(ctx)
+	for err == nil {
+		reached, advanced := f.watchPosition()
+		if reached == nil {
+			return
+		}
+		if f.source.Reaches(reached, head) {
+			f.sink.Level(began)
+			return
+		}
+		select {
+		case <-advanced:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func cuts(known *catalog.Catalog, edit catalog.Edit) bool {
+	return slices.ContainsFunc(edit.Drop, func(id catalog.TableID) bool { return known.Table(id).IsCutBy(nil) }) ||
+		slices.ContainsFunc(edit.Put, func(table *catalog.Table) bool { return known.Table(table.ID).IsCutBy(table) })
+}
