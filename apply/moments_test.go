@@ -192,7 +192,7 @@ func TestMomentsAndClones(t *testing.T) {
 			}
 		})
 	}
-	for _, kind := range strings.Split("moment,too old,clone,history sift,history merge,history drop,history pack,sweep", ",") {
+	for _, kind := range strings.Split("moment,too old,clone,history sift,history drop,history expire", ",") {
 		if counts[kind] == 0 && counts["moment"] > 200 {
 			t.Errorf("no seed met %q, of %v", kind, counts)
 		}

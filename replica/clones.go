@@ -30,8 +30,11 @@ func (m *member) clone(ctx context.Context, call *query.Call) error {
 		return err
 	}
 	table, err := findTable(c, call.Args[0])
+	if err != nil || table.Unlisted {
+		err = cmp.Or(refuseView(c, call.Args[0]), err)
+	}
 	if err != nil {
-		return explainView(c, call.Args[0], err)
+		return err
 	}
 	snapshot, fresh, err := call.SnapshotOf(ctx, table)
 	if err != nil {
@@ -45,15 +48,14 @@ func (m *member) clone(ctx context.Context, call *query.Call) error {
 	return err
 }
 
-// explainView returns a better error than err, if a name that is no table's is a view's.
-func explainView(c *catalog.Catalog, name string, err error) error {
+func refuseView(c *catalog.Catalog, name string) error {
 	for view := range c.Metadata.Views() {
 		if name == view[1] || name == view[0]+"."+view[1] {
 			return sqlerr.New(sqlerr.WrongObjectType, `"%s" is a view, and only a table can be cloned`, name).
 				WithHint("Clone its tables, or read it with SET pilaster.as_of.")
 		}
 	}
-	return err
+	return nil
 }
 
 // keep makes a clone of a snapshot's table.

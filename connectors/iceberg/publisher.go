@@ -218,7 +218,7 @@ func (p *Publisher) pin(ctx context.Context) *cut {
 	last, deadline := p.last(), time.Now().Add(pendingPatience)
 	for {
 		c := &cut{Publisher: p, began: time.Now(), snapshot: p.options.Store.Clock().Pin()}
-		c.targets = p.options.targets(c.snapshot.Catalog())
+		c.targets = p.options.targets(c.snapshot.Replicated())
 		soon := slices.ContainsFunc(c.targets, func(t *target) bool { return t.pending && !last.waitedFor(t.name) })
 		if !soon || time.Now().After(deadline) || !rest(ctx, poll) {
 			return c

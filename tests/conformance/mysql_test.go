@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"testing"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
 
@@ -10,8 +11,13 @@ import (
 	"pilaster/tests/answer"
 )
 
-func TestMySQL(t *testing.T)   { runSuite(t, mysqlSubject(t, mysqltest.MySQL)) }
-func TestMariaDB(t *testing.T) { runSuite(t, mysqlSubject(t, mysqltest.MariaDB)) }
+func TestMySQL(t *testing.T) { runSuite(t, mysqlSubject(t, mysqltest.MySQL)) }
+
+func TestMariaDB(t *testing.T) {
+	s := mysqlSubject(t, mysqltest.MariaDB)
+	s.tick = time.Second
+	runSuite(t, s)
+}
 
 // TestMySQLWithoutGTIDs has the one case in which the kind of position matters most.
 func TestMySQLWithoutGTIDs(t *testing.T) {

@@ -3,6 +3,7 @@ package conformance
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -20,6 +21,8 @@ type subject struct {
 	open func(t *testing.T, setup string) *source
 	// lacks maps the names of cases to why this kind makes no such promise.
 	lacks map[string]string
+	// tick is the unit of its commit times, if that is long.
+	tick time.Duration
 }
 
 // source is a database that is written to, and what a replica of it is given.

@@ -19,6 +19,7 @@ var cases = []struct {
 	{"SchemaChanges", testSchemaChanges},
 	{"Truncate", testTruncate},
 	{"Recopy", testRecopy},
+	{"History", testHistory},
 	{"Verify", testVerify},
 	{"Transfers", testTransfers},
 }
