@@ -9,8 +9,8 @@ import (
 	"pilaster/internal/catalog"
 )
 
-// levelWait is how long an edit may wait for the stream.
-const levelWait = 2 * time.Second
+// levelWait is how long an edit may wait for the stream. Readers meanwhile see the table as the stream has it.
+const levelWait = 10 * time.Second
 
 // errCuts, from a review that can wait, means that its edit would end the changes of some table.
 var errCuts = errors.New("the stream should catch up first")
@@ -21,13 +21,13 @@ func (f *Follower) reviewInTurn(ctx context.Context) error {
 	if err := f.reviewAs(ctx, nil, f.position() != nil); !errors.Is(err, errCuts) {
 		return err
 	}
-	f.level(ctx)
+	f.level(ctx, levelWait)
 	return f.review(ctx, nil)
 }
 
 // level waits a little for the stream to reach the present, and tells the sink if it does.
-func (f *Follower) level(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, levelWait)
+func (f *Follower) level(ctx context.Context, patience time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	began := time.Now()
 	head, err := f.source.Head(ctx)

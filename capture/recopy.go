@@ -13,7 +13,7 @@ import (
 // Recopy copies a table again, with those of its descendants that are not Streaming, and returns
 // when they can be read. A table that is Streaming stays so until its copy takes its place.
 func (f *Follower) Recopy(ctx context.Context, find func(*catalog.Catalog) (*catalog.Table, error)) error {
-	f.level(ctx) // so that history has the table's present rows until now
+	f.level(ctx, maxPause) // so that history has the table's present rows until now
 	if err := f.review(ctx, nil); err != nil {
 		return sqlerr.New(sqlerr.ConnectionFailure, "%v", err)
 	}

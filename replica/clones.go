@@ -128,7 +128,7 @@ func (m *member) dropClone(_ context.Context, call *query.Call) error {
 // undrop makes a clone of a table as it was last, before the source dropped it.
 func (m *member) undrop(ctx context.Context, call *query.Call) error {
 	// The drop may not have been seen yet. If the source is away, what is known will do.
-	seeing, cancel := context.WithTimeout(ctx, 5*time.Second)
+	seeing, cancel := context.WithTimeout(ctx, 15*time.Second)
 	_ = call.AwaitSource(seeing)
 	cancel()
 	wanted := call.Args[0]

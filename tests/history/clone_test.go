@@ -69,7 +69,7 @@ func TestClonesOutlastTheirTables(t *testing.T) {
 func TestUndrop(t *testing.T) {
 	r := newRig(t, orders+`CREATE TABLE readings (id int PRIMARY KEY) PARTITION BY RANGE (id);
 		CREATE TABLE low PARTITION OF readings FOR VALUES FROM (0) TO (50); CREATE TABLE high PARTITION OF readings DEFAULT; INSERT INTO readings SELECT generate_series(1, 99)`)
-	r.Write(t, "UPDATE orders SET status = 'paid' WHERE id < 100")
+	r.Write(t, "ALTER TABLE orders SET (autovacuum_enabled = off); UPDATE orders SET status = 'paid' WHERE id < 100")
 	r.sync()
 	r.fails("CALL pilaster.undrop('orders')", "42P01", "has been dropped")
 	// The drop is seen while the last changes are on their way.

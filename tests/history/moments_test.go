@@ -127,6 +127,7 @@ func (c *chronicler) migration() (sql string, concerned []string) {
 // migrate records a moment before the replica is known to have dealt with some DDL, if that is to be told from one before it.
 func (c *chronicler) migrate() {
 	sql, concerned := c.migration()
+	c.sync() // or the DDL might be seen before the last transactions, and put those in its gap too
 	if c.Write(c.t, sql); concerned != nil {
 		c.unknown = concerned
 		c.record()
