@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [samples, runtimes, packaging]
+  build-tags: [samples, runtimes, packaging, spark]
 
 linters:
   default: standard

@@ -135,6 +135,7 @@ type pilaster struct {
 	data     string
 	database string
 	login    *url.Userinfo // or nil for the superuser
+	flags    []string
 	process  *launch.Replica
 }
 
@@ -156,9 +157,9 @@ func (l *lab) newPilasterOf(ctx context.Context, database string) (p *pilaster, 
 }
 
 func (p *pilaster) start(ctx context.Context) (_ *pgx.Conn, err error) {
-	var flags []string
+	flags := slices.Clip(p.flags)
 	if p.memory != "" {
-		flags = []string{"--memory", p.memory}
+		flags = append(flags, "--memory", p.memory)
 	}
 	source, err := url.Parse(p.source.URL(p.database))
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 type Column struct {
 	Name   string
 	Source types.Type
-	Type   Type // TypeOf(Source), or Text
+	Type   Type // TypeOf(Source), perhaps with the Kind String, or Text
 	// ID is its field id, and ElementID that of a list's elements. 0 is none.
 	ID, ElementID int
 	// Required promises that no value is NULL.

@@ -41,6 +41,9 @@ func (f *Format) StartParquet(columns []types.Type, names types.ObjectNames, acc
 	written := make([]parquetfile.Column, len(columns))
 	for i, name := range parquetfile.DistinctNames(f.names) {
 		written[i] = parquetfile.Column{Name: name, Source: columns[i], Type: parquetfile.TypeOf(columns[i])}
+		if t := &written[i].Type; t.Kind == parquetfile.UUID { // which Spark opens only through Iceberg
+			t.Kind = parquetfile.String
+		}
 	}
 	format := *types.DefaultFormat
 	format.Names = names

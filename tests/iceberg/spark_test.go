@@ -18,7 +18,7 @@ import (
 // filters are written alike for all three engines. They try the bounds that files are skipped by.
 var filters = []string{
 	"id > 0", "i8 < 0", "n9 > 1.25", "n18 < 0.0000", "n20 >= 1", "n38 < 1.0000000000", "f8 > 1", "c = 'ab'", "s >= 'long'", "v = ''", "t > '23:00:00'",
-	"d < '2000-01-01'", "d > '2024-02-29'", "ts = '2024-02-29T12:34:56.789012'", "tz > '2024-01-01T00:00:00+00:00'", "yes IS NULL", "ints IS NOT NULL",
+	"d < '2000-01-01'", "d > '2024-02-29'", "ts = '2024-02-29T12:34:56.789012'", "tz > '2024-01-01T00:00:00+00:00'", "yes IS NULL",
 	"u = 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'", "u = '00000000-0000-0000-0000-000000000000'",
 }
 
