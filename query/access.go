@@ -136,7 +136,7 @@ func (e *Engine) withRoles(name string) *Database {
 // LogIn admits a role of the source of a database that HasRoles. Its errors are for the log, and not for the client.
 func (e *Engine) LogIn(ctx context.Context, database, user, password string) (*access.Login, error) {
 	d, began := e.withRoles(database), time.Now()
-	login, err := d.Gate.LogIn(ctx, user, password, slices.Concat(inherited, e.today(d).SettingsRead()))
+	login, err := d.Gate.LogIn(ctx, user, password, slices.Concat(inherited, primaryDefaults, e.today(d).SettingsRead()))
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// cacheBytes bounds each of the two statement caches.
+// cacheBytes bounds each of the statement caches.
 const cacheBytes = 32 << 20
 
 // treeBytes estimates the memory that the trees made from some SQL take.

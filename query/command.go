@@ -51,6 +51,11 @@ func (s *Session) analyze(ctx context.Context, stmt parse.Statement, a analysis)
 	if s.tx.state == failedBlock && !endsFailure(stmt.Node.GetTransactionStmt()) {
 		return nil, errFailedTransaction
 	}
+	if s.endpoint != nil {
+		if err := s.endpoint.route(ctx, stmt, a); err != nil {
+			return nil, err
+		}
+	}
 	switch node := stmt.Node.Node.(type) {
 	case *pg.Node_SelectStmt:
 		return s.analyzeSelect(ctx, stmt, a)
@@ -71,6 +76,9 @@ func (s *Session) analyze(ctx context.Context, stmt parse.Statement, a analysis)
 	case *pg.Node_PrepareStmt:
 		return s.analyzePrepare(stmt), nil
 	case *pg.Node_ExecuteStmt:
+		if _, err := s.lookupPrepared(node.ExecuteStmt.Name); err != nil { // it may be prepared before this runs
+			return utility("EXECUTE", func(context.Context) error { return err }), nil
+		}
 		return s.analyzeExecute(ctx, stmt, a)
 	case *pg.Node_DeallocateStmt:
 		return s.analyzeDeallocate(node.DeallocateStmt), nil
@@ -93,5 +101,6 @@ func (s *Session) analyze(ctx context.Context, stmt parse.Statement, a analysis)
 
 // within returns a part of a statement as a statement.
 func within(outer parse.Statement, node *pg.Node) parse.Statement {
-	return parse.Statement{Node: node, Text: outer.Text}
+	outer.Node = node
+	return outer
 }

@@ -20,6 +20,7 @@ import (
 	"pilaster/query/parse"
 	"pilaster/query/pgcatalog"
 	"pilaster/query/projection"
+	"pilaster/query/route"
 	"pilaster/safets"
 )
 
@@ -63,13 +64,14 @@ type Options struct {
 
 // Engine is what all sessions share. It is safe for concurrent use.
 type Engine struct {
-	options Options
-	gate    *gate.Gate
-	parsed  *cache[string, []parse.Statement]
-	bound   *cache[boundKey, *boundQuery]
-	systems *cache[systemKey, *pgcatalog.System]
-	roster  roster
-	started time.Time
+	options  Options
+	gate     *gate.Gate
+	parsed   *cache[string, []parse.Statement]
+	bound    *cache[boundKey, *boundQuery]
+	systems  *cache[systemKey, *pgcatalog.System]
+	verdicts *cache[verdictKey, *route.Verdict]
+	roster   roster
+	started  time.Time
 
 	statistics statistics
 }
@@ -85,12 +87,13 @@ func NewEngine(options Options) *Engine {
 	go parse.Warm()
 	go pgcatalog.Warm()
 	return &Engine{
-		options: options,
-		gate:    options.Gate,
-		parsed:  newCache[string, []parse.Statement](cacheBytes),
-		bound:   newCache[boundKey, *boundQuery](cacheBytes),
-		systems: newCache[systemKey, *pgcatalog.System](keptSystems),
-		started: time.Now(),
+		options:  options,
+		gate:     options.Gate,
+		parsed:   newCache[string, []parse.Statement](cacheBytes),
+		bound:    newCache[boundKey, *boundQuery](cacheBytes),
+		systems:  newCache[systemKey, *pgcatalog.System](keptSystems),
+		verdicts: newCache[verdictKey, *route.Verdict](cacheBytes),
+		started:  time.Now(),
 	}
 }
 

@@ -97,6 +97,9 @@ func (s *Session) explain(ctx context.Context, query *command, args []types.Valu
 		times = append(times, explain.Time{Phase: "Execution", Duration: time.Since(planned)})
 	}
 	report := explain.Report{Plan: explain.Steps(st.plan, st.env.Profile, s.format()), Costs: options.costs}
+	if s.endpoint != nil {
+		report.Place = "replica"
+	}
 	if options.summary {
 		report.Times = times
 	}

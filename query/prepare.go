@@ -32,24 +32,43 @@ type prepared struct {
 	columns  []Column
 	made     time.Time
 	fromSQL  bool // by PREPARE
+
+	// These are for an Endpoint.
+	definition *Definition
+	unread     bool
 }
 
 func (s *Session) prepare(ctx context.Context, name string, stmt parse.Statement, paramTypes []types.OID) error {
-	cmd, err := s.analyze(ctx, stmt, analysis{paramTypes: paramTypes})
+	p, err := s.newPrepared(ctx, stmt, paramTypes)
+	if err == nil {
+		err = s.claimStatementName(name)
+	}
+	if err == nil {
+		s.prepared[name] = p
+	}
+	return err
+}
+
+func (s *Session) claimStatementName(name string) error {
 	switch {
-	case err != nil:
-		return err
 	case s.prepared[name] != nil:
 		return sqlerr.New(sqlerr.DuplicatePreparedStatement, `prepared statement "%s" already exists`, name)
 	case name != "" && len(s.prepared) >= maxPrepared:
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d prepared statements", maxPrepared)
 	}
+	return nil
+}
+
+func (s *Session) newPrepared(ctx context.Context, stmt parse.Statement, paramTypes []types.OID) (*prepared, error) {
+	cmd, err := s.analyze(ctx, stmt, analysis{paramTypes: paramTypes})
+	if err != nil {
+		return nil, err
+	}
 	params := slices.Clip(cmd.params)
 	for _, oid := range paramTypes[min(len(params), len(paramTypes)):] {
 		params = append(params, types.Of(oid)) // declared, though the command has no use for it
 	}
-	s.prepared[name] = &prepared{stmt: stmt, declared: paramTypes, params: params, columns: cmd.columns, made: s.statementStart}
-	return nil
+	return &prepared{stmt: stmt, declared: paramTypes, params: params, columns: cmd.columns, made: s.statementStart}, nil
 }
 
 func (s *Session) lookupPrepared(name string) (*prepared, error) {
@@ -96,24 +115,32 @@ func oidsOf(list []types.Type) []types.OID {
 func (s *Session) analyzePrepare(stmt parse.Statement) *command {
 	prepare := stmt.Node.GetPrepareStmt()
 	return utility("PREPARE", func(ctx context.Context) error {
-		// The binder resolves the type names, as those of NULL::type.
-		var casts []*pg.Node
-		for _, name := range prepare.Argtypes {
-			casts = append(casts, cast(nullLiteral(), name.GetTypeName()))
-		}
-		q, err := s.bind(ctx, selectOf(stmt, casts), analysis{})
+		oids, err := s.declaredTypes(ctx, stmt)
 		if err != nil {
 			return err
-		}
-		oids := make([]types.OID, len(q.columns))
-		for i, column := range q.columns {
-			oids[i] = column.Type.OID
 		}
 		if err = s.prepare(ctx, prepare.Name, within(stmt, prepare.Query), oids); err == nil {
 			s.prepared[prepare.Name].fromSQL = true
 		}
 		return err
 	})
+}
+
+// declaredTypes has the binder resolve the type names of PREPARE, as those of NULL::type.
+func (s *Session) declaredTypes(ctx context.Context, stmt parse.Statement) ([]types.OID, error) {
+	var casts []*pg.Node
+	for _, name := range stmt.Node.GetPrepareStmt().Argtypes {
+		casts = append(casts, cast(nullLiteral(), name.GetTypeName()))
+	}
+	q, err := s.bind(ctx, selectOf(stmt, casts), analysis{})
+	if err != nil {
+		return nil, err
+	}
+	oids := make([]types.OID, len(q.columns))
+	for i, column := range q.columns {
+		oids[i] = column.Type.OID
+	}
+	return oids, nil
 }
 
 func nullLiteral() *pg.Node {

@@ -159,7 +159,7 @@ func (s *Session) functionSession(ctx context.Context) *function.Session {
 		Format: *s.format(), StatementStart: types.TimestampOf(s.statementStart),
 		Database: s.database.Name, User: s.user, BackendPID: s.pid,
 		Setting: func(name string) (string, bool) {
-			entry, err := s.Settings().Get(name)
+			entry, err := s.setting(name)
 			return entry.Value, err == nil
 		},
 		SetSetting:   s.settings.Set,

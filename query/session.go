@@ -39,6 +39,9 @@ type Startup struct {
 	TLS            bool
 	MaxConnections int             // that the server takes
 	Settings       []setting.Entry // applied in order
+	// Passthrough is set on a server that forwards writes, and Primary if the login has a role to do so as.
+	Passthrough bool
+	Primary     Primary
 }
 
 // Session is one client's state. Only Cancel may be called concurrently with the other
@@ -50,7 +53,8 @@ type Session struct {
 	client   Client
 	user     string
 	login    *access.Login
-	fixed    []string // the settings that it may not change, once it has its defaults
+	endpoint *Endpoint // or nil
+	fixed    []string  // the settings that it may not change, once it has its defaults
 	pid      int32
 	address  netip.AddrPort // the server's
 
@@ -82,7 +86,7 @@ func (e *Engine) Connect(ctx context.Context, startup Startup, client Client) (*
 		ctx: ctx, engine: e, database: e.options.Databases[i], client: client, user: startup.User, login: startup.Login, pid: startup.PID, address: startup.Server,
 		prepared: map[string]*prepared{}, portals: map[string]*portal{},
 	}
-	values := s.sourceDefaults(startup.Settings)
+	values := s.forEndpoint(startup, s.sourceDefaults(startup.Settings))
 	for name, value := range map[string]int{"max_connections": startup.MaxConnections, "port": int(startup.Server.Port())} {
 		values = values.Describing(setting.Entry{Name: name, Value: strconv.Itoa(value)})
 	}
@@ -143,6 +147,9 @@ func (s *Session) Cancel() {
 	if cancel := s.cancel.Load(); cancel != nil {
 		(*cancel)(errCanceled)
 	}
+	if s.endpoint != nil {
+		s.endpoint.primary.Cancel()
+	}
 }
 
 // Ready starts the wait for the client's next request. It returns the transaction status
@@ -153,7 +160,9 @@ func (s *Session) Ready() byte {
 		s.idle.set(s.Settings().IdleTimeout, s.client, errIdle)
 		return 'I'
 	}
-	s.idle.set(s.Settings().IdleInTransactionTimeout, s.client, errIdleInTransaction)
+	if !s.tx.moved {
+		s.idle.set(s.Settings().IdleInTransactionTimeout, s.client, errIdleInTransaction)
+	}
 	if s.tx.state == failedBlock {
 		s.noteState("idle in transaction (aborted)", time.Now())
 		return 'E'

@@ -46,7 +46,7 @@ func (s *Session) set(set *pg.VariableSetStmt) error {
 		}
 		return s.setValue(set.Name, value, set.IsLocal)
 	case pg.VariableSetKind_VAR_SET_CURRENT:
-		current, err := s.Settings().Get(set.Name)
+		current, err := s.setting(set.Name)
 		if err != nil {
 			return err
 		}
@@ -70,6 +70,11 @@ func (s *Session) setValue(name, value string, local bool) error {
 	if strings.EqualFold(name, "transaction_isolation") && len(s.tx.snapshots) > 0 {
 		if current, _ := s.Settings().Get(name); !strings.EqualFold(current.Value, value) {
 			return sqlerr.New(sqlerr.ActiveSQLTransaction, "SET TRANSACTION ISOLATION LEVEL must be called before any query")
+		}
+	}
+	if s.endpoint != nil {
+		if err := s.endpoint.checkMode(name, value); err != nil {
+			return err
 		}
 	}
 	if strings.EqualFold(name, "seed") {
@@ -147,7 +152,7 @@ func (s *Session) analyzeShow(name string) (*command, error) {
 	cmd := &command{tag: "SHOW", columns: textColumns("name", "setting", "description")}
 	all := strings.EqualFold(name, "all")
 	if !all {
-		entry, err := s.Settings().Get(name)
+		entry, err := s.setting(name)
 		if err != nil {
 			return nil, err
 		}
@@ -161,11 +166,15 @@ func (s *Session) analyzeShow(name string) (*command, error) {
 			}
 			return rows, nil
 		}
-		entry, err := s.Settings().Get(name)
+		entry, err := s.setting(name)
 		rows.addText(entry.Value)
 		return rows, err
 	})
 	return cmd, nil
+}
+
+func (s *Session) resetSession() error {
+	return cmp.Or(s.settings.Reset("session_authorization", false), s.settings.ResetAll())
 }
 
 func (s *Session) analyzeDiscard(target pg.DiscardMode) *command {
@@ -178,7 +187,7 @@ func (s *Session) analyzeDiscard(target pg.DiscardMode) *command {
 		}
 		s.closePortals(func(*portal) bool { return true })
 		s.deallocateAll()
-		if err := cmp.Or(s.settings.Reset("session_authorization", false), s.settings.ResetAll()); err != nil {
+		if err := s.resetSession(); err != nil {
 			return err
 		}
 		return s.commit(ctx)

@@ -25,7 +25,7 @@ func (s *Session) snapshot(ctx context.Context) (*safets.Snapshot, error) {
 			WithHint("End the transaction, then set it.")
 	}
 	strong := s.Settings().Strong
-	snapshot, err := s.database.pin(ctx, strong)
+	snapshot, err := s.pin(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -51,7 +51,7 @@ func (s *Session) bindReadable(ctx context.Context, toRun bool, bind func(*safet
 	} else if first == nil {
 		// Merely describing a statement does not take the transaction's snapshot: a driver may
 		// prepare it long before it runs, with no Sync between.
-		if first, err = s.database.pin(ctx, s.Settings().Strong); err == nil {
+		if first, err = s.pin(ctx); err == nil {
 			pinned = append(pinned, first)
 		}
 	}
@@ -93,7 +93,7 @@ func (s *Session) bindReadable(ctx context.Context, toRun bool, bind func(*safet
 
 // obstacle returns a table for which another snapshot should be tried.
 func (s *Session) obstacle(b binding) *catalog.Table {
-	if b.err == nil && b.query.firstTable != nil && s.tx.inBlock() {
+	if b.err == nil && b.query.firstTable != nil && s.keepsSnapshot() {
 		return b.snapshot.Withheld(s.Settings().MaxStaleness)
 	}
 	return b.pending
@@ -103,7 +103,7 @@ func (s *Session) obstacle(b binding) *catalog.Table {
 // is later than the newest so far, or nil.
 func (s *Session) stepPast(ctx context.Context, d *Database, from, newest *safets.Snapshot, table *catalog.Table) (*safets.Snapshot, time.Duration, error) {
 	clock := d.Clock
-	if s.Settings().Strong && d.AwaitTable != nil {
+	if s.waitsForTables() && d.AwaitTable != nil {
 		if err := d.AwaitTable(ctx, table.ID); err != nil {
 			return nil, 0, err
 		}

@@ -42,7 +42,7 @@ type statistics struct {
 // noteRequest counts a step of a client's work.
 func (s *Session) noteRequest(err error) {
 	all, took := &s.engine.statistics, time.Since(s.statementStart)
-	if all.busy.Add(int64(took)); err != nil && !errors.Is(err, ErrEnough) {
+	if all.busy.Add(int64(took)); err != nil && !errors.Is(err, ErrEnough) && !isDetour(err) {
 		all.errors.Add(1)
 	}
 	if took >= slow {

@@ -31,6 +31,7 @@ type transaction struct {
 	start      time.Time
 	settings   setting.Mark // as the transaction found them
 	savepoints []savepoint
+	across
 
 	// The last of the snapshots is the one in use. See Session.snapshot.
 	snapshots []*safets.Snapshot
@@ -166,8 +167,11 @@ func (s *Session) beginBlock(modes []*pg.Node) error {
 	if s.tx.state == openBlock {
 		s.warn(sqlerr.ActiveSQLTransaction, "there is already a transaction in progress")
 	}
-	s.tx.state = openBlock
-	return s.setModes("", modes)
+	err := s.setModes("", modes)
+	if err == nil {
+		s.tx.state = openBlock
+	}
+	return err
 }
 
 // endBlock runs COMMIT or ROLLBACK, and returns which of them took place.
@@ -191,7 +195,7 @@ func (s *Session) endBlock(ctx context.Context, tag string, chain bool) (string,
 	}
 	s.begin()
 	s.tx.state = openBlock
-	for _, name := range []string{"transaction_isolation", "transaction_deferrable"} {
+	for _, name := range []string{setting.Isolation, setting.ReadOnly, setting.Deferrable} {
 		mode, _ := before.Get(name)
 		if err := s.settings.Set(name, mode.Value, true); err != nil {
 			return "", err

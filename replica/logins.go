@@ -9,6 +9,12 @@ import (
 // gated is a source whose own roles log in to the replica.
 type gated interface{ Gate() access.Gate }
 
+// TakesWrites reports whether a source's roles can write to it through the replica.
+func TakesWrites(url string) bool {
+	k, _ := kindOf(url)
+	return k == postgresKind
+}
+
 // public lets every login read some columns of a view. Reasons and errors are never among them, as they may quote a row.
 func public(view *bind.SystemView, columns ...string) *bind.SystemView {
 	view.Public = columns

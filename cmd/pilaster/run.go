@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"runtime"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,6 +20,7 @@ import (
 	"pilaster/replica"
 	"pilaster/server/admin"
 	"pilaster/server/auth"
+	"pilaster/server/passthrough"
 	"pilaster/server/pgwire"
 )
 
@@ -30,6 +32,7 @@ type serverFlags struct {
 	HTTP        address    `placeholder:"HOST:PORT" default:"127.0.0.1:5440" name:"http" help:"Where to serve the status page, /metrics, /healthz and /readyz (default: ${default})."`
 	HTTPS       bool       `name:"https" help:"Serve those with TLS, under the certificate that SQL has."`
 	OpenMetrics bool       `help:"Serve /metrics without a login."`
+	Passthrough bool       `help:"Send the writes of a Postgres source's roles to the primary, so that one connection does both."`
 	Memory      memorySize `placeholder:"SIZE" help:"How much memory to use, such as 4GB (default: half of what there is)."`
 
 	GrantsMaxAge period `placeholder:"TIME" default:"5s" help:"How long a source's roles may read by grants that the source has not confirmed (default: ${default})."`
@@ -55,6 +58,9 @@ func (c *runCommand) Run(in *invocation) error {
 		return err
 	}
 	options.Retain, options.HistoryBytes = time.Duration(c.Retain), int64(c.HistoryDisk)
+	if c.Passthrough && !slices.ContainsFunc(options.Sources, replica.TakesWrites) {
+		return errors.New("--passthrough needs a Postgres source")
+	}
 	s := new(service)
 	if s.password, err = c.password(); err != nil {
 		return err
@@ -123,6 +129,9 @@ func (s *service) run(ctx context.Context, stderr *console, options replica.Opti
 	if err != nil {
 		return err
 	}
+	if s.flags.Passthrough {
+		wire.Passthrough = new(passthrough.Statistics)
+	}
 	// Queries never fill the scheduler's last processor, so it is free to hear of a change at once.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(workers + 1))
 	wire.Engine = query.NewEngine(query.Options{
@@ -176,7 +185,7 @@ func (s *service) pageURL() string {
 
 // serveHTTP returns once no query from the page is running.
 func (s *service) serveHTTP(ctx context.Context, wire pgwire.Options) error {
-	handler := admin.New(admin.Options{Replica: s.replica, Engine: wire.Engine, Login: wire.Auth, Version: version(), OpenMetrics: s.flags.OpenMetrics})
+	handler := admin.New(admin.Options{Replica: s.replica, Engine: wire.Engine, Login: wire.Auth, Version: version(), OpenMetrics: s.flags.OpenMetrics, Passthrough: wire.Passthrough})
 	server := &http.Server{
 		Handler: handler, ReadTimeout: httpTimeout, WriteTimeout: httpTimeout,
 		BaseContext: func(net.Listener) context.Context { return ctx }, ErrorLog: slog.NewLogLogger(wire.Logger.Handler(), slog.LevelWarn),

@@ -81,7 +81,7 @@ func (r *running) connect(database string, notices io.Writer) (*pgconn.PgConn, e
 	if err != nil {
 		return nil, err
 	}
-	config.User, config.Password, config.Database, config.RuntimeParams = auth.User, password, database, map[string]string{}
+	config.User, config.Password, config.Database, config.RuntimeParams = auth.User, password, database, map[string]string{"pilaster.read": "safe"}
 	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { _, _ = fmt.Fprintln(notices, notice.Message) }
 	conn, err := pgconn.ConnectConfig(r.in, config)
 	if _, refused := errors.AsType[*pgconn.PgError](err); err != nil && !refused {

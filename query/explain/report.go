@@ -14,7 +14,11 @@ type Report struct {
 	Plan  *Step
 	Costs bool
 	Times []Time
+	Place string // where the statement runs, if it could be elsewhere
 }
+
+// PlaceLabel stands before a Report's Place.
+const PlaceLabel = "Runs On"
 
 // Time is how long a phase of the statement took.
 type Time struct {
@@ -29,6 +33,9 @@ func (r *Report) Lines() []string {
 	lines := r.appendLines(nil, r.Plan, "", "")
 	for _, t := range r.Times {
 		lines = append(lines, t.Phase+" Time: "+milliseconds(t.Duration)+" ms")
+	}
+	if r.Place != "" {
+		lines = append(lines, PlaceLabel+": "+r.Place)
 	}
 	return lines
 }
@@ -57,6 +64,9 @@ func (r *Report) JSON() (string, error) {
 	report := map[string]any{"Plan": root}
 	for _, t := range r.Times {
 		report[t.Phase+" Time"] = json.Number(milliseconds(t.Duration))
+	}
+	if r.Place != "" {
+		report[PlaceLabel] = r.Place
 	}
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)

@@ -1,6 +1,9 @@
 package parse
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // level is the text within one pair of brackets, or between CASE and END. Commas, AND, OR
 // and the like cut it into terms, which are siblings in the syntax tree.
@@ -94,19 +97,11 @@ func measure(sql string) (depth, tokens int) {
 			continue
 		}
 		tokens++
-		wasLabel, length := label, 1
+		wasLabel, length := label, tokenLength(rest)
 		label = false
 		switch c := rest[0]; {
-		case c == '\'' || c == '"':
-			length = quotedLength(rest, false)
-		case (c == 'e' || c == 'E') && strings.HasPrefix(rest[1:], "'"):
-			length += quotedLength(rest[1:], true)
-		case c == '$':
-			length = dollarLength(rest)
-		case isDigit(c):
-			length = span(rest, func(c byte) bool { return isDigit(c) || c == '.' })
+		case c == '\'' || c == '"' || c == '$' || isDigit(c) || isEscapeString(rest):
 		case isLetter(c):
-			length = span(rest, func(c byte) bool { return isLetter(c) || isDigit(c) || c == '$' })
 			word := strings.ToLower(rest[:length])
 			if !wasLabel || word == "select" {
 				g.keyword(word)
@@ -133,6 +128,41 @@ func measure(sql string) (depth, tokens int) {
 	g.endStatement()
 	return g.deepest, tokens
 }
+
+// Tokens yields the words, constants and single other characters of sql, with their offsets.
+func Tokens(sql string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		for i := 0; i < len(sql); {
+			length := blankLength(sql[i:])
+			if length == 0 {
+				if length = tokenLength(sql[i:]); !yield(i, sql[i:i+length]) {
+					return
+				}
+			}
+			i += length
+		}
+	}
+}
+
+// tokenLength returns the length of the word, constant or single character that starts s.
+func tokenLength(s string) int {
+	switch c := s[0]; {
+	case c == '\'' || c == '"':
+		return quotedLength(s, false)
+	case isEscapeString(s):
+		return 1 + quotedLength(s[1:], true)
+	case c == '$':
+		return dollarLength(s)
+	case isDigit(c):
+		return span(s, func(c byte) bool { return isDigit(c) || c == '.' })
+	case isLetter(c):
+		return span(s, func(c byte) bool { return isLetter(c) || isDigit(c) || c == '$' })
+	default:
+		return 1
+	}
+}
+
+func isEscapeString(s string) bool { return s[0]|0x20 == 'e' && strings.HasPrefix(s[1:], "'") }
 
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_' || c >= 0x80 }

@@ -39,6 +39,8 @@ var (
 type Statement struct {
 	Node *pg.Node
 	Text string // the whole string that the locations in Node refer to
+	// Start and End bound the statement within Text.
+	Start, End int
 }
 
 // Position turns a node's location into the position that an error reports.
@@ -63,7 +65,10 @@ func Statements(sql string) ([]Statement, error) {
 	}
 	statements := make([]Statement, len(tree.Stmts))
 	for i, raw := range tree.Stmts {
-		statements[i] = Statement{Node: raw.Stmt, Text: sql}
+		statements[i] = Statement{Node: raw.Stmt, Text: sql, Start: int(raw.StmtLocation), End: len(sql)}
+		if raw.StmtLen > 0 {
+			statements[i].End = int(raw.StmtLocation + raw.StmtLen)
+		}
 	}
 	return statements, nil
 }

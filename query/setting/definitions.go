@@ -66,6 +66,7 @@ func defineHonoured() {
 	define("pilaster.max_staleness", "1h", integer(milliseconds, 0, int(safets.MaxStaleness.Milliseconds()), func(v *Values, n int) {
 		v.MaxStaleness = time.Duration(n) * time.Millisecond
 	}))
+	define("pilaster.route", "auto", enum("auto", "primary").then(func(v *Values, where string) { v.OnPrimary = where == "primary" }))
 	define("pilaster.optimize", "on", boolean.then(func(v *Values, on string) { v.Optimize = on == "on" }))
 	define("pilaster.projections", "on", enum("on", NeverProject, AlwaysProject).then(func(v *Values, when string) { v.Projections = when }))
 	define("pilaster.block_rows", "0", integer(nil, 0, 1<<14, func(v *Values, n int) { v.BlockRows = n }))
@@ -88,11 +89,14 @@ func defineHonoured() {
 }
 
 // Every transaction reads one snapshot, which satisfies any isolation level. READ WRITE is
-// accepted without effect, because some drivers begin every transaction with it.
+// accepted without effect where nothing can be written, because some drivers begin every transaction with it.
 func defineTransactionModes() {
 	staysOn := func(v *Values, name, value string) (string, error) {
-		_, err := boolean(v, name, value)
-		return "on", err
+		value, err := boolean(v, name, value)
+		if !v.writable {
+			value = "on"
+		}
+		return value, err
 	}
 	for _, mode := range []definition{
 		{name: "transaction_isolation", initial: "repeatable read", assign: enum("serializable", "repeatable read", "read committed", "read uncommitted")},

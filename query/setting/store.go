@@ -1,6 +1,7 @@
 package setting
 
 import (
+	"maps"
 	"strings"
 	"sync"
 )
@@ -90,10 +91,31 @@ func (m *Mark) set(name, value string, local bool) error {
 func (s *Store) Reset(name string, local bool) error {
 	entry, _ := s.initial.Get(name) // a custom setting resets to empty, and Set refuses an unknown one
 	err := s.Set(name, entry.Value, local)
+	if key := strings.ToLower(name); err == nil && definitions[key] != nil && !isMode(key) {
+		s.unmark(key, local)
+	}
 	if err == nil && entry.Name == authorizationName {
 		return s.Reset(roleName, local)
 	}
 	return err
+}
+
+// unmark makes a setting that has just been reset count as one that was never changed.
+func (s *Store) unmark(key string, local bool) {
+	if _, given := s.initial.changed[key]; given {
+		return
+	}
+	without := func(v *Values) *Values {
+		next := *v
+		next.changed = maps.Clone(v.changed)
+		delete(next.changed, key)
+		return &next
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.state.current = without(s.state.current); !local {
+		s.state.lasting = without(s.state.lasting)
+	}
 }
 
 // ResetAll resets every setting but those of the transaction itself, and who the session is.

@@ -31,6 +31,8 @@ type Values struct {
 	Optimize   bool // the optimizer's optional passes run
 	Notices    bool // client_min_messages lets notices through
 	Warnings   bool
+	// OnPrimary has a session that forwards its writes forward its queries too.
+	OnPrimary bool
 	// ComputeViews has a materialized view read as a plain one.
 	ComputeViews bool
 	// Projections says when the planner takes one: where it costs less, unless it is one of the two constants.
@@ -42,9 +44,10 @@ type Values struct {
 	StatementTimeout, TransactionTimeout  time.Duration
 	IdleTimeout, IdleInTransactionTimeout time.Duration
 
-	user    string
-	login   *Login            // nil if it can be no one else
-	changed map[string]string // by lower-case name, as SHOW prints them
+	writable bool // it has a half on the primary
+	user     string
+	login    *Login            // nil if it can be no one else
+	changed  map[string]string // by lower-case name, as SHOW prints them
 }
 
 // The values of pilaster.projections besides on.
@@ -80,7 +83,7 @@ func (v *Values) Get(name string) (Entry, error) {
 	def := definitions[key]
 	switch {
 	case def == nil && changed:
-		return Entry{key, value}, nil
+		return Entry{key, strings.TrimPrefix(value, merelyKnown)}, nil
 	case def == nil:
 		return Entry{}, unknown(name)
 	case changed:
@@ -138,6 +141,9 @@ func (v *Values) With(name, value string) (*Values, error) {
 	return &next, nil
 }
 
+// merelyKnown stands for the empty value of a made-up name that no change of the session's has given one.
+const merelyKnown = "\x00"
+
 // knowing returns the state that also has the names that another has made up, with empty values.
 // As in Postgres, such a name outlasts its SET LOCAL or its rollback, and policies are written for that.
 func (v *Values) knowing(other *Values) *Values {
@@ -146,7 +152,7 @@ func (v *Values) knowing(other *Values) *Values {
 	}
 	for name := range other.changed {
 		if _, known := v.changed[name]; !known && definitions[name] == nil {
-			v = v.Describing(Entry{Name: name})
+			v = v.Describing(Entry{name, merelyKnown})
 		}
 	}
 	return v

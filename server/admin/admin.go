@@ -13,6 +13,7 @@ import (
 	"pilaster/query"
 	"pilaster/replica/report"
 	"pilaster/server/auth"
+	"pilaster/server/passthrough"
 )
 
 //go:embed page
@@ -36,6 +37,8 @@ type Options struct {
 	Version string
 	// OpenMetrics serves /metrics without a login.
 	OpenMetrics bool
+	// Passthrough is set if writes go to the primary.
+	Passthrough *passthrough.Statistics
 }
 
 // Server is an http.Handler.

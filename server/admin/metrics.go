@@ -70,6 +70,12 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	for database, age := range work.GrantsAge {
 		gauge(e.with("database", database), "grants_age_seconds", "How long ago the source last confirmed its roles' grants.", age.Seconds())
 	}
+	if p := c.Passthrough; p != nil {
+		const help = "Statements of the source's roles, by where they ran."
+		counter(e.with("runs_on", "replica"), "passthrough_statements", help, p.OnReplica.Load())
+		counter(e.with("runs_on", "primary"), "passthrough_statements", help, p.OnPrimary.Load())
+		gauge(e, "passthrough_connections", "Connections that sessions have open to the primary.", p.Links.Load())
+	}
 	for i := range all.Sources {
 		collectSource(e.with("database", all.Sources[i].Database), &all.Sources[i])
 	}

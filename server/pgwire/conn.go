@@ -84,13 +84,16 @@ func (c *conn) run() (err error) {
 	startup.PID, startup.TLS, startup.MaxConnections = c.pid, c.stream != c.socket, c.server.MaxConnections
 	startup.Client, _ = netip.ParseAddrPort(c.socket.RemoteAddr().String()) // a local socket has none
 	startup.Server, _ = netip.ParseAddrPort(c.socket.LocalAddr().String())
+	if startup.Passthrough = c.server.Passthrough != nil; startup.Passthrough && startup.Login != nil && startup.Login.Connect != nil {
+		return c.runEndpoint(startup)
+	}
 	session, err := c.server.Engine.Connect(c.ctx, startup, c)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
 	c.session.Store(session)
-	return c.converse(session)
+	return c.converse(session, c.serveHere)
 }
 
 // Terminate implements query.Client.

@@ -11,11 +11,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"pilaster/internal/pgtest"
 	"pilaster/server/auth"
 	"pilaster/server/pgwire"
+	"pilaster/tests/conversation"
 	"pilaster/tests/twin"
 )
 
@@ -35,7 +37,7 @@ func dial(t testing.TB, server string) *net.TCPConn {
 	conn, err := net.Dial("tcp", address.Host)
 	check(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
-	check(t, conn.SetDeadline(time.Now().Add(patience)))
+	check(t, conn.SetDeadline(time.Now().Add(conversation.Patience)))
 	return conn.(*net.TCPConn)
 }
 
@@ -43,9 +45,9 @@ func dial(t testing.TB, server string) *net.TCPConn {
 func lastWords(t testing.TB, conn net.Conn, data string) (answers []string) {
 	_, _ = io.WriteString(conn, data) // the server may have heard enough
 	_ = conn.(*net.TCPConn).CloseWrite()
-	frontend := pgproto3.NewFrontend(conn, conn)
+	frontend := &conversation.Conn{HijackedConn: &pgconn.HijackedConn{Frontend: pgproto3.NewFrontend(conn, conn)}}
 	for !slices.Contains(answers, "closed") {
-		answers = append(answers, receive(t, frontend)...)
+		answers = append(answers, frontend.Receive(t)...)
 	}
 	return answers
 }
@@ -87,8 +89,8 @@ func TestSilentClientIsDropped(t *testing.T) {
 func TestCancelNeedsTheSecret(t *testing.T) {
 	db, events := blocking()
 	server := twin.Serve(t, db, pgwire.Options{})
-	conn := hijack(t, server)
-	conn.Frontend.Send(message(t, "call pilaster.block()"))
+	conn := conversation.Open(t, server)
+	conn.Frontend.Send(conversation.Message(t, "call pilaster.block()"))
 	check(t, conn.Frontend.Flush())
 	check(t, <-events)
 	cancel := func(secret string) { lastWords(t, dial(t, server), packet(word(80877102)+word(conn.PID)+secret)) }
@@ -98,7 +100,7 @@ func TestCancelNeedsTheSecret(t *testing.T) {
 		t.Fatal("a wrong secret cancelled the statement")
 	}
 	cancel(string(conn.SecretKey))
-	if got := fmt.Sprint(receive(t, conn.Frontend)); got != "[ERROR 57014 ready I]" {
+	if got := fmt.Sprint(conn.Receive(t)); got != "[ERROR 57014 ready I]" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -123,7 +125,7 @@ func TestBadRequests(t *testing.T) {
 	server := twin.Serve(t, emptyDatabase(), pgwire.Options{})
 	pgtest.Exec(t, pgtest.Connect(t, server), "select") // waits for the parser, as a client that has left would not
 	for data, want := range badRequests {
-		if got := fmt.Sprint(lastWords(t, hijack(t, server).Conn, data)); got != want {
+		if got := fmt.Sprint(lastWords(t, conversation.Open(t, server).Conn, data)); got != want {
 			t.Errorf("%q: got %s, want %s", data, got, want)
 		}
 	}
@@ -172,12 +174,12 @@ func FuzzRequests(f *testing.F) {
 	for line := range strings.SplitSeq(readFile(f, "conversations.txt"), "\n") {
 		var data []byte
 		for step := range strings.SplitSeq(line, " | ") {
-			data, _ = message(f, step).Encode(data)
+			data, _ = conversation.Message(f, step).Encode(data)
 		}
 		f.Add(string(data))
 	}
 	server := twin.Serve(f, emptyDatabase(), pgwire.Options{})
 	f.Fuzz(func(t *testing.T, data string) {
-		refuseInternalErrors(t, lastWords(t, hijack(t, server+"?sslmode=disable&statement_timeout=100").Conn, data))
+		refuseInternalErrors(t, lastWords(t, conversation.Open(t, server+"?sslmode=disable&statement_timeout=100").Conn, data))
 	})
 }

@@ -15,48 +15,70 @@ import (
 const requestKinds = "QPBDECHSFXdcf"
 
 // converse answers requests until the connection ends, and returns why it has.
-func (c *conn) converse(session *query.Session) error {
+// serve fails only if the connection must end.
+func (c *conn) converse(session *query.Session, serve func(kind byte, body []byte) error) error {
 	c.reportSettings(session)
 	c.send(&pgproto3.BackendKeyData{ProcessID: uint32(c.pid), SecretKey: c.secret})
 	err := c.ready(session)
 	for err == nil && c.ctx.Err() == nil {
-		err = c.serveRequest(session)
+		err = c.serveRequest(serve)
 	}
 	return err
 }
 
-// serveRequest reads and answers one message. It fails only if the connection must end.
-func (c *conn) serveRequest(session *query.Session) error {
+func (c *conn) serveRequest(serve func(kind byte, body []byte) error) error {
 	kind, body, err := c.readMessage(maxMessage)
 	switch {
 	case err != nil:
 		return err
 	case strings.IndexByte(requestKinds, kind) < 0:
 		return sqlerr.New(sqlerr.ProtocolViolation, "invalid frontend message type %d", kind)
-	case kind == 'X':
-		return errGone
-	case c.skipping && kind != 'S':
-		return nil
-	case kind == 'H':
-		return c.flush()
 	}
-	c.startWatch()
-	defer c.stopWatch()
-	err = c.dispatch(session, kind, body)
+	if err = serve(kind, body); err == nil && kind == 'X' {
+		return errGone
+	}
+	return err
+}
+
+// serveHere answers a message of a session that has no half on the primary.
+func (c *conn) serveHere(kind byte, body []byte) error {
+	if kind == 'X' || c.skipping && kind != 'S' {
+		return nil
+	}
+	err := c.Answer(kind, body)
 	if c.ctx.Err() != nil {
 		return errGone
 	}
-	endsSeries := kind == 'Q' || kind == 'S' || kind == 'F'
-	c.skipping = err != nil && !endsSeries
+	if c.skipping = err != nil && !endsSeries(kind); err != nil && c.server.Passthrough != nil {
+		err = c.withoutRole(err)
+	}
+	return c.Conclude(kind, err)
+}
+
+func endsSeries(kind byte) bool { return kind == 'Q' || kind == 'S' || kind == 'F' }
+
+// Answer has the replica answer a message.
+func (c *conn) Answer(kind byte, body []byte) error {
+	if kind == 'H' {
+		return nil
+	}
+	c.startWatch()
+	defer c.stopWatch()
+	return c.dispatch(c.session.Load(), kind, body)
+}
+
+// Conclude sends what follows an answer.
+func (c *conn) Conclude(kind byte, err error) error {
+	session := c.session.Load()
 	if err != nil {
 		session.Abort()
 		c.sendError(query.Error, sqlerr.From(err))
 	}
 	switch {
-	case endsSeries:
+	case endsSeries(kind):
 		return c.ready(session)
-	case err != nil:
-		return c.flush() // the client may be waiting after a Flush, which will now be skipped
+	case kind == 'H', err != nil: // the client may be waiting after a Flush, which will now be skipped
+		return c.flush()
 	default:
 		return c.flushIfFull()
 	}

@@ -22,6 +22,7 @@ import (
 	"pilaster/internal/sqlerr"
 	"pilaster/query"
 	"pilaster/server/auth"
+	"pilaster/server/passthrough"
 )
 
 const (
@@ -41,6 +42,9 @@ type Options struct {
 	Auth   *auth.Login
 	TLS    *tls.Certificate // nil declines TLS
 	Logger *slog.Logger     // nil means the default
+
+	// Passthrough, if set, has writes go to the primary, and counts them.
+	Passthrough *passthrough.Statistics
 
 	MaxConnections int           // sessions at once; 0 means 1,000
 	LoginTimeout   time.Duration // 0 means 30 seconds

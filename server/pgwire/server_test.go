@@ -22,6 +22,7 @@ import (
 	"pilaster/safets/safetstest"
 	"pilaster/server/auth"
 	"pilaster/server/pgwire"
+	"pilaster/tests/conversation"
 	"pilaster/tests/twin"
 )
 
@@ -44,7 +45,7 @@ func run(t testing.TB, conn *pgx.Conn, sql string, args ...any) error {
 
 func eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(conversation.Patience); !done(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
@@ -167,8 +168,8 @@ func TestCancel(t *testing.T) {
 
 func TestLeavingStopsTheStatement(t *testing.T) {
 	db, events := blocking()
-	conn := hijack(t, twin.Serve(t, db, pgwire.Options{}))
-	conn.Frontend.Send(message(t, "call pilaster.block()"))
+	conn := conversation.Open(t, twin.Serve(t, db, pgwire.Options{}))
+	conn.Frontend.Send(conversation.Message(t, "call pilaster.block()"))
 	check(t, conn.Frontend.Flush())
 	check(t, <-events)
 	check(t, conn.Conn.Close())
@@ -208,8 +209,8 @@ func TestIdleSessionsEnd(t *testing.T) {
 		"begin; set idle_in_transaction_session_timeout = 20": "25P03",
 		"begin; set transaction_timeout = 20":                 "25P04",
 	} {
-		conn := hijack(t, base)
-		if got := fmt.Sprint(exchange(t, conn, sql), receive(t, conn.Frontend)); !strings.Contains(got, "FATAL "+code+" closed") {
+		conn := conversation.Open(t, base)
+		if got := fmt.Sprint(conn.Exchange(t, sql), conn.Receive(t)); !strings.Contains(got, "FATAL "+code+" closed") {
 			t.Errorf("%s: got %s", sql, got)
 		}
 	}

@@ -20,7 +20,7 @@ func init() {
 		"statement_timestamp () timestamptz":       func(s *function.Session) int64 { return s.StatementStart },
 		"pg_backend_pid () int4":                   func(s *function.Session) int64 { return int64(s.BackendPID) },
 		// Clients ask this to learn whether the server is a read-only copy.
-		"pg_is_in_recovery () bool": func(*function.Session) int64 { return 1 },
+		"pg_is_in_recovery () bool": func(s *function.Session) int64 { return function.Truth(setting(s, "in_hot_standby") != "off") },
 	} {
 		function.Define(signature, function.Words(func(r *function.Row) (int64, error) { return f(r.Session), nil }), function.IsTotal)
 	}

@@ -1,0 +1,2 @@
+// Package endpoint tests --passthrough against a twin of the primary.
+package endpoint

@@ -1,0 +1,34 @@
+create table t (a int primary key, b text);
+insert into t values (1, 'one'), (2, 'two'), (3, null);
+create table log (id serial primary key, note text);
+create table child (id int primary key, a int references t deferrable initially deferred);
+create table keyless (a int);
+create sequence numbers;
+create table tenants (id int primary key, tenant text);
+insert into tenants values (1, 'north'), (2, 'south'), (3, 'south');
+alter table tenants enable row level security;
+create policy own on tenants using (tenant = current_setting('app.tenant', true));
+grant select, insert on t, tenants to clerk;
+
+create function noted(note text) returns int language plpgsql as $$
+begin
+    raise notice 'noting %', note;
+    insert into log (note) values (note);
+    return 1;
+end $$;
+create function noted_in_sql() returns int language sql as $$ insert into log (note) values ('sql') returning 1 $$;
+create function noted_atomically() returns int language sql begin atomic select noted('atomic'); end;
+create function counted() returns bigint language sql as $$ select count(*) from t $$;
+create function steady() returns int stable language plpgsql as $$ begin return 1; end $$;
+create function enter(name text, value text) returns void language plpgsql as $$ begin perform set_config(name, value, false); end $$;
+create view noting as select noted('view') as n;
+create view numbering as select nextval('numbers') as n;
+create view around as select * from numbering;
+create view locking as select * from t for update;
+create view plain as select * from t;
+create procedure twice() language plpgsql as $$
+begin
+    insert into log (note) values ('first');
+    commit;
+    insert into log (note) values ('second');
+end $$;
