@@ -1,8 +1,11 @@
 package access
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +16,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"pilaster/connectors/postgres"
 	"pilaster/internal/pgtest"
@@ -33,6 +37,30 @@ func refused(t testing.TB, address, user, password string) {
 	if got, ok := errors.AsType[*pgconn.PgError](err); !ok || *got != want {
 		t.Errorf("%s was refused with %v", user, err)
 	}
+}
+
+// poolAs returns the address of a relay that logs its one client in as a given role, as a pooler can.
+func poolAs(t testing.TB, role, source string) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	harness.Check(t, err)
+	server, err := net.Dial("tcp", source)
+	harness.Check(t, err)
+	t.Cleanup(func() { _, _ = listener.Close(), server.Close() })
+	go func() {
+		client, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		defer client.Close()
+		message, _ := pgproto3.NewBackend(client, client).ReceiveStartupMessage()
+		if startup, ok := message.(*pgproto3.StartupMessage); ok {
+			startup.Parameters["user"] = role
+			packet, _ := startup.Encode(nil)
+			go func() { _, _ = io.Copy(client, server) }()
+			_, _ = io.Copy(server, io.MultiReader(bytes.NewReader(packet), client))
+		}
+	}()
+	return listener.Addr().String()
 }
 
 func TestLogins(t *testing.T) {
@@ -115,6 +143,11 @@ func TestLogins(t *testing.T) {
 		t.Error("a login has passed to a new role of its name")
 	}
 
+	pooled, err := postgres.NewGate("postgres://"+poolAs(t, "ann", fmt.Sprintf("%s:%d", source.Host, source.Port))+"?sslmode=disable", source.Database)
+	harness.Check(t, err)
+	_, err = pooled.LogIn(t.Context(), source.User, "ann", nil)
+	harness.Says(t, fmt.Sprint(err), "a pooler stands in between")
+
 	server.Stop(t)
 	refused(t, replica, "ann", "ann")
 	expect(t, pgtest.Connect(t, replica), "SELECT count(*) FROM t", "0")
@@ -137,7 +170,7 @@ func TestGrantsStayCurrent(t *testing.T) {
 		"REVOKE USAGE ON SCHEMA public FROM PUBLIC", "GRANT pg_read_all_data TO ann", "GRANT USAGE ON SCHEMA public TO PUBLIC",
 	} {
 		pair.Write(t, change)
-		pgtest.Exec(t, ann.source, "DISCARD PLANS") // older servers keep one through a change to the role
+		pgtest.Exec(t, ann.source, "DISCARD PLANS; SET search_path = public") // older servers keep both through a change to the role
 		for _, sql := range []string{"SELECT id, b FROM t", "SELECT count(*) FROM public.t", "TABLE v", "EXECUTE p"} {
 			want := ann.compare(t, sql)
 			if sql == "EXECUTE p" {
