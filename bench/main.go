@@ -13,7 +13,7 @@ import (
 )
 
 type options struct {
-	Suites []string `arg:"" optional:"" enum:"tpch,tpcds,events,rides,ssb,tpch-designed,json,access,functions,drain,scattered,kafka,lag,steady,updates,sysbench,iceberg" default:"tpch,drain,lag,updates" help:"Suites to run: ${enum}. The default is ${default}."`
+	Suites []string `arg:"" optional:"" enum:"tpch,tpcds,events,rides,ssb,tpch-designed,json,access,functions,drain,scattered,kafka,lag,steady,updates,history,sysbench,iceberg" default:"tpch,drain,lag,updates" help:"Suites to run: ${enum}. The default is ${default}."`
 	Dir    string   `type:"path" help:"Work directory, kept so that later runs reuse generated data. The default is a temporary one."`
 	Binary string   `type:"existingfile" help:"A pilaster binary to measure. The default is to build one."`
 
@@ -29,6 +29,7 @@ type options struct {
 	Steady    steadySuite    `embed:"" group:"steady"`
 	Lag       lagSuite       `embed:"" group:"lag"`
 	Updates   updatesSuite   `embed:"" group:"updates"`
+	History   historySuite   `embed:"" group:"history"`
 	Sysbench  sysbenchSuite  `embed:"" group:"sysbench"`
 }
 
@@ -47,7 +48,7 @@ func run(ctx context.Context, o *options) (err error) {
 		"ssb": o.Queries.designed(ssb, (*queryRun).dashboard), "tpch-designed": o.Queries.designed(tpch),
 		"iceberg": o.Queries.iceberg,
 		"json":    o.JSON.run, "access": o.Access.run, "functions": o.Functions.run, "drain": o.Drain.run, "scattered": o.Scattered.run,
-		"kafka": o.Kafka.run, "lag": o.Lag.run, "steady": o.Steady.run, "updates": o.Updates.run, "sysbench": o.Sysbench.run,
+		"kafka": o.Kafka.run, "lag": o.Lag.run, "steady": o.Steady.run, "updates": o.Updates.run, "history": o.History.run, "sysbench": o.Sysbench.run,
 	}
 	dir := o.Dir
 	if dir == "" {

@@ -74,6 +74,7 @@ func (r *queryRun) run(ctx context.Context, l *lab) (err error) {
 		func() error { return r.askPostgres(ctx, l, nil) },
 		func() error { return r.firstCopy(ctx, replica) },
 		func() error { return r.measure(ctx, "after the copy", peers...) },
+		func() error { return r.clone(ctx, replica, "after the copy") },
 		func() error { return r.serve(ctx, replica) },
 	}
 	if r.Crowd {
@@ -84,6 +85,7 @@ func (r *queryRun) run(ctx context.Context, l *lab) (err error) {
 			func() error { return r.churn(ctx, replica) },
 			func() error { return r.change(ctx, l) },
 			func() error { return r.measure(ctx, "with changes in the delta trees", r.duck) },
+			func() error { return r.clone(ctx, replica, "with changes in the delta trees") },
 			func() error { return execute(ctx, r.replica, "CALL pilaster.mergeout()") },
 			func() error { return r.measure(ctx, "after mergeout", r.duck) },
 		)

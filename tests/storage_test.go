@@ -62,7 +62,7 @@ func TestDroppedPartitionsFreeTheirFiles(t *testing.T) {
 	pair := harness.NewPair(t, `CREATE TABLE t (month int, id uuid, note text, PRIMARY KEY (month, id)) PARTITION BY LIST (month);
 		CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1); CREATE TABLE t2 PARTITION OF t FOR VALUES IN (2);
 		CREATE TABLE t3 PARTITION OF t FOR VALUES IN (3); CREATE TABLE t4 PARTITION OF t FOR VALUES IN (4);
-		INSERT INTO t SELECT 1 + i % 4, md5(i::text)::uuid, 'note ' || i FROM generate_series(1, 8000) i`)
+		INSERT INTO t SELECT 1 + i % 4, md5(i::text)::uuid, 'note ' || i FROM generate_series(1, 8000) i`, "--retain", "1s")
 	const each = 2 // its rows, and a run of its locator
 	if files := containerFiles(t, pair.Dir); files != 4*each {
 		t.Fatalf("four partitions have %d files", files)
