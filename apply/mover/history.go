@@ -24,8 +24,8 @@ type Retention struct {
 func (r Retention) Step() time.Duration { return min(max(r.Window/48, time.Second), 30*time.Minute) }
 
 const (
-	// packBytes is how much of the timeline gathers in the journal.
-	packBytes = 16 << 20
+	// The timeline gathers in the journal until it takes one part in packShare of history's room, within these bounds.
+	minPackBytes, maxPackBytes, packShare = 16 << 10, 16 << 20, 16
 	// When history is over its room, it is cut to this share of that, so that it is not cut again at once.
 	cutShare = 0.9
 	// A part is merged with others while it has under a quarter of a partition's rows and bytes, and no more than
@@ -97,7 +97,7 @@ type HistoryUsage struct {
 	Limit int64
 }
 
-// HistoryUsage is as of the last round. It is safe at any time.
+// HistoryUsage is safe at any time. It has the journal's share as of the last round.
 func (m *Mover) HistoryUsage() HistoryUsage {
 	u := HistoryUsage{Usage: m.surveyOf(m.state.Clock.Current().History).usage, Limit: math.MaxInt64}
 	if u.Bytes += m.journalBytes.Load(); m.limits.Retention.Room != nil {
@@ -112,7 +112,9 @@ func (m *Mover) PlanHistory(w *state.Writer) *Job { return m.planHistory(w, m.li
 // planHistory lets the floor fall so far behind the window.
 func (m *Mover) planHistory(w *state.Writer, slack time.Duration) *Job {
 	book, now := w.History, time.Now()
-	m.journalBytes.Store(book.NoteBytes + w.Entry.BatchBytes)
+	if book.Keeps() {
+		m.journalBytes.Store(book.NoteBytes + w.Entry.BatchBytes)
+	}
 	s, usage := m.surveyOf(m.state.Clock.Current().History), m.HistoryUsage()
 	if j := m.planDrops(w, s); j != nil {
 		return j
@@ -124,7 +126,7 @@ func (m *Mover) planHistory(w *state.Writer, slack time.Duration) *Job {
 		return m.expire(w, history.Demand{From: start, To: start}, false)
 	case s.sift.parts != nil:
 		return m.sift("history sift", s.sift.series, s.sift.parts)
-	case unpacked && (w.Entry.BatchBytes >= min(packBytes, usage.Limit/16) && w.Entry.BatchBytes > minPackBytes || m.sweep != nil && book.Packed < m.sweep.epoch):
+	case unpacked && (w.Entry.BatchBytes >= min(max(usage.Limit/packShare, minPackBytes), maxPackBytes) || m.sweep != nil && book.Packed < m.sweep.epoch):
 		return m.pack(w)
 	case crowded && now.Sub(m.lastCut) >= min(slack, round/4):
 		m.lastCut = now
@@ -142,9 +144,6 @@ func (m *Mover) planHistory(w *state.Writer, slack time.Duration) *Job {
 	}
 	return nil
 }
-
-// minPackBytes keeps a tiny limit from having a file made for every few commits.
-const minPackBytes = 16 << 10
 
 func (m *Mover) planDrops(w *state.Writer, s *survey) *Job {
 	var due []history.SeriesID

@@ -16,7 +16,7 @@ const MaxNameBytes = 63
 
 // Clone is a table as it was at one epoch, kept until it is dropped.
 type Clone struct {
-	// Tables has the clone itself, and then any partitions or children, which no name reaches.
+	// Tables has the clone itself, and then any partitions or children, which are not listed.
 	Tables []*catalog.Table
 	// Of is the name that the original had. Time is the moment that it shows.
 	Of         string
