@@ -187,6 +187,9 @@ func TestGrantsStayCurrent(t *testing.T) {
 		}
 	}
 
+	pair.Write(t, "REVOKE EXECUTE ON FUNCTION reverse(text) FROM PUBLIC")
+	harness.Check(t, pair.Process.Await(harness.Patience(t), "a revoke of a built-in function", func() bool { return fetch(t, ann.replica, "SELECT reverse('a'::text)").Error != nil }))
+
 	// An old snapshot's columns have other names than today's policy uses.
 	pair.Write(t, "ALTER TABLE t RENAME a TO c; ALTER TABLE t RENAME b TO a; ALTER TABLE t RENAME c TO b")
 	expect(t, idle.replica, "SELECT id FROM t", "2")

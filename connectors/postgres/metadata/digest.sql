@@ -29,8 +29,6 @@ FROM (
     UNION ALL SELECT xmin FROM pg_auth_members
     UNION ALL SELECT xmin FROM pg_policy
     UNION ALL SELECT xmin FROM pg_publication_rel
-    UNION ALL SELECT xmin FROM pg_class WHERE oid < 16384 AND relacl IS NOT NULL
-    UNION ALL SELECT xmin FROM pg_proc WHERE xmin <> '1' AND oid < 16384 AND proacl IS NOT NULL -- the first spares reading most rows to their end
     UNION ALL SELECT xmin FROM pg_shdescription
     UNION ALL SELECT xmin FROM pg_database WHERE datname = current_database()
 ) AS catalog_rows

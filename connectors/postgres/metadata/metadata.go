@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -41,6 +42,11 @@ const (
 		UNION ALL SELECT 'pg_namespace ' || nspname, nspacl FROM pg_namespace WHERE nspname IN ('pg_catalog', 'information_schema')
 	) objects (object, acl) LEFT JOIN LATERAL unnest(acl::text[]) item ON true WHERE acl IS NOT NULL ORDER BY 1, 2`
 
+	builtinDigestSQL = `SELECT sum(hashtextextended(xmin::text, 0))::text FROM (SELECT xmin FROM pg_class WHERE oid < 16384 AND relacl IS NOT NULL
+		UNION ALL SELECT xmin FROM pg_proc WHERE oid < 16384 AND proacl IS NOT NULL) granted`
+	// builtinInterval spaces those digests. One costs twice what that of the source's own objects does, for which strong reads wait.
+	builtinInterval = time.Second / 2
+
 	// Version 14 has no column prqual.
 	filteredSQL = `SELECT coalesce(string_agg(prrelid::text || E'\n', '' ORDER BY prrelid), '') FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid
 		WHERE pubname = $1 AND to_jsonb(r) ->> 'prqual' IS NOT NULL`
@@ -51,9 +57,25 @@ const (
 
 // Version tells whether the metadata has to be read again. The zero Version says that it has.
 type Version struct {
-	visibility, digest string
+	own, builtin digest
+	builtinAt    time.Time
 	// locked lists the relations that were locked, if that kept any definition from being read.
 	locked []uint32
+}
+
+// digest is a value that changes with some catalog rows, and the snapshot in which it was last found the same.
+type digest struct{ value, visibility string }
+
+func (d *digest) holds(ctx context.Context, conn *pgx.Conn, sql, visibility string) (bool, error) {
+	if visibility == d.visibility {
+		return true, nil
+	}
+	var value string
+	if err := conn.QueryRow(ctx, sql).Scan(&value); err != nil || value != d.value {
+		return false, err
+	}
+	d.visibility = visibility
+	return true, nil
 }
 
 // Check reports whether the metadata is still as it was read. It looks at the catalogs only
@@ -65,22 +87,27 @@ func (v *Version) Check(ctx context.Context, conn *pgx.Conn) (current bool, err 
 			return false, err
 		}
 	}
-	var visibility, digest string
-	if err := conn.QueryRow(ctx, "SELECT pg_current_snapshot()::text").Scan(&visibility); err != nil || visibility == v.visibility {
-		return err == nil, err
-	}
-	if err := conn.QueryRow(ctx, digestSQL).Scan(&digest); err != nil || digest != v.digest {
+	var visibility string
+	if err := conn.QueryRow(ctx, "SELECT pg_current_snapshot()::text").Scan(&visibility); err != nil {
 		return false, err
 	}
-	v.visibility = visibility
-	return true, nil
+	if now := time.Now(); now.Sub(v.builtinAt) >= builtinInterval {
+		if current, err = v.builtin.holds(ctx, conn, builtinDigestSQL, visibility); !current {
+			return false, err
+		}
+		v.builtinAt = now
+	}
+	return v.own.holds(ctx, conn, digestSQL, visibility)
 }
 
 // Read returns the database's metadata. Rather than wait for a relation that is locked, it
 // takes that relation's definitions from known, which may be nil, if they have not been replaced.
 func Read(ctx context.Context, conn *pgx.Conn, known *catalog.Metadata) (m *catalog.Metadata, v Version, err error) {
 	err = pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{BeginQuery: beginSQL}, func(pgx.Tx) error {
-		if err := conn.QueryRow(ctx, digestSQL).Scan(&v.digest); err != nil {
+		if err := conn.QueryRow(ctx, digestSQL).Scan(&v.own.value); err != nil {
+			return err
+		}
+		if err := conn.QueryRow(ctx, builtinDigestSQL).Scan(&v.builtin.value); err != nil {
 			return err
 		}
 		if m, err = copyCatalogs(ctx, conn, func(c mirror) string { return c.own }); err != nil {
@@ -93,7 +120,7 @@ func Read(ctx context.Context, conn *pgx.Conn, known *catalog.Metadata) (m *cata
 		return err
 	})
 	if err != nil {
-		return nil, Version{digest: v.digest}, fmt.Errorf("read the source's metadata: %w", err)
+		return nil, Version{own: v.own, builtin: v.builtin}, fmt.Errorf("read the source's metadata: %w", err)
 	}
 	return m, v, nil
 }
