@@ -38,6 +38,7 @@ type model struct {
 	failing atomic.Int64 // counts down the calls on containers to one that fails
 
 	beforeCompact func()
+	replace       func() // if set, takes the place of a crash
 }
 
 type pinned struct {
@@ -132,6 +133,10 @@ func (m *model) copyTables(restart, crashing bool) {
 
 // crash loses power, and recovers. Whatever was reported durable must be there.
 func (m *model) crash() {
+	if m.replace != nil {
+		m.replace()
+		return
+	}
 	durable := positionNumber(m.store.Durable())
 	m.fs = m.fs.Crash([]int{0, 50, 100}[m.IntN(3)], m.Uint64())
 	must(m.t, m.store.Close())

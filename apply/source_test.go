@@ -43,7 +43,8 @@ type source struct {
 	moment
 	history []moment // by the position that resumes from there
 	serial  int
-	columns catalog.ColumnID // that have been added
+	columns catalog.ColumnID             // that have been added
+	marked  func(position int, m moment) // or nil
 }
 
 type moment struct {
@@ -62,7 +63,9 @@ func newSource(r *rand.Rand) *source {
 func (s *source) mark() capture.Position {
 	now := s.moment
 	now.current = s.current.clone()
-	s.history = append(s.history, now)
+	if s.history = append(s.history, now); s.marked != nil {
+		s.marked(len(s.history)-1, now)
+	}
 	return binary.AppendUvarint(nil, uint64(len(s.history)-1))
 }
 

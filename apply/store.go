@@ -62,6 +62,8 @@ type Options struct {
 	KeepOrder bool
 	// Retention says how long deleted versions stay. By default no history is kept, and nothing is timed.
 	Retention mover.Retention
+	// Remote, if set, is the object storage that the directory is a cache of.
+	Remote state.Remote
 }
 
 // Store is the replica of one source, in one data directory.
@@ -90,7 +92,7 @@ func Open(o Options) (*Store, error) {
 
 // open returns a store that does nothing in the background.
 func open(o Options, partitionRows int64) (*Store, error) {
-	st, err := state.Open(cmp.Or(o.FS, vfs.Disk), o.Dir,
+	st, err := state.Open(cmp.Or(o.FS, vfs.Disk), o.Dir, o.Remote,
 		cmp.Or(o.Cache, columnstore.NewCache(defaultCache)), cmp.Or(o.Logger, slog.New(slog.DiscardHandler)))
 	if err != nil {
 		return nil, err
@@ -177,6 +179,9 @@ func (s *Store) Level(at time.Time) { s.state.Clock.Level(at) }
 func (s *Store) Stalled() error {
 	if err := cmp.Or(s.state.Disk.Stalled(), s.mover.Stalled()); err != nil {
 		return fmt.Errorf("waiting for room in the data directory: %w", err)
+	}
+	if s.state.Remote != nil {
+		return s.state.Remote.Stalled()
 	}
 	return nil
 }

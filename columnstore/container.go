@@ -251,10 +251,13 @@ func (c *file) readBlock(info *blockInfo, group, column int) ([]byte, error) {
 	if err := c.read(data, info.offset); err != nil {
 		return nil, err
 	}
-	if xxh3.Hash(data) != info.checksum {
-		return nil, c.damaged("column %d of row group %d fails its checksum", c.footer.columns[column].ID, group)
+	if xxh3.Hash(data) == info.checksum {
+		return data, nil
 	}
-	return data, nil
+	if sound, err := c.refetched(data, info); sound || err != nil {
+		return data, err
+	}
+	return nil, c.damaged("column %d of row group %d fails its checksum", c.footer.columns[column].ID, group)
 }
 
 func (c *file) undecodable(group, column int, cause error) error {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+
+	"pilaster/internal/blob"
 	"sort"
 )
 
@@ -55,15 +57,22 @@ type Cursor struct {
 	// Group and Row are where the cursor stands. Past the last row, Group is Groups().
 	Group, Row int
 
-	sorted *Sorted
-	blocks []*Block // of the key columns of group held, or nil for those not yet needed
-	held   int
-	err    error
+	patient bool
+	sorted  *Sorted
+	blocks  []*Block // of the key columns of group held, or nil for those not yet needed
+	held    int
+	err     error
 }
 
 // Reset points the cursor at a container.
 func (c *Cursor) Reset(s *Sorted) {
 	*c = Cursor{sorted: s, blocks: append(c.blocks[:0], make([]*Block, len(s.columns))...)}
+}
+
+// ResetPatient is Reset for a caller that must wait out an outage of the bucket.
+func (c *Cursor) ResetPatient(s *Sorted) {
+	c.Reset(s)
+	c.patient = true
 }
 
 // Err returns the first failure to read a block. After one, results mean nothing.
@@ -186,6 +195,9 @@ func (c *Cursor) load(group, i int) *Block {
 	}
 	container := c.sorted.container
 	b, err := container.Block(group, c.sorted.columns[i])
+	if err != nil && c.patient {
+		b, err = blob.Patiently(func() (*Block, error) { return container.Block(group, c.sorted.columns[i]) })
+	}
 	if err != nil {
 		b, c.err = NullBlock(container.Columns()[c.sorted.columns[i]].Class, container.GroupRows(group)), cmp.Or(c.err, err)
 	}

@@ -136,7 +136,7 @@ func TestJournalReplaysWhatIsNotTrimmed(t *testing.T) {
 	checkpoint, err := j.Checkpoint()
 	must(t, err)
 	var got []string
-	must(t, j.Replay(func(at LogPosition, s *Section) error {
+	must(t, j.Replay(0, func(at LogPosition, s *Section) error {
 		got = append(got, describe(at, s))
 		return nil
 	}))

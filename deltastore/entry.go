@@ -56,7 +56,13 @@ type Entry struct {
 }
 
 // NewEntry returns an empty entry, which can be used again after each Write.
-func (j *Journal) NewEntry() *Entry { return &Entry{journal: j, batch: j.db.NewBatch()} }
+func (j *Journal) NewEntry() *Entry {
+	e := &Entry{journal: j, batch: j.db.NewBatch()}
+	if j.outlet != nil {
+		e.placed = map[columnstore.ContainerID]*Deletions{}
+	}
+	return e
+}
 
 func (e *Entry) note(err error) { e.err = errors.Join(e.err, err) }
 
@@ -128,7 +134,7 @@ func (e *Entry) Trim(position LogPosition, epoch catalog.Epoch) {
 // Write appends the entry, with its record at head.LogEnd, which it advances. It does not
 // wait for the disk.
 func (e *Entry) Write(head *Head) error {
-	if len(e.data) > 0 {
+	if e.appendPlaced(); len(e.data) > 0 {
 		e.note(e.batch.Set(key(keyRecord, uint64(head.LogEnd)), e.data, nil))
 		head.LogEnd += LogPosition(recordCost + e.cost)
 	}
@@ -137,13 +143,10 @@ func (e *Entry) Write(head *Head) error {
 		e.BatchBytes += StoredSize(e.Passing)
 	}
 	e.put(key(keyHead), head.append(e.buffer))
-	err := e.journal.guard(func() error {
-		if e.err != nil {
-			return e.err
-		}
-		return e.batch.Commit(pebble.NoSync)
-	})
-	if err != nil {
+	if e.err != nil {
+		return e.journal.guard(func() error { return e.err })
+	}
+	if err := e.journal.commit(e.batch, head.Resume, pebble.NoSync); err != nil {
 		return err
 	}
 	e.batch.Reset()

@@ -52,7 +52,8 @@ func damaged(cause error) error {
 // Journal is the durable log of the delta store, with the catalog, the manifests and the
 // source position. Entries reach the disk whole and in order. It is safe for concurrent use.
 type Journal struct {
-	db *pebble.DB
+	db     *pebble.DB
+	outlet Outlet // or nil
 	// intact ends, with the cause, when a write fails.
 	intact context.Context
 	breaks context.CancelCauseFunc
@@ -166,7 +167,11 @@ func (j *Journal) get(key []byte) ([]byte, error) {
 }
 
 func (j *Journal) set(key, value []byte) error {
-	return j.guard(func() error { return j.db.Set(key, value, pebble.Sync) })
+	batch := j.db.NewBatch()
+	if err := batch.Set(key, value, nil); err != nil {
+		return err
+	}
+	return j.commit(batch, nil, pebble.Sync)
 }
 
 // scan visits the keys from..to, less to itself, until visit fails.

@@ -19,6 +19,9 @@ const maxColumns = 1<<16 + HiddenColumns
 const (
 	sectionRows byte = iota
 	sectionDeletions
+	// A journal that is shipped has these two in place of the last.
+	sectionPlacedDeletions
+	sectionPlaced
 )
 
 // Deletions lists row versions, by storage key or by position, and the epochs that deleted them.
@@ -29,6 +32,11 @@ type Deletions struct {
 // Add appends a deletion.
 func (d *Deletions) Add(row int64, epoch catalog.Epoch) {
 	d.Rows, d.Epochs = append(d.Rows, row), append(d.Epochs, int64(epoch))
+}
+
+// Append adds other deletions.
+func (d *Deletions) Append(other Deletions) {
+	d.Rows, d.Epochs = append(d.Rows, other.Rows...), append(d.Epochs, other.Epochs...)
 }
 
 // Reset empties d and keeps its memory.
@@ -65,8 +73,9 @@ func readList(r *encoding.Reader) (values []int64) {
 // Record gathers what one batch did to the delta trees and delete vectors. It is resolved:
 // replaying it needs no look-up by key, no catalog and no other record.
 type Record struct {
-	data []byte
-	cost int64
+	data   []byte
+	cost   int64
+	placed map[columnstore.ContainerID]*Deletions // nil unless the journal is shipped
 }
 
 // Section is one step of a Record: new row versions, or deletions by storage key.
@@ -74,6 +83,10 @@ type Section struct {
 	Generation columnstore.GenerationID
 	Rows       []*vector.Vector
 	Deletions  Deletions
+	// Placed says that the record also has, by position, those of the deletions whose rows were in containers. They
+	// come in sections with a Container in place of a Generation.
+	Placed    bool
+	Container columnstore.ContainerID
 }
 
 // AddRows appends up to columnstore.BlockRows versions, in vectors that were built by
@@ -90,8 +103,12 @@ func (rec *Record) AddRows(generation columnstore.GenerationID, rows []*vector.V
 
 // AddDeletions appends deletions by storage key.
 func (rec *Record) AddDeletions(generation columnstore.GenerationID, d *Deletions) {
+	kind := sectionDeletions
+	if rec.placed != nil {
+		kind = sectionPlacedDeletions
+	}
 	if len(d.Rows) > 0 {
-		rec.data = d.append(binary.AppendUvarint(append(rec.data, sectionDeletions), uint64(generation)))
+		rec.data = d.append(binary.AppendUvarint(append(rec.data, kind), uint64(generation)))
 		rec.cost += 16 * int64(len(d.Rows))
 	}
 }
@@ -154,8 +171,10 @@ func readRecord(data []byte, visit func(*Section) error) error {
 			for len(s.Rows) < columns && r.Err() == nil {
 				s.Rows = append(s.Rows, readVector(r, rows))
 			}
-		case sectionDeletions:
-			s.Deletions = readDeletions(r)
+		case sectionDeletions, sectionPlacedDeletions:
+			s.Deletions, s.Placed = readDeletions(r), kind == sectionPlacedDeletions
+		case sectionPlaced:
+			s.Container, s.Generation, s.Deletions = columnstore.ContainerID(s.Generation), 0, readDeletions(r)
 		default:
 			r.Fail("section kind %d is unknown", kind)
 		}

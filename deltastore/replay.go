@@ -69,9 +69,9 @@ func (j *Journal) SavedDeletions(id columnstore.ContainerID, visit func(Deletion
 	})
 }
 
-// Replay visits every section of the log, in order.
-func (j *Journal) Replay(visit func(LogPosition, *Section) error) error {
-	return j.scanKind(keyRecord, func(key, data []byte) error {
+// Replay visits every section of the records from a position on, in order.
+func (j *Journal) Replay(from LogPosition, visit func(LogPosition, *Section) error) error {
+	return j.scan(key(keyRecord, uint64(from)), key(keyRecord+1), func(key, data []byte) error {
 		at := LogPosition(binary.BigEndian.Uint64(key[1:]))
 		return readRecord(data, func(s *Section) error { return visit(at, s) })
 	})

@@ -33,6 +33,9 @@ func Check(ctx context.Context, options Options) ([]*capture.Report, error) {
 	}
 	r := &Replica{dir: dir}
 	defer r.Close()
+	if err := r.findStore(ctx, options); err != nil {
+		return nil, err
+	}
 	if err := r.connect(ctx, options, false); err != nil {
 		return nil, err
 	}
@@ -51,7 +54,7 @@ func (r *Replica) connect(ctx context.Context, options Options, patient bool) er
 		if err != nil {
 			return err
 		}
-		m := &member{source: attached.source, away: attached.away, procedures: map[string]query.Procedure{}}
+		m := &member{source: attached.source, connector: attached.source, away: attached.away, procedures: map[string]query.Procedure{}}
 		others := r.members
 		r.members = append(r.members, m)
 		if m.entry, err = newEntry(k, attached.record); err != nil {
@@ -70,11 +73,15 @@ func (r *Replica) connect(ctx context.Context, options Options, patient bool) er
 
 // requireAll fails if the directory has a source that was not given. Its slot would be left to fill.
 func (r *Replica) requireAll() error {
+	place := "directory with --data"
+	if r.remote != nil && r.remote.last != nil {
+		place = "store with --store"
+	}
 	for _, e := range r.dir.roster {
 		if !slices.ContainsFunc(r.members, func(m *member) bool { return m.Name == e.Name }) {
-			return fmt.Errorf("data directory %s was made from another source, %s://%s/%s: "+
-				"give that source, choose another directory with --data, or remove it with pilaster detach SOURCE --slot %s",
-				r.dir.path, e.kind.schemes[0], e.Address, e.Database, e.Name)
+			return fmt.Errorf("%s was made from another source, %s://%s/%s: "+
+				"give that source, choose another %s, or remove it with pilaster detach SOURCE --slot %s",
+				r.dir.title, e.kind.schemes[0], e.Address, e.Database, place, e.Name)
 		}
 	}
 	return nil
@@ -84,7 +91,7 @@ func (r *Replica) check(ctx context.Context, options Options) (reports []*captur
 	for _, m := range r.members {
 		report := new(capture.Report) // one that is away is checked when it comes back
 		if !m.away {
-			if report, err = m.source.Check(ctx); err != nil {
+			if report, err = m.connector.Check(ctx); err != nil {
 				return nil, err
 			}
 		}
@@ -106,8 +113,8 @@ func (r *Replica) check(ctx context.Context, options Options) (reports []*captur
 
 // Detach removes what a replica keeps on a source, deletes that source's data from the directory,
 // and says what it did. Given no name, it takes the replica that the directory has.
-func Detach(ctx context.Context, path, url, name string) (string, error) {
-	dir, err := lockDirectory(path)
+func Detach(ctx context.Context, options Options, url, name string) (string, error) {
+	dir, err := lockDirectory(options.Dir)
 	if err != nil {
 		return "", err
 	}
@@ -116,12 +123,23 @@ func Detach(ctx context.Context, path, url, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if name, err = k.detach(ctx, request{Options: Options{Dir: path}, url: url, known: dir.ofKind(k)}, name); err != nil {
+	r := &Replica{dir: dir}
+	if err = r.findStore(ctx, options); err == nil {
+		err = r.requireVacancy(ctx)
+	}
+	if err != nil {
+		return "", err
+	}
+	if name, err = k.detach(ctx, request{Options: Options{Dir: options.Dir}, url: url, known: dir.ofKind(k)}, name); err != nil {
 		return "", err
 	}
 	if i := dir.index(name); i >= 0 {
 		// The roster goes first, so that a crash cannot leave it listing half a store.
-		if err = dir.record(slices.Delete(slices.Clone(dir.roster), i, i+1)); err == nil {
+		rest := slices.Delete(slices.Clone(dir.roster), i, i+1)
+		if err = r.leaveStore(ctx, rest); err == nil && dir.stored != nil {
+			err = dir.record(rest)
+		}
+		if err == nil {
 			err = vfs.Disk.RemoveAll(dir.storePath(name))
 		}
 	}

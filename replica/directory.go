@@ -18,6 +18,7 @@ import (
 // directory is a data directory, which need not exist yet.
 type directory struct {
 	path   string
+	title  string       // of where the roster is from, for messages
 	lock   *flock.Flock // on the directory itself, so that taking it creates nothing
 	roster []entry
 	stored []byte // the roster as it is on disk, or nil if there is none
@@ -25,7 +26,7 @@ type directory struct {
 
 // readDirectory neither locks nor changes anything.
 func readDirectory(path string) (*directory, error) {
-	d := &directory{path: path, lock: flock.New(path, flock.SetFlag(os.O_RDONLY))}
+	d := &directory{path: path, title: "data directory " + path, lock: flock.New(path, flock.SetFlag(os.O_RDONLY))}
 	if info, err := vfs.Disk.Stat(path); err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("data directory %s is a file", path)
 	}
@@ -90,37 +91,50 @@ func (d *directory) readRoster() error {
 	return nil
 }
 
-// record durably sets the directory's sources, and first creates and locks it if it is new.
+// create makes and locks the directory if it is new.
+func (d *directory) create() error {
+	if d.lock.Locked() {
+		return nil
+	}
+	if err := vfs.MakeDir(vfs.Disk, d.path); err != nil {
+		return fmt.Errorf("create data directory %s: %w", d.path, err)
+	}
+	if err := d.tryLock(); err != nil {
+		return err
+	}
+	if err := d.readRoster(); err != nil || d.stored != nil {
+		return d.inUse()
+	}
+	return nil
+}
+
+// record durably sets the directory's sources.
 func (d *directory) record(entries []entry) error {
-	if !d.lock.Locked() {
-		if err := vfs.MakeDir(vfs.Disk, d.path); err != nil {
-			return fmt.Errorf("create data directory %s: %w", d.path, err)
-		}
-		if err := d.tryLock(); err != nil {
-			return err
-		}
-		if err := d.readRoster(); err != nil || d.stored != nil {
-			return d.inUse()
-		}
+	if err := d.create(); err != nil {
+		return err
 	}
 	content, err := encodeRoster(entries)
 	if err != nil || bytes.Equal(content, d.stored) {
 		return err
 	}
 	d.roster, d.stored = entries, content
-	if err := d.writeRoster(); err != nil {
+	return d.write(rosterName, content)
+}
+
+// write durably replaces one of the directory's own files.
+func (d *directory) write(name string, content []byte) error {
+	if err := d.replace(filepath.Join(d.path, name), content); err != nil {
 		return fmt.Errorf("write to data directory %s: %w", d.path, err)
 	}
 	return nil
 }
 
-func (d *directory) writeRoster() error {
-	path := filepath.Join(d.path, rosterName)
+func (d *directory) replace(path string, content []byte) error {
 	file, err := vfs.Create(vfs.Disk, path+".tmp")
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(d.stored)
+	_, err = file.Write(content)
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}

@@ -31,6 +31,9 @@ func (o Options) retention(sources int) mover.Retention {
 		if disk, err := vfs.Disk.GetDiskUsage(o.Dir); err == nil && disk.TotalBytes > 0 {
 			limit, free = cmp.Or(o.HistoryBytes, int64(disk.TotalBytes/defaultDiskShare)), int64(min(disk.AvailBytes, uint64(free)))
 		}
+		if o.Store.URL != "" { // and the disk has only a cache
+			return limit / int64(sources)
+		}
 		return min(limit/int64(sources), (used+free/int64(sources))/2)
 	}
 	return mover.Retention{Window: cmp.Or(o.Retain, sweepWindow), Keep: o.Retain > 0, Room: room}

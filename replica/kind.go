@@ -9,8 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"pilaster/capture"
+	"pilaster/internal/catalog"
 )
 
 // kinds are the kinds of source. Each is defined in a file of its name.
@@ -84,9 +86,27 @@ type attachment struct {
 // source is what a replica needs of a connector. One that is a capture.Auditor can be verified.
 type source interface {
 	capture.Source
+	described
 	Check(context.Context) (*capture.Report, error)
+}
+
+// described is the part of that which a reader has too.
+type described interface {
 	Format(capture.Position) string
 	Close()
+}
+
+// follower is a *capture.Follower, or what stands in for one on a reader.
+type follower interface {
+	Status() capture.Status
+	Progress() []capture.Progress
+	Ready() error
+	Behind(lastCommit time.Time) time.Duration
+	Await(context.Context) error
+	AwaitTable(context.Context, catalog.TableID) error
+	Recopy(context.Context, func(*catalog.Catalog) (*catalog.Table, error)) error
+	Grants() (*catalog.Metadata, time.Time)
+	RefreshGrants(ctx context.Context, since time.Time) error
 }
 
 // extended is a source that has more to do with its member than being followed.

@@ -19,6 +19,7 @@ import (
 	"pilaster/columnstore"
 	"pilaster/connectors/iceberg"
 	"pilaster/internal/vfs"
+	"pilaster/objectstore"
 	"pilaster/query"
 	"pilaster/query/exec"
 	"pilaster/query/projection"
@@ -41,6 +42,7 @@ type Options struct {
 	Publication       string   // the administrator's, if the replica is not to make its own
 	AllowUnboundedWAL bool
 	Iceberg           iceberg.Settings // without a Bucket, nothing is published
+	Store             StoreOptions
 
 	// Retain is how much history to keep, if any, and HistoryBytes the most disk for it. Zero is a default for that.
 	Retain       time.Duration
@@ -67,6 +69,8 @@ func (o Options) copyWorkers() int {
 type Replica struct {
 	dir     *directory
 	members []*member
+	remote  *remote  // nil without a store
+	mirrors *mirrors // on a reader
 }
 
 // member is one source, and its store.
@@ -75,9 +79,11 @@ type member struct {
 	lastPatterns []string // --tables at the start before this
 	away         bool     // it could not be reached at the start
 	log          *slog.Logger
-	source       source
+	source       described
+	connector    source // the same, unless on a reader
 	store        *apply.Store
-	follower     *capture.Follower
+	follower     follower
+	follow       func(context.Context) error // runs that, unless on a reader
 	projector    *projector.Projector
 	workload     projection.Workload
 	work         exec.Env           // for both of those
@@ -85,23 +91,37 @@ type member struct {
 	publisher    *iceberg.Publisher // nil without --iceberg
 	widths       widths
 	procedures   map[string]query.Procedure
+
+	outlet, projectionsOutlet *objectstore.Outlet // on the writer of a store
 }
 
 // Open checks the sources, and opens the directory. If the directory or a source is refused,
 // it has changed neither. A source that lacks something gives a *NotReadyError.
+// With a store, it first waits until that has no other writer.
 func Open(ctx context.Context, options Options) (*Replica, error) {
+	for {
+		if r, err := openWith(ctx, options, (*Replica).open); !errors.Is(err, objectstore.ErrContested) {
+			return r, err
+		}
+	}
+}
+
+func openWith(ctx context.Context, options Options, open func(*Replica, context.Context, Options) error) (*Replica, error) {
 	dir, err := lockDirectory(options.Dir)
 	if err != nil {
 		return nil, err
 	}
 	r := &Replica{dir: dir}
-	if err := r.open(ctx, options); err != nil {
+	if err := open(r, ctx, options); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
 }
 
 func (r *Replica) open(ctx context.Context, options Options) error {
+	if err := r.findStore(ctx, options); err != nil {
+		return err
+	}
 	if err := r.connect(ctx, options, true); err != nil {
 		return err
 	}
@@ -120,6 +140,9 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 	var entries []entry
 	for _, m := range r.members {
 		entries = append(entries, m.entry)
+	}
+	if err := r.takeOver(ctx, options, entries); err != nil {
+		return err
 	}
 	if err := r.dir.record(entries); err != nil {
 		return err
@@ -143,6 +166,7 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 		if err := m.assemble(store, options.copyWorkers()); err != nil {
 			return m.named(err)
 		}
+		m.joinStore()
 		for _, advice := range reports[i].Advice {
 			m.log.Warn(advice.Problem, "remedy", advice.SQL)
 		}
@@ -153,8 +177,10 @@ func (r *Replica) open(ctx context.Context, options Options) error {
 // openStores opens that of the projections first, since it says what history the source's must keep.
 func (m *member) openStores(storage apply.Options) (store *apply.Store, err error) {
 	own := storage
-	own.Dir, own.Memory = filepath.Join(storage.Dir, "projections"), storage.Memory/2
-	own.Retention.Keep = false
+	own.Dir, own.Memory = filepath.Join(storage.Dir, projectionsName), storage.Memory/2
+	if own.Retention.Keep = false; m.outlet != nil {
+		storage.Remote, own.Remote = m.outlet, m.projectionsOutlet
+	}
 	if m.projector, err = projector.Open(projector.Options{Storage: own, Work: m.work, Log: m.log}); err != nil {
 		return nil, err
 	}
@@ -166,13 +192,15 @@ func (m *member) openStores(storage apply.Options) (store *apply.Store, err erro
 
 func (m *member) assemble(store *apply.Store, copyWorkers int) error {
 	m.store = store
+	var f *capture.Follower
 	if auditor, ok := m.source.(capture.Auditor); ok {
 		tap := verify.NewTap(store, store.Clock(), auditor)
-		m.follower = capture.NewFollower(m.source, tap, copyWorkers, m.log)
-		m.verifier = &verify.Verifier{Source: auditor, Tap: tap, Follower: m.follower}
+		f = capture.NewFollower(m.connector, tap, copyWorkers, m.log)
+		m.verifier = &verify.Verifier{Source: auditor, Tap: tap, Follower: f}
 	} else {
-		m.follower = capture.NewFollower(m.source, store, copyWorkers, m.log)
+		f = capture.NewFollower(m.connector, store, copyWorkers, m.log)
 	}
+	m.follower, m.follow = f, f.Run
 	m.defineProcedures()
 	if source, ok := m.source.(extended); ok {
 		return source.join(m)
@@ -182,10 +210,16 @@ func (m *member) assemble(store *apply.Store, copyWorkers int) error {
 
 // Run follows the sources until ctx is done, or until a store fails. Trouble with a source is retried.
 func (r *Replica) Run(ctx context.Context) error {
+	if r.mirrors != nil {
+		return r.mirrors.follow(ctx)
+	}
 	group, ctx := errgroup.WithContext(ctx)
+	if r.remote != nil {
+		group.Go(func() error { return r.remote.tenure.Run(ctx) })
+	}
 	for _, m := range r.members {
 		context.AfterFunc(ctx, m.store.StopWaiting)
-		group.Go(func() error { return m.named(m.follower.Run(ctx)) })
+		group.Go(func() error { return m.named(m.follow(ctx)) })
 		group.Go(func() error { return m.named(m.projector.Run(ctx)) })
 		if m.publisher != nil {
 			group.Go(func() error { return m.publisher.Run(ctx) })
@@ -208,7 +242,7 @@ func (r *Replica) Ready() error {
 			return m.named(err)
 		}
 	}
-	return nil
+	return r.remote.ready()
 }
 
 // Progress returns the tables that are being copied.
@@ -235,6 +269,7 @@ func (m *member) behind() time.Duration { return m.follower.Behind(m.store.Clock
 
 // Close releases the directory, once Run has returned and no query is running.
 func (r *Replica) Close() (err error) {
+	r.remote.stopWaiting()
 	for _, m := range r.members {
 		m.source.Close()
 		if m.projector != nil {
@@ -244,5 +279,6 @@ func (r *Replica) Close() (err error) {
 			err = errors.Join(err, m.store.Close())
 		}
 	}
-	return errors.Join(err, r.dir.close())
+	r.remote.close()
+	return errors.Join(err, r.mirrors.close(), r.dir.close())
 }

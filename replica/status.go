@@ -41,7 +41,7 @@ func (m *member) pulse() report.Pulse {
 
 // Report describes the replica.
 func (r *Replica) Report() *report.Report {
-	all := &report.Report{Ready: r.Ready() == nil}
+	all := &report.Report{Ready: r.Ready() == nil, Store: r.remote.report()}
 	if usage, err := vfs.Disk.GetDiskUsage(r.dir.path); err == nil {
 		all.Disk = report.Disk{FreeBytes: int64(usage.AvailBytes), TotalBytes: int64(usage.TotalBytes)}
 	}

@@ -54,7 +54,7 @@ func (r *Replica) views(m *member) []*bind.SystemView {
 	return []*bind.SystemView{
 		public(m.tablesView(), "schema_name", "table_name", "state", "copied"), m.columnsView(), m.projectionsView(), m.icebergView(), m.clonesView(),
 		public(r.sourcesView(), "database", "state", "last_commit", "lag_seconds", "behind_seconds", "kind", "consistency", "grants_age_seconds",
-			"history_from", "history_shortened"), r.statusView(),
+			"history_from", "history_shortened"), r.statusView(), r.storeView(),
 	}
 }
 

@@ -24,7 +24,7 @@ var floors = [][]string{
 	{"internal/vector", "internal/document"},
 	{"internal/catalog", "internal/parquetfile"},
 	{"columnstore"},
-	{"deltastore"},
+	{"deltastore", "objectstore"},
 	{"safets"},
 	{"capture", "query"},
 	{"connectors", "apply"},

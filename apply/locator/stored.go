@@ -49,7 +49,7 @@ func (s *storedRows) find(key []int64, place *state.Place) bool {
 		if i == len(s.cursors) {
 			s.cursors = slices.Grow(s.cursors, 1)[:i+1]
 			s.cursors[i].storageKeys = nil
-			s.cursors[i].Reset(slice.Container.Sorted)
+			s.cursors[i].ResetPatient(slice.Container.Sorted)
 		}
 		c := &s.cursors[i]
 		for found := c.Seek(key); found; found = c.Next(key) {

@@ -34,10 +34,14 @@ func (w *Writer) Delete(p *Place, epoch catalog.Epoch) bool {
 	if p.Chunk != nil {
 		return p.Chunk.Deletes.Delete(int(p.Row), epoch)
 	}
-	if c := p.Container; !c.unsaved {
+	c := p.Container
+	if !c.unsaved {
 		c.unsaved, w.unsaved[c] = true, w.Head.LogEnd
 	}
-	return p.Container.Deletes[p.Group].Delete(int(p.Row), epoch)
+	if c.from != 0 { // one that is new has its deletions saved with its manifest
+		w.Entry.Place(c.ID, c.GroupStart(int(p.Group))+int64(p.Row), epoch)
+	}
+	return c.Deletes[p.Group].Delete(int(p.Row), epoch)
 }
 
 // Death is the deletion of a row version.

@@ -141,7 +141,7 @@ func (g *Generation) Add(s Slice) error {
 	ranges := g.Ranges()
 	g.edited()
 	var cursor columnstore.Cursor
-	cursor.Reset(s.Container.Sorted)
+	cursor.ResetPatient(s.Container.Sorted)
 	for s.From < s.To && cursor.Err() == nil {
 		home, share := 0, s
 		if len(ranges) > 1 {
@@ -245,7 +245,7 @@ func (g *Generation) layout() *safets.Layout {
 func (g *Generation) manifest() *columnstore.Manifest {
 	m := &columnstore.Manifest{
 		ID: g.ID, Table: g.Table, From: g.from, NextKey: g.NextKey,
-		Columns: g.Columns, Missing: g.Missing, Identity: g.Identity, KeyOrder: g.KeyOrder, Aside: g.aside, Retired: g.Retired,
+		Columns: g.Columns, Missing: g.Missing, Identity: g.Identity, KeyOrder: g.KeyOrder, Aside: g.aside, Retired: g.Retired, Purged: g.Purged,
 	}
 	if g.Series != g.ID {
 		m.Series = g.Series

@@ -3,13 +3,11 @@ package state
 import (
 	"cmp"
 	"errors"
-	"slices"
 
 	"pilaster/columnstore"
 	"pilaster/deltastore"
 	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
-	"pilaster/internal/vector"
 	"pilaster/safets"
 	"pilaster/safets/history"
 )
@@ -22,18 +20,10 @@ func (s *State) recover() error {
 	if err != nil {
 		return err
 	}
-	s.Clock = safets.NewClock(safets.Version{Layouts: new(safets.Layouts)})
-	s.Files.lastID.Store(checkpoint.Head.LastID)
-	s.writer = Writer{
-		Head: checkpoint.Head, Catalog: checkpoint.Catalog, Entry: s.Journal.NewEntry(),
-		files: s.Files, clock: s.Clock, log: s.Log, edition: 1,
-		unsaved: map[*Container]deltastore.LogPosition{},
-		edited:  map[*Generation]bool{}, reshaped: map[catalog.TableID]bool{}, superseded: map[catalog.TableID]bool{},
-	}
-	s.Files.shelf = history.NewShelf(s.Files.blobs, s.Files.cache)
-	if s.writer.History, err = history.OpenBook(s.Journal, s.Files.shelf, s.writer.Entry); err != nil {
+	if err := s.begin(checkpoint.Head, checkpoint.Catalog); err != nil {
 		return err
 	}
+	s.arrive(checkpoint.Manifests)
 	err = s.Update(func(w *Writer) error {
 		w.written, w.recovering = w.Head, true
 		defer func() { w.recovering = false }()
@@ -47,7 +37,7 @@ func (s *State) recover() error {
 				return err
 			}
 		}
-		if err := s.replay(); err != nil {
+		if err := s.replay(0); err != nil {
 			return err
 		}
 		return s.recoverHistory()
@@ -62,18 +52,41 @@ func (s *State) recover() error {
 	return errors.Join(s.CollectGarbage(), s.Files.removeAllBut(s.writer.listedFiles()))
 }
 
+// begin makes the clock, and a writer without generations.
+func (s *State) begin(head deltastore.Head, c *catalog.Catalog) (err error) {
+	s.Clock = safets.NewClock(safets.Version{Layouts: new(safets.Layouts)})
+	s.Files.lastID.Store(head.LastID)
+	s.writer = Writer{
+		Head: head, Catalog: c, Entry: s.Journal.NewEntry(),
+		files: s.Files, clock: s.Clock, log: s.Log, edition: 1,
+		unsaved: map[*Container]deltastore.LogPosition{},
+		edited:  map[*Generation]bool{}, reshaped: map[catalog.TableID]bool{}, superseded: map[catalog.TableID]bool{},
+	}
+	s.Files.shelf = history.NewShelf(s.Files.blobs, s.Files.cache)
+	s.writer.History, err = history.OpenBook(s.Journal, s.Files.shelf, s.writer.Entry)
+	return err
+}
+
 func (w *Writer) streams(id catalog.TableID) bool {
 	table := w.Catalog.Table(id)
 	return table != nil && table.State == catalog.Streaming
 }
 
-// reopen registers the generation of a manifest, as yet without its files.
-func (w *Writer) reopen(m *columnstore.Manifest) *Generation {
-	g := &Generation{
+func schemaIn(m *columnstore.Manifest) *Schema {
+	return &Schema{Columns: m.Columns, Missing: m.Missing, Identity: m.Identity, KeyOrder: m.KeyOrder}
+}
+
+// generationOf returns the generation of a manifest, as yet without its files.
+func (w *Writer) generationOf(m *columnstore.Manifest) *Generation {
+	return &Generation{
 		ID: m.ID, Table: m.Table, NextKey: m.NextKey, from: m.From, files: map[*Container]bool{},
-		Series: cmp.Or(m.Series, m.ID), Retired: m.Retired, writer: w,
-		Schema: &Schema{Columns: m.Columns, Missing: m.Missing, Identity: m.Identity, KeyOrder: m.KeyOrder},
+		Series: cmp.Or(m.Series, m.ID), Retired: m.Retired, Schema: schemaIn(m), writer: w,
 	}
+}
+
+// reopen registers that generation.
+func (w *Writer) reopen(m *columnstore.Manifest) *Generation {
+	g := w.generationOf(m)
 	if g.Retired {
 		w.retiring.Set(g.Series, g)
 		w.reshaped[g.Table] = true
@@ -133,47 +146,4 @@ func (c *Container) restoreDeletions(d deltastore.Deletions) error {
 		c.saved[group] = c.Deletes[group].Len()
 	}
 	return nil
-}
-
-// movedOut reports whether rows of the log are all in containers already.
-func (g *Generation) movedOut(rows []*vector.Vector) bool {
-	keys := deltastore.StorageKeys(rows).Words
-	return !slices.ContainsFunc(g.Partitions, func(p *Partition) bool { return p.moved <= keys[len(keys)-1] })
-}
-
-func (s *State) replay() error {
-	w := &s.writer
-	type replayed struct {
-		*Generation
-		deleted deltastore.Deletions
-	}
-	generations := map[columnstore.GenerationID]*replayed{}
-	for g := range w.Generations() {
-		generations[g.ID] = &replayed{Generation: g}
-	}
-	end := w.Head.LogEnd
-	defer func() { w.Head.LogEnd = end }()
-	w.LogStart = end
-	err := s.Journal.Replay(func(at deltastore.LogPosition, section *deltastore.Section) error {
-		w.LogStart = min(w.LogStart, at)
-		switch g := generations[section.Generation]; {
-		case g == nil: // it has been dropped
-		case section.Rows == nil:
-			g.deleted.Rows = append(g.deleted.Rows, section.Deletions.Rows...)
-			g.deleted.Epochs = append(g.deleted.Epochs, section.Deletions.Epochs...)
-		case g.movedOut(section.Rows): // perhaps with other columns than the table has now
-		case Fit(section.Rows, g.Stored(), section.Rows[0].Len()):
-			g.insert(section.Rows, at)
-		default:
-			return errors.New("the journal has rows that do not match their table")
-		}
-		return nil
-	})
-	w.Head.LogEnd = w.LogStart // which the deletions then hold on to
-	for _, g := range generations {
-		if err == nil && !g.Dropped {
-			err = w.Contain(g.Generation, g.DeleteKeys(g.deleted))
-		}
-	}
-	return err
 }

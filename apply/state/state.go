@@ -7,6 +7,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,12 +18,13 @@ import (
 
 	"pilaster/columnstore"
 	"pilaster/deltastore"
-	"pilaster/internal/blob"
 	"pilaster/internal/sqlerr"
 	"pilaster/internal/vfs"
 	"pilaster/safets"
 	"pilaster/safets/history"
 )
+
+const journalName = "journal"
 
 // ErrClosed is the error of any use of a State after Close.
 var ErrClosed = errors.New("the store is closed")
@@ -38,8 +40,11 @@ type State struct {
 	Log     *slog.Logger
 	// Disk is the journal's file system, which can be told to wait for room.
 	Disk *vfs.Patient
+	// Remote is nil unless the directory is a cache of object storage.
+	Remote Remote
 
-	lock io.Closer
+	mirrors bool // and so takes no update
+	lock    io.Closer
 
 	mu     sync.Mutex
 	writer Writer
@@ -49,8 +54,8 @@ type State struct {
 	applied, durable atomic.Pointer[[]byte]
 }
 
-// Open locks a data directory, making it if need be, and recovers what is in it.
-func Open(fsys vfs.FS, dir string, cache *columnstore.Cache, log *slog.Logger) (*State, error) {
+// Open locks a data directory, making it if need be, and recovers what is in it. remote may be nil.
+func Open(fsys vfs.FS, dir string, remote Remote, cache *columnstore.Cache, log *slog.Logger) (*State, error) {
 	if err := vfs.MakeDir(fsys, dir); err != nil {
 		return nil, fmt.Errorf("make the data directory: %w", err)
 	}
@@ -60,12 +65,12 @@ func Open(fsys vfs.FS, dir string, cache *columnstore.Cache, log *slog.Logger) (
 	} else if err != nil {
 		return nil, fmt.Errorf("the data directory %s %w; stop that one, or choose another directory with --data", dir, ErrLocked)
 	}
-	s := &State{Log: log, lock: lock, Disk: &vfs.Patient{FS: fsys}, Files: &Files{cache: cache}}
-	s.Journal, err = deltastore.OpenJournal(s.Disk, fsys.PathJoin(dir, "journal"), log)
+	s := &State{Log: log, lock: lock, Disk: &vfs.Patient{FS: fsys}, Files: &Files{cache: cache}, Remote: remote}
+	s.Journal, err = deltastore.OpenJournal(s.Disk, fsys.PathJoin(dir, journalName), log)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open the data directory %s: %w", dir, err), lock.Close())
 	}
-	if s.Files.blobs, err = blob.OpenDir(fsys, fsys.PathJoin(dir, "containers")); err == nil {
+	if err = s.connect(fsys, fsys.PathJoin(dir, "containers")); err == nil {
 		err = s.recover()
 	}
 	if err != nil {
@@ -79,8 +84,8 @@ func Open(fsys vfs.FS, dir string, cache *columnstore.Cache, log *slog.Logger) (
 func (s *State) Update(change func(*Writer) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.failed != nil {
-		return s.failed
+	if s.failed != nil || s.mirrors {
+		return cmp.Or(s.failed, errMirror)
 	}
 	if s.failed = change(&s.writer); s.failed == nil {
 		s.failed = s.writer.commit()
@@ -105,8 +110,13 @@ func (s *State) View(look func(*Writer)) error {
 // Applied returns the source position of the last update.
 func (s *State) Applied() []byte { return *s.applied.Load() }
 
-// Durable returns the newest source position that survives a crash.
-func (s *State) Durable() []byte { return *s.durable.Load() }
+// Durable returns the newest source position that survives a crash or, with object storage, the loss of this machine.
+func (s *State) Durable() []byte {
+	if s.Remote != nil {
+		return s.Remote.Published()
+	}
+	return *s.durable.Load()
+}
 
 // Sync returns once every update so far is durable.
 func (s *State) Sync() error {

@@ -305,6 +305,9 @@ func (w *Writer) commit() error {
 	clear(w.edited)
 	w.Head.LastID, w.written = w.files.lastID.Load(), w.Head
 	w.History.Publish(w.clock.Complete)
+	if w.late {
+		w.Entry.NoteLate(w.clock.Vouched())
+	}
 	if err := w.Entry.Write(&w.Head); err != nil {
 		return err
 	}

@@ -33,6 +33,7 @@ type commandLine struct {
 
 	Demo   demoCommand   `cmd:"" help:"Run a shop on a local PostgreSQL under live writes, and a replica of it."`
 	Run    runCommand    `cmd:"" help:"Replicate the sources, and serve SQL."`
+	Serve  serveCommand  `cmd:"" help:"Serve SQL from a store that another Pilaster writes."`
 	Check  checkCommand  `cmd:"" help:"Say what the sources lack, with the SQL that mends it."`
 	Status statusCommand `cmd:"" help:"Show a running replica's health, lag and tables."`
 	Verify verifyCommand `cmd:"" help:"Compare a running replica's rows with its source's, and name those that differ."`

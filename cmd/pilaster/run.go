@@ -17,6 +17,7 @@ import (
 	"pilaster/query"
 	"pilaster/query/exec"
 	"pilaster/query/exec/gate"
+	sqlparse "pilaster/query/parse"
 	"pilaster/replica"
 	"pilaster/server/admin"
 	"pilaster/server/auth"
@@ -43,7 +44,12 @@ type runCommand struct {
 	icebergFlags
 	serverFlags
 	historyFlags
+	writerFlags
 	passwordFlag
+	tlsFlags
+}
+
+type tlsFlags struct {
 	TLSCert string `name:"tls-cert" placeholder:"FILE" help:"The server's certificate chain, in PEM (default: a self-signed one)."`
 	TLSKey  string `name:"tls-key" placeholder:"FILE" help:"The certificate's private key, in PEM."`
 }
@@ -61,23 +67,32 @@ func (c *runCommand) Run(in *invocation) error {
 	if c.Passthrough && !slices.ContainsFunc(options.Sources, replica.TakesWrites) {
 		return errors.New("--passthrough needs a Postgres source")
 	}
-	s := new(service)
-	if s.password, err = c.password(); err != nil {
+	if err := c.configure(&options.Store); err != nil {
 		return err
 	}
-	if s.users, err = withPasswords(in.users); err != nil {
-		return err
-	}
-	if c.TLSCert != "" || c.TLSKey != "" {
-		if s.certificate, err = auth.Certificate(c.Data, c.TLSCert, c.TLSKey); err != nil {
-			return err
-		}
-	}
-	if err := s.listen(c.serverFlags); err != nil {
+	s, err := newService(in, c.Data, c.serverFlags, c.passwordFlag, c.tlsFlags)
+	if err != nil {
 		return err
 	}
 	defer s.close()
+	s.advertised = c.Advertise
 	return s.run(in, in.stderr, options)
+}
+
+func newService(in *invocation, dir string, flags serverFlags, login passwordFlag, files tlsFlags) (s *service, err error) {
+	s = new(service)
+	if s.password, err = login.password(); err != nil {
+		return nil, err
+	}
+	if s.users, err = withPasswords(in.users); err != nil {
+		return nil, err
+	}
+	if files.TLSCert != "" || files.TLSKey != "" {
+		if s.certificate, err = auth.Certificate(dir, files.TLSCert, files.TLSKey); err != nil {
+			return nil, err
+		}
+	}
+	return s, s.listen(flags)
 }
 
 // service is a replica's face to the world. All of it that can be refused is set up before
@@ -89,19 +104,28 @@ type service struct {
 	password    string           // if empty, the data directory's is used
 	certificate *tls.Certificate // likewise
 	users       []user
+	advertised  address
+	open        func(context.Context, replica.Options) (*replica.Replica, error)
 	replica     *replica.Replica
 	// beside, if set, runs for as long as the service does.
 	beside func(context.Context) error
 }
 
-func (s *service) listen(flags serverFlags) (err error) {
-	s.flags, s.memory = flags, flags.Memory.claim()
-	if s.sql, err = flags.Listen.listen("--listen"); err != nil {
+func (s *service) listen(flags serverFlags) error {
+	s.flags, s.memory, s.open = flags, flags.Memory.claim(), replica.Open
+	return s.bind(flags.Listen, flags.HTTP)
+}
+
+func (s *service) bind(sqlAt, httpAt address) error {
+	sql, err := sqlAt.listen("--listen")
+	if err != nil {
 		return err
 	}
-	if s.http, err = flags.HTTP.listen("--http"); err != nil {
-		return errors.Join(err, s.sql.Close())
+	web, err := httpAt.listen("--http")
+	if err != nil {
+		return errors.Join(err, sql.Close())
 	}
+	s.sql, s.http = sql, web
 	return nil
 }
 
@@ -112,7 +136,11 @@ func (s *service) run(ctx context.Context, stderr *console, options replica.Opti
 	workers := runtime.GOMAXPROCS(0)
 	work := exec.Env{Budget: memory.NewBudget(s.memory.queries), Workers: workers, Gate: gate.New(workers), TempDir: options.Dir}
 	options.DeltaBytes, options.CacheBytes, options.Work = s.memory.deltas, s.memory.cache, work
-	if s.replica, err = replica.Open(ctx, options); err != nil {
+	options.Store.Standby = func() func() { return s.standBy(options.Dir, options.Logger) }
+	if options.Store.URL != "" {
+		go sqlparse.Warm() // while the store is read
+	}
+	if s.replica, err = s.open(ctx, options); err != nil {
 		if ctx.Err() != nil {
 			return nil
 		}
@@ -161,18 +189,26 @@ func (s *service) run(ctx context.Context, stderr *console, options replica.Opti
 
 // secure sets up the login and TLS, with the data directory's own secrets where none were given.
 func (s *service) secure(dir string, log *slog.Logger) (wire pgwire.Options, err error) {
-	wire = pgwire.Options{TLS: s.certificate, Logger: log}
-	password := s.password
-	if password == "" {
-		if password, err = auth.StoredPassword(dir); err != nil {
-			return wire, err
-		}
-		log.Info("the login's password is in a file, as PILASTER_PASSWORD is not set", "file", auth.PasswordFile(dir))
+	login, verifier, err := s.logIn(dir, log)
+	if err != nil {
+		return wire, err
 	}
-	if wire.Auth, err = auth.NewLogin(password); err == nil && wire.TLS == nil {
-		wire.TLS, err = auth.Certificate(dir, "", "")
+	certificate, err := s.certificateIn(dir)
+	if err == nil {
+		s.replica.Introduce(verifier, s.contact(certificate))
 	}
-	return wire, err
+	return pgwire.Options{Auth: login, TLS: certificate, Logger: log}, err
+}
+
+func (s *service) certificateIn(dir string) (*tls.Certificate, error) {
+	if s.certificate != nil {
+		return s.certificate, nil
+	}
+	return auth.Certificate(dir, "", "")
+}
+
+func secured(listener net.Listener, certificate *tls.Certificate) net.Listener {
+	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*certificate}, MinVersion: tls.VersionTLS12})
 }
 
 // pageURL is where a browser on this machine finds the status page.
@@ -192,7 +228,7 @@ func (s *service) serveHTTP(ctx context.Context, wire pgwire.Options) error {
 	}
 	listener := s.http
 	if s.flags.HTTPS {
-		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*wire.TLS}, MinVersion: tls.VersionTLS12})
+		listener = secured(listener, wire.TLS)
 	} else if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		wire.Logger.Warn("a login to the status page crosses the network in the clear", "remedy", "pass --https, or put a proxy with TLS before it")
 	}

@@ -28,6 +28,7 @@ func (f *dataFlag) Validate() error {
 type sourceFlags struct {
 	Sources []string `arg:"" optional:"" name:"source" sep:"none" help:"A URL such as postgres://user:password@host/database or kafka://broker/topic-prefix ($$PILASTER_SOURCES)."`
 	dataFlag
+	storeFlag
 	sourcePasswordFlag
 	Tables            []string `placeholder:"PATTERN" help:"Replicate only these: orders, sales.orders or sales.*. A pattern after ! leaves tables out."`
 	Publication       string   `placeholder:"NAME" help:"Read this publication, and make none. The role then needs only REPLICATION and SELECT."`
@@ -36,7 +37,7 @@ type sourceFlags struct {
 
 func (f *sourceFlags) options(in *invocation) (replica.Options, error) {
 	options := replica.Options{Dir: f.Data, Sources: f.Sources, Publication: f.Publication, AllowUnboundedWAL: f.AllowUnboundedWAL, Logger: in.stderr.logger()}
-	options.Tables = patterns(f.Tables)
+	options.Tables, options.Store.URL = patterns(f.Tables), f.storeURL()
 	if len(options.Sources) == 0 {
 		options.Sources = in.sources
 	}
@@ -75,6 +76,7 @@ func (c *checkCommand) Run(in *invocation) error {
 type detachCommand struct {
 	Source string `arg:"" help:"The source's URL."`
 	dataFlag
+	storeFlag
 	sourcePasswordFlag
 	Slot string `placeholder:"NAME" env:"-" help:"Detach the replica with this slot, whose data directory is lost or whose source was replaced."`
 }
@@ -85,7 +87,7 @@ func (c *detachCommand) Run(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	report, err := replica.Detach(in, c.Data, sources[0], c.Slot)
+	report, err := replica.Detach(in, replica.Options{Dir: c.Data, Store: replica.StoreOptions{URL: c.storeURL()}}, sources[0], c.Slot)
 	if err == nil {
 		_, err = fmt.Fprintln(in.stdout, report)
 	}

@@ -110,6 +110,9 @@ func (c *statusCommand) print(out io.Writer, all *report.Report) error {
 		page.WriteString("Healthy")
 	}
 	fmt.Fprintf(&page, "; %s of disk free\n", report.Size(all.Disk.FreeBytes))
+	if s := all.Store; s != nil {
+		fmt.Fprintf(&page, "The %s of %s (%s); %s cached\n", s.Role, printable(s.URL), s.State(), report.Size(s.CacheBytes))
+	}
 	sources, tables, projections := describeSources(all.Sources)
 	printRows(&page, "DATABASE\tKIND\tSTATE\tLAG\tBEHIND\tWAL HELD\tCHANGES\tHISTORY", sources)
 	printRows(&page, "DATABASE\tTABLE\tSTATE\tROWS\tON DISK\tIN MEMORY", tables)

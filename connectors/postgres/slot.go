@@ -59,7 +59,7 @@ func (s *Source) Verify(ctx context.Context, from capture.Position) error {
 	if sender := s.sender.Swap(nil); sender != nil && *sender != "" {
 		_, _ = s.control.Exec(ctx, terminateSQL+*sender) // otherwise it times out
 	}
-	return nil
+	return s.evict(ctx)
 }
 
 func (s *Source) verify(ctx context.Context, from pglogrepl.LSN) (standing, error) {

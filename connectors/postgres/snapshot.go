@@ -58,6 +58,9 @@ func (s *Source) startOver(ctx context.Context, tables []catalog.TableID) error 
 	if err := s.vet(ctx); err != nil {
 		return err
 	}
+	if err := s.claimSlot(ctx); err != nil {
+		return err
+	}
 	if err := s.dropSlot(ctx); err != nil {
 		return err
 	}

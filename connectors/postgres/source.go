@@ -52,8 +52,10 @@ type Source struct {
 	watchdog *watchdog
 	reading  schema.Options
 	bulk     bulkLimits
-	unmended bool // its stream may miss that a table was published
-	vetted   bool // a recalled server has passed the preflight
+	unmended bool  // its stream may miss that a table was published
+	vetted   bool  // a recalled server has passed the preflight
+	fence    Fence // nil unless the slot is shared
+	evicted  bool  // and the temporary slots of the writer before have been seen to
 
 	// unsendable maps the tables that hold a value which the source cannot send to their *capture.Refusal.
 	unsendable sync.Map

@@ -43,8 +43,8 @@ type Range struct {
 	Length int64 // or 0 for the rest
 }
 
-// within returns the part of an object of the given size.
-func (r Range) within(size int64) (offset, length int64) {
+// Within returns the part of an object of the given size.
+func (r Range) Within(size int64) (offset, length int64) {
 	if r.Offset < 0 {
 		return max(size+r.Offset, 0), min(-r.Offset, size)
 	}
@@ -82,7 +82,7 @@ func Read(ctx context.Context, b Bucket, key string, part Range) (data []byte, s
 		return nil, 0, err
 	}
 	defer body.Close()
-	_, length := part.within(size)
+	_, length := part.Within(size)
 	data = make([]byte, length)
 	if _, err := io.ReadFull(body, data); err != nil {
 		return nil, 0, fmt.Errorf("read %s/%s: %w", b, key, err)

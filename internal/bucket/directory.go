@@ -53,7 +53,7 @@ func (d directory) Get(_ context.Context, key string, part Range) (io.ReadCloser
 	if err != nil {
 		return nil, 0, errors.Join(err, file.Close())
 	}
-	offset, length := part.within(info.Size())
+	offset, length := part.Within(info.Size())
 	return struct {
 		io.Reader
 		io.Closer

@@ -76,7 +76,7 @@ func (s *s3) Get(ctx context.Context, key string, part Range) (io.ReadCloser, in
 	if _, whole, partial := strings.Cut(header.Get("Content-Range"), "/"); partial {
 		size, err = strconv.ParseInt(whole, 10, 64)
 	}
-	if _, length := part.within(size); err != nil || length != info.Size {
+	if _, length := part.Within(size); err != nil || length != info.Size {
 		return nil, 0, errors.Join(s.explain("read", key, errors.New("the server did not send the range that was asked for")), body.Close())
 	}
 	return body, size, nil

@@ -108,7 +108,6 @@ func (s *Server) launch(ctx context.Context, program string) error {
 	defer log.Close()
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), program, flags...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.Dir, log, log
-	// A new server makes one volume at once, and has writes wait ten seconds if it wants more.
 	cmd.Env = []string{"HOME=" + s.Dir, "AWS_EC2_METADATA_DISABLED=true", "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
 	if s.child, err = process.Start(cmd, syscall.SIGKILL); err != nil {
 		return err
@@ -119,10 +118,13 @@ func (s *Server) launch(ctx context.Context, program string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
+	writes := 0 // after its first, this version holds back any other until it is 15 seconds old
 	return s.child.Await(ctx, func() bool {
 		_ = client.MakeBucket(ctx, Bucket, minio.MakeBucketOptions{}) // the write tells
-		_, err := client.PutObject(ctx, Bucket, "started", strings.NewReader("yes"), 3, minio.PutObjectOptions{})
-		return err == nil
+		if _, err := client.PutObject(ctx, Bucket, "started", strings.NewReader("yes"), 3, minio.PutObjectOptions{}); err == nil {
+			writes++
+		}
+		return writes == 2
 	}, s.LogTail)
 }
 

@@ -38,6 +38,7 @@ func (r *run) scan(n *plan.Scan, req request, out consumer) error {
 			rows += groups[i].Len()
 		}
 	}
+	var ahead scan.ReadAhead
 	read := func(worker, index int) error {
 		scanner, err := scanners.get(worker)
 		if err != nil {
@@ -48,6 +49,7 @@ func (r *run) scan(n *plan.Scan, req request, out consumer) error {
 			return nil
 		}
 		measured.Blocks.Add(1)
+		defer ahead.Note(scanner, index)
 		return scanner.Read(groups[index], func(batch *vector.Batch) error { return out(worker, batch) })
 	}
 	if req.first > 0 && len(groups) > 0 { // one group often fills a LIMIT, and with the same rows each time
@@ -56,6 +58,7 @@ func (r *run) scan(n *plan.Scan, req request, out consumer) error {
 		}
 		groups = groups[1:]
 	}
+	ahead.Begin(groups)
 	return r.parallelIf(rows > columnstore.BlockRows, len(groups), read)
 }
 

@@ -57,6 +57,11 @@ func (p *Projector) load() (err error) {
 		return err
 	}
 	context.AfterFunc(p.stopping, p.store.StopWaiting)
+	return p.readEntries(p.entries)
+}
+
+// readEntries adds those that the store has.
+func (p *Projector) readEntries(entries map[string]*entry) error {
 	at := position{Version: formatVersion}
 	if resume := p.store.Applied(); resume != nil {
 		if err := json.Unmarshal(resume, &at); err != nil {
@@ -71,7 +76,7 @@ func (p *Projector) load() (err error) {
 		if err := json.Unmarshal(table.SourceState, &e.record); err != nil {
 			return fmt.Errorf("read projection %s: %w", table.Name, err)
 		}
-		if p.entries[e.name] = e; !e.ready {
+		if entries[e.name] = e; !e.ready {
 			e.record = record{Definition: e.Definition}
 		}
 	}

@@ -57,6 +57,9 @@ type Projector struct {
 	entries map[string]*entry
 
 	editions editions
+
+	mirrors   bool      // it only shows another's
+	refreshed [2]uint64 // the editions of the source and of its store that it then shows
 }
 
 // Open finds the stored projections. It comes before the source's store, whose mover asks Retained.
@@ -122,6 +125,8 @@ func (p *Projector) signal() {
 // Create defines a projection and returns once it is built. If that fails, or ctx ends first, there is none.
 func (p *Projector) Create(ctx context.Context, name string, definition Definition) error {
 	switch {
+	case p.mirrors:
+		return errMirror
 	case strings.TrimSpace(name) == "" || len(name) > maxNameBytes:
 		return sqlerr.New(sqlerr.InvalidName, "a projection's name must have 1 to %d bytes", maxNameBytes)
 	case len(definition.SQL) > maxSQLBytes:

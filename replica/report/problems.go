@@ -52,6 +52,7 @@ func (r *Report) Diagnose() {
 	if free := r.Disk.FreeBytes; float64(free) < lowDiskShare*float64(r.Disk.TotalBytes) && free < lowDiskBytes {
 		add(Problem{false, "The data directory's disk is nearly full", Size(free) + " is free, and replication waits once none is", freeDisk})
 	}
+	r.Store.diagnose(add, r.Sources)
 	for i := range r.Sources {
 		r.Sources[i].diagnose(add)
 		r.Sources[i].Iceberg.diagnose(r.Sources[i].Database, add)
@@ -61,6 +62,7 @@ func (r *Report) Diagnose() {
 
 func (s *Source) diagnose(add func(Problem)) {
 	switch behind := time.Duration(s.BehindSeconds) * time.Second; {
+	case s.State == Stale: // the store's problem says why
 	case s.Stalled:
 		add(Problem{true, "Replication of " + s.Database + " is held up", s.Error, freeDisk + " Replication then goes on by itself."})
 	case s.Error != "":

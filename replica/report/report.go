@@ -10,6 +10,7 @@ type Report struct {
 	Problems []Problem `json:"problems"`
 	Sources  []Source  `json:"sources"`
 	Disk     Disk      `json:"disk"`
+	Store    *Store    `json:"store,omitempty"` // nil without one
 }
 
 // Disk is the file system of the data directory.

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"sync"
 
+	"pilaster/objectstore"
 	"pilaster/query"
 	"pilaster/replica/report"
 	"pilaster/server/auth"
@@ -27,6 +28,8 @@ type Replica interface {
 	Pulses() map[string]report.Pulse
 	// IcebergCatalog is nil unless tables are published.
 	IcebergCatalog() http.Handler
+	// ReaderHandler is nil unless this is the writer of a store.
+	ReaderHandler() http.Handler
 }
 
 // Options configure a Server.
@@ -70,6 +73,9 @@ func New(options Options) *Server {
 	mux.HandleFunc("POST /api/logout", s.door.logOut)
 	mux.Handle("GET /api/status", s.door.guard(s.reading(s.status)))
 	mux.Handle("POST /api/query", s.door.guard(s.reading(s.console.run)))
+	if readers := options.Replica.ReaderHandler(); readers != nil {
+		mux.Handle("POST "+objectstore.PathPrefix, s.reading(readers.ServeHTTP))
+	}
 	s.serveIceberg(mux, options.Replica.IcebergCatalog())
 	s.Handler = http.NewCrossOriginProtection().Handler(hardened(mux))
 	return s

@@ -76,6 +76,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		counter(e.with("runs_on", "primary"), "passthrough_statements", help, p.OnPrimary.Load())
 		gauge(e, "passthrough_connections", "Connections that sessions have open to the primary.", p.Links.Load())
 	}
+	collectStore(e, all.Store)
 	for i := range all.Sources {
 		collectSource(e.with("database", all.Sources[i].Database), &all.Sources[i])
 	}

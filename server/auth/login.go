@@ -25,7 +25,8 @@ const iterations = 4096
 
 // Login verifies clients. It keeps a SCRAM verifier and not the password.
 type Login struct {
-	verifier *scram.Server
+	verifier    *scram.Server
+	credentials scram.StoredCredentials
 	// salt and digest are for the status page, whose browser sends the password itself.
 	salt   string
 	digest [sha256.Size]byte
@@ -46,22 +47,22 @@ type reader struct {
 
 // NewLogin returns the built-in login with the given password, which must not be empty.
 func NewLogin(password string) (*Login, error) {
-	verifier, err := newVerifier(User, password)
-	login := &Login{verifier: verifier, salt: rand.Text()}
+	credentials, err := newCredentials(User, password, newFactors())
+	login := &Login{verifier: verifierWith(credentials), credentials: credentials, salt: rand.Text()}
 	login.digest = sha256.Sum256([]byte(login.salt + password))
 	return login, err
 }
 
 // Add admits a user of the config file. It is called before any client comes.
 func (l *Login) Add(user *access.Reader, password string) error {
-	verifier, err := newVerifier(user.Name, password)
+	credentials, err := newCredentials(user.Name, password, newFactors())
 	if err != nil {
 		return err
 	}
 	if l.readers == nil {
 		l.readers = map[string]reader{}
 	}
-	l.readers[user.Name] = reader{user, verifier}
+	l.readers[user.Name] = reader{user, verifierWith(credentials)}
 	return nil
 }
 
@@ -87,9 +88,11 @@ func verifierWith(credentials scram.StoredCredentials) *scram.Server {
 	return verifier
 }
 
-func newVerifier(user, password string) (*scram.Server, error) {
+func newFactors() scram.KeyFactors { return scram.KeyFactors{Salt: rand.Text(), Iters: iterations} }
+
+func newCredentials(user, password string, factors scram.KeyFactors) (none scram.StoredCredentials, err error) {
 	if password == "" {
-		return nil, fmt.Errorf("the password of %q must not be empty", user)
+		return none, fmt.Errorf("the password of %q must not be empty", user)
 	}
 	client, err := scram.SHA256.NewClient(User, password, "")
 	if err != nil {
@@ -97,14 +100,16 @@ func newVerifier(user, password string) (*scram.Server, error) {
 		client, err = scram.SHA256.NewClientUnprepped(User, password, "")
 	}
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	credentials, err := client.GetStoredCredentialsWithError(scram.KeyFactors{Salt: rand.Text(), Iters: iterations})
-	return verifierWith(credentials), err
+	return client.GetStoredCredentialsWithError(factors)
 }
 
 // Accepts reports whether a user and a password are the login's.
 func (l *Login) Accepts(user, password string) bool {
+	if l.salt == "" {
+		return l.verifies(password) && user == User
+	}
 	digest := sha256.Sum256([]byte(l.salt + password))
 	return subtle.ConstantTimeCompare(digest[:], l.digest[:]) == 1 && user == User
 }

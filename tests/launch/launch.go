@@ -57,14 +57,16 @@ type Program struct {
 }
 
 // Start runs the binary with args, unaffected by the user's PILASTER_* flags.
-func Start(binary string, args ...string) (p *Program, err error) {
+func Start(binary string, args ...string) (*Program, error) { return startWith(nil, binary, args...) }
+
+func startWith(variables []string, binary string, args ...string) (p *Program, err error) {
 	p = &Program{}
 	cmd := exec.Command(binary, args...)
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "PILASTER_") && !strings.HasPrefix(v, "PILASTER_POSTGRES_BIN=") &&
 			!strings.HasPrefix(v, "PILASTER_CACHE=")
 	}), "PILASTER_PASSWORD="+Password)
-	cmd.Stdout, cmd.Stderr = p, p
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Env, variables...), p, p
 	p.Child, err = process.Start(cmd, syscall.SIGKILL)
 	return p, err
 }

@@ -13,11 +13,11 @@ import { byId, bytes, chart, count, duration, element, labelled, problem, progre
  * @typedef {{pid: number, database: string, application: string, sql: string, began: string, seconds: number}} Statement
  * @typedef {{ready: boolean, version: string, problems: {critical: boolean, what: string, cause: string, remedy: string}[], problem_count: number,
  *   sources: Source[], disk: {free_bytes: number}, history: Record<string, Point[]> | null, table_states: Record<string, Record<string, number>>,
- *   sessions: number, running: Statement[], slow: Statement[]}} Status
+ *   store?: {url: string, role: string, cache_bytes: number}, sessions: number, running: Statement[], slow: Statement[]}} Status
  */
 
 /** @type {Record<string, string>} */
-const tones = { streaming: "good", ready: "good", retrying: "bad", stopped: "bad" };
+const tones = { streaming: "good", ready: "good", retrying: "bad", stale: "bad", stopped: "bad" };
 
 /** @param {string} state */
 const badge = (state) => element("span", `badge ${tones[state] ?? "warn"}`, state);
@@ -116,7 +116,8 @@ export function show(status) {
   if (status.problems.some((p) => p.critical)) setVerdict("bad", "Needs attention");
   else if (!status.ready) setVerdict("warn", "Starting");
   else setVerdict(n ? "warn" : "good", n ? `Healthy, with ${n} warning${n > 1 ? "s" : ""}` : "Healthy");
-  byId("about").textContent = `${status.version} · ${bytes(status.disk.free_bytes)} of disk free`;
+  const store = status.store ? `${status.store.role} of ${status.store.url} · ${bytes(status.store.cache_bytes)} cached · ` : "";
+  byId("about").textContent = `${status.version} · ${store}${bytes(status.disk.free_bytes)} of disk free`;
   refresh("problems", status.problems.map((p) => problem(p.critical ? "bad" : "warn", p.what, labelled("Cause", p.cause), labelled("Remedy", p.remedy))));
   refresh("sources", status.sources.map((source) => sourceCard(source, status)));
   refresh("queries", [

@@ -1,0 +1,2 @@
+// Package scaleout tests a writer and its readers on object storage, through the real binary.
+package scaleout
