@@ -8,7 +8,7 @@ x-pilaster: &pilaster
   pull_policy: build
   restart: on-failure
   read_only: true
-  environment:
+  environment: &settings
     PILASTER_PASSWORD: demo
     PILASTER_MEMORY: 1GB
     PILASTER_OPEN_METRICS: "true"
@@ -16,6 +16,13 @@ x-pilaster: &pilaster
     test: [CMD, /usr/local/bin/pilaster, status, --ready]
     interval: 5s
     start_period: 5m
+
+x-bucket: &bucket
+  PILASTER_STORE: s3://pilaster/shop
+  AWS_ENDPOINT_URL: http://s3:8333
+  AWS_REGION: us-east-1
+  AWS_SECRET_ACCESS_KEY: demo
+  AWS_EC2_METADATA_DISABLED: "true"
 
 x-patient: &patient
   interval: 5s
@@ -162,4 +169,44 @@ services:
     depends_on:
       debezium: {condition: service_healthy}
 
-volumes: {postgres: , pilaster: , mysql: , pilaster-mysql: , kafka: , pilaster-kafka: }
+  s3:
+    profiles: [scale-out]
+    image: chrislusf/seaweedfs:4.18
+    command: [server, -s3, -s3.config=/s3.json, -master.peers=none, -master.telemetry=false, -ip.bind=0.0.0.0]
+    volumes: ["s3:/data", "./seaweedfs/s3.json:/s3.json:ro"]
+    ports: ["127.0.0.1:8333:8333"]
+    healthcheck:
+      <<: *patient
+      # The first check that finds the server up makes the bucket.
+      test:
+        - CMD-SHELL
+        - >-
+          wget --quiet --spider http://127.0.0.1:8333/healthz &&
+          { echo s3.bucket.list | weed shell | grep -q pilaster || { echo s3.bucket.create -name pilaster | weed shell; false; }; }
+
+  # It has no volume of its own: removing its container loses nothing.
+  writer:
+    <<: *pilaster
+    profiles: [scale-out]
+    command: [run, "postgres://postgres:demo@postgres:5432/shop"]
+    environment:
+      <<: [*settings, *bucket]
+      AWS_ACCESS_KEY_ID: writer
+      PILASTER_ADVERTISE: writer:5440
+    ports: ["127.0.0.1:5469:5439", "127.0.0.1:5470:5440"]
+    depends_on:
+      postgres: {condition: service_healthy}
+      s3: {condition: service_healthy}
+
+  reader:
+    <<: *pilaster
+    profiles: [scale-out]
+    command: [serve]
+    environment:
+      <<: [*settings, *bucket]
+      AWS_ACCESS_KEY_ID: reader
+    ports: ["127.0.0.1:5479:5439", "127.0.0.1:5480:5440"]
+    depends_on:
+      writer: {condition: service_healthy}
+
+volumes: {s3: , postgres: , pilaster: , mysql: , pilaster-mysql: , kafka: , pilaster-kafka: }

@@ -69,7 +69,7 @@ func read(t *testing.T, path string) string {
 
 func TestComposeFilesArePinnedCheckedAndOnLoopback(t *testing.T) {
 	pinned := regexp.MustCompile(`:v?\d+\.\d+`)
-	for file, count := range map[string]int{"compose.yaml": 10, "sidecar.yaml": 1} {
+	for file, count := range map[string]int{"compose.yaml": 13, "sidecar.yaml": 1} {
 		all := services(t, file)
 		if len(all) != count {
 			t.Errorf("%s has %d services, want %d", file, len(all), count)
@@ -128,7 +128,7 @@ func replicate(t *testing.T, s service, source string) *launch.Replica {
 	t.Helper()
 	var flags []string
 	for name, value := range s.Environment {
-		if name != "PILASTER_PASSWORD" {
+		if name != "PILASTER_PASSWORD" && strings.HasPrefix(name, "PILASTER_") {
 			flags = append(flags, "--"+strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(name, "PILASTER_")), "_", "-")+"="+value)
 		}
 	}
