@@ -13,7 +13,7 @@ import (
 )
 
 type options struct {
-	Suites []string `arg:"" optional:"" enum:"tpch,tpcds,events,rides,ssb,tpch-designed,json,access,functions,drain,scattered,kafka,lag,steady,updates,history,sysbench,reader,takeover,iceberg" default:"tpch,drain,lag,updates" help:"Suites to run: ${enum}. The default is ${default}."`
+	Suites []string `arg:"" optional:"" enum:"tpch,tpcds,events,rides,ssb,tpch-designed,json,access,functions,drain,scattered,kafka,lag,steady,updates,history,sysbench,forwarding,reader,takeover,iceberg" default:"tpch,drain,lag,updates" help:"Suites to run: ${enum}. The default is ${default}."`
 	Dir    string   `type:"path" help:"Work directory, kept so that later runs reuse generated data. The default is a temporary one."`
 	Binary string   `type:"existingfile" help:"A pilaster binary to measure. The default is to build one."`
 
@@ -32,6 +32,8 @@ type options struct {
 	History   historySuite   `embed:"" group:"history"`
 	Store     storeSuite     `embed:"" group:"reader and takeover"`
 	Sysbench  sysbenchSuite  `embed:"" group:"sysbench"`
+
+	Forwarding forwardingSuite `embed:"" group:"forwarding"`
 }
 
 func main() {
@@ -47,7 +49,7 @@ func run(ctx context.Context, o *options) (err error) {
 	suites := map[string]func(context.Context, *lab) error{
 		"tpch": o.Queries.of(tpch), "tpcds": o.Queries.of(tpcds), "events": o.Queries.of(events), "rides": o.Queries.of(rides),
 		"ssb": o.Queries.designed(ssb, (*queryRun).dashboard), "tpch-designed": o.Queries.designed(tpch),
-		"iceberg": o.Queries.iceberg, "reader": o.Store.reader(&o.Queries), "takeover": o.Store.takeover(&o.Lag),
+		"iceberg": o.Queries.iceberg, "forwarding": o.Forwarding.run, "reader": o.Store.reader(&o.Queries), "takeover": o.Store.takeover(&o.Lag),
 		"json": o.JSON.run, "access": o.Access.run, "functions": o.Functions.run, "drain": o.Drain.run, "scattered": o.Scattered.run,
 		"kafka": o.Kafka.run, "lag": o.Lag.run, "steady": o.Steady.run, "updates": o.Updates.run, "history": o.History.run, "sysbench": o.Sysbench.run,
 	}

@@ -154,7 +154,9 @@ func (m Mark) Since(earlier Mark) []Change {
 	lasting := m.lasting.since(earlier.lasting.changed, false)
 	reached := maps.Clone(earlier.current.changed)
 	for _, c := range lasting {
-		if reached[c.Name] = c.Value; c.Reset {
+		if value, has := m.lasting.changed[c.Name]; has {
+			reached[c.Name] = value
+		} else {
 			delete(reached, c.Name)
 		}
 	}
@@ -177,7 +179,7 @@ func (v *Values) since(earlier map[string]string, local bool) []Change {
 	for i, name := range names {
 		value, has := v.changed[name]
 		before, had := earlier[name]
-		change := Change{Name: name, Value: value, Reset: !has, Local: local}
+		change := Change{Name: name, Value: value, Reset: !has || value == atDefault, Local: local}
 		switch differs := has != had || value != before; {
 		case i < 2 && (differs || len(who) > 0): // a new session user ends the role
 			who = append(who, change)

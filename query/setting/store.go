@@ -1,7 +1,6 @@
 package setting
 
 import (
-	"maps"
 	"strings"
 	"sync"
 )
@@ -91,8 +90,8 @@ func (m *Mark) set(name, value string, local bool) error {
 func (s *Store) Reset(name string, local bool) error {
 	entry, _ := s.initial.Get(name) // a custom setting resets to empty, and Set refuses an unknown one
 	err := s.Set(name, entry.Value, local)
-	if key := strings.ToLower(name); err == nil && definitions[key] != nil && !isMode(key) {
-		s.unmark(key, local)
+	if key := strings.ToLower(name); err == nil && definitions[key] != nil && s.initial.writable && s.initial.IsTheirs(key) {
+		s.markDefault(key, local)
 	}
 	if err == nil && entry.Name == authorizationName {
 		return s.Reset(roleName, local)
@@ -100,21 +99,12 @@ func (s *Store) Reset(name string, local bool) error {
 	return err
 }
 
-// unmark makes a setting that has just been reset count as one that was never changed.
-func (s *Store) unmark(key string, local bool) {
-	if _, given := s.initial.changed[key]; given {
-		return
-	}
-	without := func(v *Values) *Values {
-		next := *v
-		next.changed = maps.Clone(v.changed)
-		delete(next.changed, key)
-		return &next
-	}
+// markDefault records that a setting is at its default, which may be another on the primary.
+func (s *Store) markDefault(key string, local bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.state.current = without(s.state.current); !local {
-		s.state.lasting = without(s.state.lasting)
+	if s.state.current = s.state.current.Describing(Entry{key, atDefault}); !local {
+		s.state.lasting = s.state.lasting.Describing(Entry{key, atDefault})
 	}
 }
 

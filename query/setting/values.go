@@ -86,7 +86,7 @@ func (v *Values) Get(name string) (Entry, error) {
 		return Entry{key, strings.TrimPrefix(value, merelyKnown)}, nil
 	case def == nil:
 		return Entry{}, unknown(name)
-	case changed:
+	case changed && value != atDefault:
 		return Entry{def.name, value}, nil
 	case def.follows != "":
 		followed, err := v.Get(def.follows)
@@ -143,6 +143,9 @@ func (v *Values) With(name, value string) (*Values, error) {
 
 // merelyKnown stands for the empty value of a made-up name that no change of the session's has given one.
 const merelyKnown = "\x00"
+
+// atDefault stands for the value of a setting without effect here that has been reset.
+const atDefault = "\x01"
 
 // knowing returns the state that also has the names that another has made up, with empty values.
 // As in Postgres, such a name outlasts its SET LOCAL or its rollback, and policies are written for that.

@@ -1,6 +1,7 @@
 package passthrough
 
 import (
+	"bufio"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"pilaster/internal/eager"
 	"pilaster/internal/sqlerr"
 	"pilaster/query"
 )
@@ -69,8 +71,7 @@ type link struct {
 	conn    *pgconn.PgConn // for cancelling only
 	socket  net.Conn
 	pid     uint32
-	done    chan struct{} // closed when the relay has ended
-	release func()        // hangs up, unless that has been done
+	release func() // hangs up, unless that has been done
 
 	// These belong to whoever sends.
 	out        []byte
@@ -93,6 +94,7 @@ type link struct {
 	// The session has yet to follow what has succeeded, and to undo what has not.
 	effects, undone []func()
 
+	turns
 	relay
 }
 
@@ -110,10 +112,14 @@ func (s *Session) open(ctx context.Context) error {
 		return s.refusal(ctx, err)
 	}
 	l := &link{
-		session: s, conn: conn, socket: raw.Conn, pid: raw.PID, done: make(chan struct{}),
+		session: s, conn: conn, socket: eager.Wrap(raw.Conn, s.idle), pid: raw.PID,
 		statements: map[string]*query.Definition{}, status: raw.TxStatus,
 	}
 	l.changed.L, l.announced = &l.mu, raw.ParameterStatuses
+	l.in = bufio.NewReaderSize(l, bufferSize)
+	l.mu.Lock()
+	l.standby, l.armed, l.used = time.AfterFunc(standbyDelay, l.standBy), true, true
+	l.mu.Unlock()
 	hangUp := sync.OnceFunc(l.hangUp)
 	stop := context.AfterFunc(s.ctx, hangUp)
 	l.release = func() {
@@ -123,7 +129,6 @@ func (s *Session) open(ctx context.Context) error {
 	s.link = l
 	s.shared.Store(l)
 	s.statistics.Links.Add(1)
-	go l.run()
 	return nil
 }
 
@@ -158,7 +163,7 @@ func (l *link) hangUp() {
 
 func (l *link) close() (whole bool) {
 	l.release()
-	<-l.done
+	_ = l.awaitEnd() // it has been hung up
 	l.session.shared.Store(nil)
 	return !l.partial
 }
@@ -201,54 +206,47 @@ func (l *link) fail(instead *sqlerr.Error) {
 	l.send(request{kind: 'D', audience: errorsOnly, instead: instead}, []byte("Sthe statement failed on the replica\x00"))
 }
 
-// push writes the messages that have been sent, if they are many or if asked to.
-func (l *link) push(now bool) error {
-	if len(l.out) == 0 || !now && len(l.out) < bufferSize {
+// push writes the messages that have been sent. Unless the caller goes on to await their answers, they are read aside.
+func (l *link) push(awaited bool) error {
+	if len(l.out) == 0 {
 		return nil
 	}
 	out := l.out
 	if l.out = l.out[:0]; cap(l.out) > 4*bufferSize {
 		l.out = nil
 	}
+	if !awaited || len(out) > safeWrite {
+		l.mu.Lock()
+		l.readAside()
+		l.mu.Unlock()
+	}
 	if _, err := l.socket.Write(out); err != nil {
 		// The primary may have said why before it closed.
 		_ = l.socket.SetReadDeadline(time.Now().Add(farewellTimeout))
-		<-l.done
-		return lostError{l.err}
+		return l.awaitEnd()
 	}
 	return nil
 }
 
-// await waits for a condition on the guarded fields. With watch, it notices a client that leaves meanwhile.
-func (l *link) await(watch bool, reached func() bool) error {
-	l.mu.Lock()
-	ready, err := reached(), l.err
-	l.mu.Unlock()
-	wait := func() error {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		for l.err == nil && !reached() {
-			l.changed.Wait()
-		}
-		return l.err
+// pushIfDue is push for a client that goes on. Its messages gather while more are at hand.
+func (l *link) pushIfDue(now bool) error {
+	if !now && len(l.out) < bufferSize && l.session.client.Pending() {
+		return nil
 	}
-	switch {
-	case ready || err != nil:
-	case watch:
-		err = l.session.client.Watch(wait)
-	default:
-		err = wait()
+	return l.push(false)
+}
+
+// finish pushes the end of a series, and waits until that has been answered or the primary wants the data of COPY.
+func (l *link) finish() error {
+	if err := l.push(true); err != nil {
+		return err
 	}
-	if err != nil {
-		return lostError{err}
-	}
-	return nil
+	return l.await(true, func() bool { return !l.ending || l.copying })
 }
 
 // takeTurn waits until no ReadyForQuery is due, or the primary wants the data of COPY.
-// What a client has sent before Terminate is run to its end, though the client is gone.
 func (l *link) takeTurn(kind byte) (copying bool, err error) {
-	err = l.await(kind != 'X', func() bool {
+	err = l.await(true, func() bool {
 		if copying = l.copying; l.ending && !copying {
 			return false
 		}
@@ -284,7 +282,7 @@ func (l *link) drain(watch bool) (o outcome, err error) {
 			return false
 		}
 		if o = (outcome{l.failed || l.lastFailed, l.ignores, l.copying}); !l.copying {
-			effects = l.takeEffects()
+			effects = append(effects, l.takeEffects()...)
 		}
 		return true
 	})

@@ -88,7 +88,7 @@ func (s *Session) depart(wrap bool) (first []string, err error) {
 
 func (s *Session) dial() error {
 	return s.cancellable(func(ctx context.Context) error {
-		return s.client.Watch(func() error { return s.open(ctx) })
+		return s.client.Watch(false, func() error { return s.open(ctx) })
 	})
 }
 
@@ -157,7 +157,7 @@ func (s *Session) agree(changes []setting.Change) error {
 	return nil
 }
 
-// land follows the end of a series on the primary. The link's goroutine calls it.
+// land follows the end of a series on the primary. Whoever reads the primary calls it.
 func (s *Session) land(status byte, failed, rolledBack bool) {
 	moved, before := s.place == route.Primary, s.local.Settings()
 	switch {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
 	"slices"
 	"strconv"
 
@@ -19,10 +18,11 @@ import (
 // maxHeld is how many bytes of notifications wait here for the client's transaction to end. More wait on the primary.
 const maxHeld = 1 << 20
 
-// relay is the state of the goroutine that reads the primary. It holds the link's lock except while it waits for that.
+// relay is the state of whoever reads the primary, who holds the link's lock except while waiting for that.
 type relay struct {
-	in     *bufio.Reader
-	closed bool
+	in      *bufio.Reader
+	closed  bool
+	readies int // counts ReadyForQuery
 
 	unflushed bool // the client's output has something of the primary's
 	partial   bool // it ends within a message
@@ -61,32 +61,14 @@ func (l *link) write(data []byte) {
 	l.unflushed = true
 }
 
-func (l *link) run() {
-	defer close(l.done)
-	defer l.session.statistics.Links.Add(-1)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.in = bufio.NewReaderSize(l, bufferSize)
-	err := l.receiveAll()
+// end ends the session with the link, unless that loses nothing.
+func (l *link) end(cause error) {
 	_ = l.socket.Close()
+	l.session.statistics.Links.Add(-1)
 	if l.err = errUnneeded; l.needed || l.head < len(l.queue) || len(l.effects) > 0 || l.ignores {
-		l.err = l.explain(err)
+		l.err = l.explain(cause)
 		l.session.client.Terminate(l.err)
 	}
-	l.changed.Broadcast()
-}
-
-func (l *link) receiveAll() (err error) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			l.session.log.Error("a connection to the primary panicked", "panic", fault, "stack", string(debug.Stack()))
-			err = sqlerr.New(sqlerr.InternalError, "internal error: %v", fault)
-		}
-	}()
-	for err == nil {
-		err = l.receive()
-	}
-	return err
 }
 
 // explain says what the client can know of a lost link.
@@ -316,6 +298,7 @@ func (l *link) ready(r *request, body []byte) error {
 	// The request is popped first, so that a cancel request finds nothing to stop. The lock keeps the session waiting.
 	private, withheld := r.audience == nobody, r.continues && (r.kind == 'S' || !l.failed)
 	l.pop()
+	l.readies++
 	l.status, l.lastFailed, l.failed = body[0], l.failed, false
 	if private {
 		return nil

@@ -4,9 +4,9 @@
 // The replica's half keeps the session's state. A transaction begins there, and moves at its first write: what it has
 // done so far is told to the primary, and messages then go there as they came until the primary is idle again.
 //
-// Two goroutines serve a session. The connection's own reads the client and writes to the primary, and the link's reads
-// the primary and writes to the client, so no message changes hands. They take turns with the client's output and with the
-// replica's half: the link has the output while it owes the client an answer, and both from a Sync or Query to its ReadyForQuery.
+// Whoever reads the primary writes its answers to the client, so no message changes hands. That may be another goroutine than
+// the connection's, and the two take turns: the reader has the client's output while the primary owes an answer, and the replica's
+// half too from a Sync or Query to its ReadyForQuery.
 package passthrough
 
 import (
@@ -31,7 +31,8 @@ type Client interface {
 	Answer(kind byte, body []byte) error
 	Conclude(kind byte, err error) error
 	// Watch runs a wait, during which it ends the session if the client leaves.
-	Watch(wait func() error) error
+	// If patient, it lets one go that has said goodbye, as Postgres runs all that came before.
+	Watch(patient bool, wait func() error) error
 
 	// Relay adds bytes to the output, and Flush writes that.
 	Relay(data []byte)
@@ -61,6 +62,7 @@ type Session struct {
 	connect    func(context.Context, map[string]string) (*pgconn.PgConn, error)
 	statistics *Statistics
 	log        *slog.Logger
+	idle       func() bool // there is a processor to spare
 
 	link   *link                                   // or nil
 	shared atomic.Pointer[link]                    // the same, for Cancel
@@ -98,7 +100,7 @@ type trip struct {
 func Connect(ctx context.Context, engine *query.Engine, startup query.Startup, client Client, statistics *Statistics, log *slog.Logger) (*Session, error) {
 	s := &Session{
 		ctx: ctx, client: client, pid: startup.PID, connect: startup.Login.Connect, statistics: statistics, log: log.With("user", startup.User),
-		asked: map[string]*string{}, trip: trip{portals: map[string]*portal{}},
+		idle: engine.Idle, asked: map[string]*string{}, trip: trip{portals: map[string]*portal{}},
 	}
 	startup.Primary = s
 	local, err := engine.Connect(ctx, startup, client)
@@ -223,8 +225,10 @@ func (s *Session) conclude(kind byte, err error) error {
 			s.forward(request{kind: 'S'}, nil)
 		}
 	}
-	if s.forwarded {
-		return s.link.push(endsSeries(kind) || kind == 'H' || !s.client.Pending())
+	if s.forwarded && endsSeries(kind) {
+		return s.link.finish()
+	} else if s.forwarded {
+		return s.link.pushIfDue(kind == 'H')
 	}
 	s.skipping = err != nil && !endsSeries(kind)
 	if err := s.client.Conclude(kind, withRemedy(err)); err != nil {

@@ -107,7 +107,7 @@ func (s *Session) runHere(sc *script) (route.Place, error) {
 		return route.Primary, nil
 	}
 	place, err := s.onReplica(func() error {
-		return s.client.Watch(func() error { return s.local.Run(sc.statements, sc.next) })
+		return s.client.Watch(false, func() error { return s.local.Run(sc.statements, sc.next) })
 	})
 	if place == route.Replica {
 		s.statistics.OnReplica.Add(1)
@@ -172,7 +172,7 @@ func (s *Session) copyIn(kind byte, body []byte) error {
 	}
 	s.link.sendCopy(kind, body)
 	if s.forwarded = true; kind == 'd' || s.script == nil || s.script.next == len(s.script.statements) {
-		return s.link.push(kind != 'd' || !s.client.Pending())
+		return s.link.pushIfDue(kind != 'd')
 	}
 	goesOn, err := s.awaitPart()
 	if goesOn {

@@ -84,7 +84,7 @@ func (s *Session) deallocateAll() {
 	maps.DeleteFunc(s.link.statements, func(name string, _ *query.Definition) bool { return name != "" })
 }
 
-// discard leaves a link that can be lost without harm. A Sync always follows, so the link's goroutine runs it, with the lock.
+// discard leaves a link that can be lost without harm. A Sync always follows, so it runs under the link's lock.
 func (s *Session) discard() {
 	s.deallocateAll()
 	s.local.Discard()

@@ -38,7 +38,9 @@ func (c *conn) withoutRole(err error) error {
 }
 
 // Watch implements passthrough.Client.
-func (c *conn) Watch(wait func() error) error {
+func (c *conn) Watch(patient bool, wait func() error) error {
+	c.watch.patient.Store(patient)
+	defer c.watch.patient.Store(false)
 	c.startWatch()
 	defer c.stopWatch()
 	return wait()

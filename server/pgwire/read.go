@@ -1,11 +1,13 @@
 package pgwire
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -81,6 +83,8 @@ func decode(message pgproto3.FrontendMessage, body []byte) error {
 type watch struct {
 	timer *time.Timer
 	ended chan struct{}
+	// patient lets the request go on if the client has sent Terminate.
+	patient atomic.Bool
 }
 
 // startWatch lends the reader to another goroutine, until stopWatch.
@@ -95,7 +99,9 @@ func (c *conn) startWatch() {
 		for err == nil && c.in.Buffered() < c.in.Size() {
 			_, err = c.in.Peek(c.in.Buffered() + 1)
 		}
-		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+		rest, _ := c.in.Peek(c.in.Buffered())
+		excused := c.watch.patient.Load() && bytes.HasSuffix(rest, []byte("X\x00\x00\x00\x04"))
+		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) && !excused {
 			c.terminate(errGone)
 		}
 		c.watch.ended <- struct{}{}

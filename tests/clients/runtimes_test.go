@@ -3,23 +3,45 @@
 package clients
 
 import (
+	"net/url"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"pilaster/internal/pgtest"
 	"pilaster/tests/harness"
 )
 
-func TestPython(t *testing.T) {
-	pair := newPair(t)
+// python returns the environment in which the clients are found.
+func python(t *testing.T) []string {
 	version := strings.TrimSpace(run(t, exec.Command("python3", "-c", "import sys; print(sys.implementation.cache_tag)")))
 	dir := harness.Install(t, version, "python3", "-m", "pip", "install", "--quiet", "--target=.",
 		"psycopg[binary]==3.3.11", "asyncpg==0.32.0", "SQLAlchemy==2.1.10", "pandas==3.1.2")
+	return []string{"PYTHONPATH=" + dir}
+}
+
+func TestPython(t *testing.T) {
+	pair, env := newPair(t), python(t)
 	for _, client := range []string{"psycopg", "asyncpg", "sqlalchemy"} {
 		t.Run(client, func(t *testing.T) {
-			compare(t, pair, []string{"PYTHONPATH=" + dir}, "python3", "testdata/use_"+client+".py")
+			compare(t, pair, env, "python3", "testdata/use_"+client+".py")
 		})
+	}
+}
+
+func TestPythonApplicationRunsThroughTheEndpoint(t *testing.T) {
+	t.Parallel()
+	pair, env := harness.NewPair(t, "", "--passthrough"), python(t)
+	endpoint, err := url.Parse(pair.SourceURL)
+	harness.Check(t, err)
+	endpoint.Host = pair.Replica.PgConn().Conn().RemoteAddr().String()
+	program := []string{"python3", "testdata/application.py"}
+	// Each report ends with the server that computed it.
+	want := strings.ReplaceAll(output(t, pgtest.Shared(t).NewDatabase(t), env, program...), "by Postgres", "by Pilaster")
+	compareText(t, want, output(t, endpoint.String(), env, program...))
+	if rows := pair.CompareTables(t); rows == 0 {
+		t.Error("nothing was written")
 	}
 }
 

@@ -34,7 +34,7 @@ var statements = [][]string{
 		"{commit,rollback} and chain", "savepoint s{1,2}", "rollback to s{1,2}", "release s{1,2}",
 	},
 	{
-		"set {,local} my.x = 'v#'", "set {,local} timezone = '{UTC,Asia/Tokyo,Europe/Oslo}'", "set {,local} role {clerk,none,none}", "reset {my.x,timezone,role,all}",
+		"set {,local} my.x = 'v#'", "set {,local} timezone = '{UTC,Asia/Tokyo,Europe/Oslo}'", "set {,local} role {clerk,none,none}", "reset {my.x,timezone,work_mem,role,all}",
 		"select set_config('app.tenant', '{north,south}', {true,false})", "select enter('{app.tenant,my.x}', '{north,south}')", "set {,local} work_mem = '{5,6}MB'",
 		"show {timezone,work_mem,transaction_isolation}", "select current_user, current_setting('my.x', true), '2020-01-01 00:00Z'::timestamptz",
 	},

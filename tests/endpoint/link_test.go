@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -99,6 +100,13 @@ func TestWritesCanBeStopped(t *testing.T) {
 	hears(t, raw.Receive(t), "ERROR 57014 ready I")
 	harness.Check(t, r.sleeping(t).Conn.Close())
 	r.awaitSleepers(t, 0)
+
+	// What comes before Terminate runs to its end.
+	parting := conversation.Open(t, r.URL)
+	parting.Frontend.Send(&pgproto3.Query{String: "insert into log (note) select 'parting' from pg_sleep(0.3)"})
+	parting.Frontend.Send(&pgproto3.Terminate{})
+	harness.Check(t, errors.Join(parting.Frontend.Flush(), parting.Conn.Close()))
+	r.await(t, "the last write", func() bool { return pgtest.Value[bool](t, r.Source, "select exists (table log)") })
 
 	for _, statements := range []string{"begin", "begin; delete from t"} {
 		idle := conversation.Open(t, r.URL)
