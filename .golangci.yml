@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [samples, runtimes, packaging, spark]
+  build-tags: [samples, runtimes, packaging, spark, trino]
 
 linters:
   default: standard

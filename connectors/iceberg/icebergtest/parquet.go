@@ -64,13 +64,24 @@ func cell(field *parquet.Column, values []parquet.Value) string {
 	case level == 1:
 		return "{}"
 	}
-	items, quoter := make([]string, len(values)), strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+	items := make([]string, len(values))
 	for i, value := range values {
-		if items[i] = "NULL"; !value.IsNull() {
-			items[i] = `"` + quoter.Replace(text(field.Columns()[0].Columns()[0].Type(), value)) + `"`
+		if items[i] = Null; !value.IsNull() {
+			items[i] = text(field.Columns()[0].Columns()[0].Type(), value)
 		}
 	}
-	return "{" + strings.Join(items, ",") + "}"
+	return ArrayText(items)
+}
+
+// ArrayText returns the text that Postgres takes for an array of some elements.
+func ArrayText(items []string) string {
+	quoted, escaper := make([]string, len(items)), strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+	for i, item := range items {
+		if quoted[i] = "NULL"; item != Null {
+			quoted[i] = `"` + escaper.Replace(item) + `"`
+		}
+	}
+	return "{" + strings.Join(quoted, ",") + "}"
 }
 
 func text(t parquet.Type, v parquet.Value) string {
