@@ -68,6 +68,7 @@ func (s *spool) finish() (*table.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.Writer = nil // its buffers are not kept through the upload
 	file := &table.File{Rows: summary.Rows, Bytes: summary.Bytes, Splits: summary.Groups}
 	for i, column := range s.columns {
 		if column.Type.List || column.Required {
@@ -95,16 +96,6 @@ func (p *Publisher) upload(ctx context.Context, s *spool, draft *table.Draft, fi
 		if err == nil || errors.Is(err, fs.ErrPermission) || time.Now().Add(pause).After(deadline) || !rest(ctx, pause) {
 			return err
 		}
-	}
-}
-
-// rest reports whether the time passed before ctx was done.
-func rest(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 
@@ -158,6 +149,10 @@ func (o *object) ReadAt(p []byte, offset int64) (int, error) {
 // readColumn passes on the values of a file's column, in pieces, each with the position of its first.
 func (p *Publisher) readColumn(ctx context.Context, t *table.Table, file *table.File, column parquetfile.Column, each func(first int64, values []int64)) error {
 	o, rows := &object{ctx: ctx, bucket: p.options.Bucket, key: t.Key(file.Path)}, int64(0)
+	if err := p.transfers.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer p.transfers.Release(1)
 	err := parquetfile.ReadAscending(o, file.Bytes, column.Name, func(values []int64) {
 		if rows += int64(len(values)); rows <= file.Rows {
 			each(rows-int64(len(values)), values)

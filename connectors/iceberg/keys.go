@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"context"
 	"slices"
 	"sort"
 )
@@ -67,9 +68,9 @@ func newKeySet(pages []int64) *keySet {
 }
 
 // windows calls use with an empty set for each stretch of the pages.
-func windows(pages []int64, use func(*keySet) error) error {
+func (p *Publisher) windows(ctx context.Context, pages []int64, use func(*keySet) error) error {
 	for window := range slices.Chunk(pages, windowPages) {
-		if err := use(newKeySet(window)); err != nil {
+		if err := holding(ctx, p.pages, len(window), func() error { return use(newKeySet(window)) }); err != nil {
 			return err
 		}
 	}

@@ -3,12 +3,33 @@ package iceberg
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 )
 
 // requests is how many tables, or files of one table, are worked on at once to hide the bucket's latency.
 const requests = 8
+
+// holding does some work once it has a share of a limit.
+func holding(ctx context.Context, limit *semaphore.Weighted, share int, work func() error) error {
+	if err := limit.Acquire(ctx, int64(share)); err != nil {
+		return err
+	}
+	defer limit.Release(int64(share))
+	return work()
+}
+
+// rest reports whether the time passed before ctx was done.
+func rest(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
 
 // inParallel does the work for each item, and stops at the first failure.
 func inParallel[T any](ctx context.Context, limit int, items []T, work func(context.Context, T) error) error {

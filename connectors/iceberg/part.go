@@ -126,7 +126,7 @@ func (u *partUpdate) run(ctx context.Context) (err error) {
 		}
 		u.census = u.census.plus(more)
 	}
-	return inParallel(ctx, cap(u.writers), append(moved, added...).spans(fileRows), u.write)
+	return inParallel(ctx, u.writers+1, append(moved, added...).spans(fileRows), u.write)
 }
 
 // findRemoved marks the rows of the files that are not among the kept ones.
@@ -140,7 +140,7 @@ func (u *partUpdate) findRemoved(ctx context.Context, kept selection) error {
 		pages = pagesOf(u.files)
 	}
 	u.census = now
-	err = windows(pages, func(alive *keySet) error {
+	err = u.windows(ctx, pages, func(alive *keySet) error {
 		if err := u.stored.collect(ctx, kept, alive); err != nil {
 			return err
 		}
@@ -186,7 +186,7 @@ func (u *partUpdate) markRemoved(ctx context.Context, f *dataFile, alive *keySet
 // rowsOf finds the live rows of some files in the store, from where they are cheaper to have than from the files.
 func (u *partUpdate) rowsOf(ctx context.Context, files []*dataFile, kept selection) (found selection, err error) {
 	files = slices.DeleteFunc(slices.Clone(files), func(f *dataFile) bool { return f.live == 0 })
-	err = windows(pagesOf(files), func(keys *keySet) error {
+	err = u.windows(ctx, pagesOf(files), func(keys *keySet) error {
 		for _, f := range files {
 			if !keys.overlaps(f.minKey, f.maxKey) {
 				continue
@@ -216,14 +216,17 @@ func (u *partUpdate) recordRemoved(ctx context.Context, victims []*dataFile) err
 			return nil
 		}
 		u.draft.Remove(f.deletes)
-		return u.writeDeletes(ctx, u.draft, f.File, f.dead)
+		return holding(ctx, u.transfers, 1, func() error { return u.writeDeletes(ctx, u.draft, f.File, f.dead) })
 	})
 }
 
 // write adds rows to the draft, in as many files as their size takes.
 func (u *partUpdate) write(ctx context.Context, rows selection) (err error) {
 	for len(rows) > 0 && err == nil {
-		rows, err = u.writeFile(ctx, rows)
+		err = holding(ctx, u.transfers, 1, func() (err error) {
+			rows, err = u.writeFile(ctx, rows)
+			return err
+		})
 	}
 	return err
 }
@@ -244,12 +247,10 @@ func (u *partUpdate) writeFile(ctx context.Context, rows selection) (rest select
 
 // fill writes rows until the file is large enough, and returns the others.
 func (u *partUpdate) fill(ctx context.Context, s *spool, rows selection, origin *origin) (*table.File, selection, error) {
-	select {
-	case u.writers <- struct{}{}:
-		defer func() { <-u.writers }()
-	case <-ctx.Done():
-		return nil, nil, context.Cause(ctx)
+	if err := u.encoders.Acquire(ctx, 1); err != nil {
+		return nil, nil, err
 	}
+	defer u.encoders.Release(1)
 	r := newPieceReader(append(slices.Clip(u.ordinals), u.stored.keyColumn))
 	for ; len(rows) > 0 && s.Size() < fileBytes; rows = rows[1:] {
 		err := u.stored.each(ctx, rows[:1], func(p piece) error {

@@ -17,6 +17,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"pilaster/capture"
 	"pilaster/connectors/iceberg/table"
 	"pilaster/internal/bucket"
@@ -73,8 +75,11 @@ type Options struct {
 type Publisher struct {
 	options Options
 	wishes  chan chan error // for a cut now
-	writers chan struct{}   // has a token for each data file that is being encoded
 	written atomic.Int64
+	// However many tables and partitions are at work, these bound the files that are being read or
+	// written, those of them that are being encoded, and the pages of all keySets.
+	transfers, encoders, pages *semaphore.Weighted
+	writers                    int // the size of encoders
 
 	// These are Run's own.
 	lineage *lineage
@@ -96,7 +101,10 @@ type Publisher struct {
 func New(options Options) (*Publisher, error) {
 	lineage, err := readLineage(options.Store)
 	writers := max(min(options.Work.Workers/2, int(options.Work.Budget.Limit()/writerBytes)), 1)
-	return &Publisher{options: options, lineage: lineage, wishes: make(chan chan error), writers: make(chan struct{}, writers), verified: time.Now()}, err
+	return &Publisher{
+		options: options, lineage: lineage, wishes: make(chan chan error), verified: time.Now(), writers: writers,
+		transfers: semaphore.NewWeighted(int64(requests + writers)), encoders: semaphore.NewWeighted(int64(writers)), pages: semaphore.NewWeighted(windowPages),
+	}, err
 }
 
 // Run makes cuts until ctx is done. No failure ends it, so it returns nil.
@@ -143,7 +151,7 @@ func (p *Publisher) hasTables() bool {
 	if p.options.Ready() == nil {
 		return true
 	}
-	tables := p.options.Store.Clock().Current().Catalog.Tables()
+	tables := slices.Collect(p.options.Store.Clock().Current().Catalog.All())
 	return len(tables) > 0 && !slices.ContainsFunc(tables, (*catalog.Table).Pending)
 }
 

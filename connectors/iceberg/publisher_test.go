@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"pgregory.net/rapid"
 
 	"pilaster/capture"
@@ -324,7 +325,7 @@ func TestWindowsFindEachKeyOnce(t *testing.T) {
 		pages, keys = append(pages, 3*page+1), append(keys, (3*page+1)<<pageBits+page, (3*page+2)<<pageBits)
 	}
 	var found, strays int
-	must(t, windows(pages, func(set *keySet) error {
+	must(t, (&Publisher{pages: semaphore.NewWeighted(windowPages)}).windows(t.Context(), pages, func(set *keySet) error {
 		set.add(keys)
 		for _, key := range keys {
 			if has, covers := set.find(key); has {

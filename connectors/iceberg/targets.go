@@ -38,7 +38,7 @@ type family struct {
 
 // targets lists what is to be published. A partition is not a target beside its partitioned table.
 func (o *Options) targets(c *catalog.Catalog) (targets []*target) {
-	all := slices.DeleteFunc(c.Tables(), func(t *catalog.Table) bool { return t.Origin != 0 }) // clones
+	all := c.Tables()
 	f := &family{catalog: c, parents: map[catalog.TableID][]*catalog.Table{}, chosen: o.Tables.Choose(all)}
 	if len(o.BypassRLS) > 0 {
 		f.unveiled = o.BypassRLS.Choose(all)

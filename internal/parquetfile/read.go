@@ -12,7 +12,12 @@ import (
 const readBytes = 1 << 20
 
 // ReadAscending passes on, in pieces and in order, the values of a file's Required and Ascending column of Longs.
-func ReadAscending(r io.ReaderAt, size int64, name string, each func([]int64)) error {
+func ReadAscending(r io.ReaderAt, size int64, name string, each func([]int64)) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // the library trusts some of what a footer says
+			err = fmt.Errorf("the file is malformed: %v", cause)
+		}
+	}()
 	file, err := parquet.OpenFile(r, size, parquet.SkipMagicBytes(true), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true),
 		parquet.OptimisticRead(true), parquet.ReadBufferSize(readBytes))
 	if err != nil {
