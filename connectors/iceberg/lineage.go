@@ -57,7 +57,7 @@ func (l *lineage) advance(ctx context.Context) (mark, error) {
 	if err == nil {
 		ctx, cancel := context.WithTimeoutCause(ctx, syncPatience, errors.New("the replica's own store has not caught up"))
 		defer cancel()
-		err = l.store.Sync(ctx)
+		err = l.store.AwaitPublished(ctx)
 	}
 	return *last, err
 }

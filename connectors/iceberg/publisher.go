@@ -51,8 +51,8 @@ type Store interface {
 	Clock() *safets.Clock
 	Meta(name string) ([]byte, error)
 	SetMeta(name string, value []byte) error
-	// Sync returns once all that was applied or set would outlive the loss of whatever the replica can outlive.
-	Sync(context.Context) error
+	// AwaitPublished returns once no failure that the replica survives can take back what was applied or set.
+	AwaitPublished(context.Context) error
 }
 
 // Options configure a Publisher.

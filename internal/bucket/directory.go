@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"pilaster/internal/vfs"
 )
@@ -113,7 +114,11 @@ func (d directory) List(_ context.Context, folder string, limit int) (objects []
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
-		if err == nil && !entry.IsDir() && !strings.HasPrefix(entry.Name(), partialPrefix) {
+		switch {
+		case err != nil || entry.IsDir():
+		case strings.HasPrefix(entry.Name(), partialPrefix):
+			d.removeIfAbandoned(key, entry)
+		default:
 			objects, entries[key] = append(objects, Object{Key: key}), entry
 		}
 		return err
@@ -131,6 +136,13 @@ func (d directory) List(_ context.Context, folder string, limit int) (objects []
 		}
 	}
 	return objects, nil
+}
+
+// removeIfAbandoned deletes what a crash left half written, which no caller can see to delete.
+func (d directory) removeIfAbandoned(key string, partial fs.DirEntry) {
+	if info, err := partial.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
+		_ = os.Remove(filepath.Join(d.root, key)) // one who may only read leaves it
+	}
 }
 
 func (d directory) Delete(_ context.Context, keys ...string) error {

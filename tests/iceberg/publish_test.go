@@ -227,3 +227,19 @@ func TestCutsInS3BalanceAcrossKills(t *testing.T) {
 		t.Errorf("the table was written in full again: %v", files)
 	}
 }
+
+func TestANewMachineGoesOnFromTheTables(t *testing.T) {
+	t.Parallel()
+	l := newLake(t, directory(t), "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t SELECT i, 0 FROM generate_series(1, 6000) i", "--store", directory(t))
+	l.Write(t, "UPDATE t SET n = 1 WHERE id % 50 = 0")
+	before := l.expect(t, "public/t", l.publish(t), "TABLE t").DataFiles
+	l.Write(t, "UPDATE t SET n = 2 WHERE id % 51 = 0")
+	harness.Check(t, l.Process.Kill())
+	l.Dir = t.TempDir()
+	l.Start(t)
+	l.Write(t, "DELETE FROM t WHERE id % 52 = 0")
+	after := l.expect(t, "public/t", l.publish(t), "TABLE t").DataFiles
+	if !slices.ContainsFunc(before, func(file string) bool { return slices.Contains(after, file) }) {
+		t.Errorf("the table was written in full again: %v after %v", after, before)
+	}
+}
