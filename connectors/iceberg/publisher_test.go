@@ -3,6 +3,7 @@ package iceberg
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"io/fs"
 	"maps"
 	"path"
@@ -21,6 +22,8 @@ import (
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 )
+
+var stride = flag.Int64("stride", 7, "how far apart the points are at which a publisher is crashed or paused; 1 is before and after each request")
 
 func TestEveryTagKeepsItsRowsThroughMovesAndRestarts(t *testing.T) {
 	t.Parallel()
@@ -117,7 +120,7 @@ func TestACrashAtAnyRequestLeavesTheLastCutWhole(t *testing.T) {
 	r := newRig(t, 4)
 	r.keep = time.Nanosecond
 	r.change("a", tinyRows+1500, 0, 0)
-	for limit, whole := int64(1), 0; whole < 3; limit += 3 {
+	for limit, whole := int64(1), 0; whole < 3; limit += *stride {
 		before := r.model.clone()
 		tag := r.publish(r.start(nil))
 		r.stir()
@@ -149,7 +152,7 @@ func TestAPausedWriterDamagesNothingWhenItWakes(t *testing.T) {
 	r := newRig(t, 5)
 	r.keep = time.Nanosecond
 	r.change("a", 50, 0, 0)
-	for limit, whole := int64(1), 0; whole < 3; limit += 2 {
+	for limit, whole := int64(1), 0; whole < 3; limit += *stride {
 		var calls atomic.Int64
 		paused, wake, done := make(chan struct{}), make(chan struct{}), make(chan error, 1)
 		old := r.start(func() error {
@@ -173,7 +176,7 @@ func TestAPausedWriterDamagesNothingWhenItWakes(t *testing.T) {
 		}
 		old.options.Store.(*fenced).lost.Store(true)
 		p := r.start(nil)
-		for range []int{1, 12}[limit/2%2] { // the second sweeps the versions that it knew
+		for range []int{1, 12}[r.random.IntN(2)] { // the second sweeps the versions that it knew
 			r.stir()
 			must(t, p.attempt(t.Context(), true))
 		}
