@@ -131,6 +131,18 @@ func TestChangesThatShowLateLeaveAGap(t *testing.T) {
 	}
 }
 
+// Rights to a dropped table's history go by its ID, so no other table may be given that.
+func TestADroppedTablesIDIsRemembered(t *testing.T) {
+	options := Options{FS: vfs.NewSimulated()}
+	s := openStore(t, options)
+	loadRows(t, s, newTable(9, []int{0}, types.Int4), nil)
+	must(t, s.Apply(t.Context(), &capture.Batch{Edit: &catalog.Edit{Drop: []catalog.TableID{9}}}))
+	must(t, s.Close())
+	if last := openStore(t, options).Catalog().LastID; last != 9 {
+		t.Errorf("the last ID is %d", last)
+	}
+}
+
 func TestALostPartFailsOnlyTheMomentsThatNeedIt(t *testing.T) {
 	disk := vfs.NewSimulated()
 	s, table := openStore(t, Options{FS: disk, Retention: keepAnHour}), newTable(1, []int{0}, types.Int4, types.Int4)

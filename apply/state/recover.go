@@ -24,6 +24,7 @@ func (s *State) recover() error {
 		return err
 	}
 	s.arrive(checkpoint.Manifests)
+	checkpoint.Catalog.LastID = max(checkpoint.Catalog.LastID, s.writer.History.LastTable)
 	err = s.Update(func(w *Writer) error {
 		w.written, w.recovering = w.Head, true
 		defer func() { w.recovering = false }()

@@ -164,6 +164,8 @@ func (w *Writer) Edit(edit catalog.Edit) {
 	w.late = w.late || edit.Late
 	for _, id := range edit.Drop {
 		w.dropTable(id)
+		w.History.LastTable = w.Catalog.LastID
+		w.History.Touch()
 	}
 	for _, table := range edit.Put {
 		switch g := w.Generation(table.ID); {

@@ -42,9 +42,9 @@ type fault struct {
 // Adopt tells the source where its tables are stored. It is called before the source is followed.
 func (s *Source) Adopt(stored func() *catalog.Catalog) error {
 	s.stored = stored
+	s.lastID = max(s.lastID, stored().LastID)
 	clear(s.entries)
 	for table := range stored().All() {
-		s.lastID = max(s.lastID, table.ID)
 		shape, err := shapeOf(table)
 		if err != nil {
 			return err

@@ -75,6 +75,7 @@ func (s *Source) inspect(ctx context.Context, anew bool, names []string) (*schem
 		known, level = s.replica.Catalog(), applied.Reaches(s.listedAt)
 	}
 	if s.schema == nil || known != s.known || level != s.level {
+		s.namer.Skip(known)
 		s.schema, s.known, s.level = s.names.New(&s.namer, s.names.ByName(known), s.listing, s.database(), level), known, level
 	}
 	return s.schema, nil

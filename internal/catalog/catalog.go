@@ -148,8 +148,10 @@ type Database struct {
 type Catalog struct {
 	Database Database
 	Metadata *Metadata // nil if the source has given none
-	byID     map[TableID]*Table
-	byName   map[[2]string]*Table
+	// LastID is the greatest that any table has had. A connector that numbers tables goes on from there, since history and clones know a dropped one by its ID.
+	LastID TableID
+	byID   map[TableID]*Table
+	byName map[[2]string]*Table
 }
 
 // Edit is a change to a catalog.
@@ -164,7 +166,7 @@ type Edit struct {
 
 // Apply returns the catalog after the edit.
 func (c *Catalog) Apply(edit Edit) *Catalog {
-	next := &Catalog{Database: c.Database, Metadata: cmp.Or(edit.Metadata, c.Metadata), byID: map[TableID]*Table{}, byName: map[[2]string]*Table{}}
+	next := &Catalog{Database: c.Database, Metadata: cmp.Or(edit.Metadata, c.Metadata), LastID: c.LastID, byID: map[TableID]*Table{}, byName: map[[2]string]*Table{}}
 	if edit.Database != nil {
 		next.Database = *edit.Database
 	}
@@ -173,7 +175,7 @@ func (c *Catalog) Apply(edit Edit) *Catalog {
 		delete(next.byID, id)
 	}
 	for _, table := range edit.Put {
-		next.byID[table.ID] = table
+		next.byID[table.ID], next.LastID = table, max(next.LastID, table.ID)
 	}
 	for _, table := range next.byID {
 		next.byName[[2]string{table.Schema, table.Name}] = table

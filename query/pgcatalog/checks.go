@@ -136,7 +136,7 @@ func (s *System) RowSecurity(who access.Identity, table catalog.TableID) (*RowSe
 
 // IsFiltered reports whether the replica has only some of a table's rows.
 func (s *System) IsFiltered(table catalog.TableID) bool {
-	for field := range copyRows(s.source.Catalogs[catalog.FilteredTables]) {
+	for field := range catalog.CopyRows(s.source.Catalogs[catalog.FilteredTables]) {
 		if oid, _ := field("oid"); oid == oidText(table) {
 			return true
 		}

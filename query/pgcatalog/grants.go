@@ -105,7 +105,7 @@ func (s *System) builtinKey(k kind, object row) string {
 func (s *System) builtinGrants() map[string][]string {
 	return remember(&s.derived, catalog.BuiltinGrants, func() map[string][]string {
 		items := map[string][]string{}
-		for field := range copyRows(s.source.Catalogs[catalog.BuiltinGrants]) {
+		for field := range catalog.CopyRows(s.source.Catalogs[catalog.BuiltinGrants]) {
 			object, _ := field("object")
 			item, _ := field("item")
 			items[object] = append(items[object], unescape.Replace(item))

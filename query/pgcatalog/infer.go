@@ -63,7 +63,7 @@ func (n *inference) add(name, key string, r record) (oid string, added bool) {
 	known := n.known[name]
 	if known == nil {
 		known = map[string]string{}
-		for field := range copyRows(n.source.Catalogs[name]) {
+		for field := range catalog.CopyRows(n.source.Catalogs[name]) {
 			value, _ := field(key)
 			known[unescape.Replace(value)], _ = field("oid")
 		}

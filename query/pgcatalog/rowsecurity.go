@@ -12,7 +12,7 @@ func RowSecurityFlags(metadata *catalog.Metadata) map[catalog.TableID]bool {
 	if metadata == nil {
 		return enabled
 	}
-	for field := range copyRows(metadata.Catalogs["pg_class"]) {
+	for field := range catalog.CopyRows(metadata.Catalogs["pg_class"]) {
 		id, _ := field("oid")
 		oid, err := strconv.ParseUint(id, 10, 32)
 		if flag, given := field("relrowsecurity"); given && err == nil {

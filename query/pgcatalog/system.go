@@ -47,13 +47,13 @@ var builtin = sync.OnceValue(func() (m *catalog.Metadata) {
 // layouts has the columns of the relations in pg_catalog, without which no row can be read.
 var layouts = sync.OnceValue(func() map[string][]catalog.Column {
 	names, columns := map[string]string{}, map[string][]catalog.Column{}
-	for field := range copyRows(builtin().Catalogs["pg_class"]) {
+	for field := range catalog.CopyRows(builtin().Catalogs["pg_class"]) {
 		if schema, _ := field("relnamespace"); schema == catalogSchema {
 			oid, _ := field("oid")
 			names[oid], _ = field("relname")
 		}
 	}
-	for field := range copyRows(builtin().Catalogs["pg_attribute"]) {
+	for field := range catalog.CopyRows(builtin().Catalogs["pg_attribute"]) {
 		get := func(column string) string {
 			value, _ := field(column)
 			return value

@@ -67,10 +67,8 @@ const copyNull = `\N`
 
 var unescape = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r", `\t`, "\t", `\b`, "\b", `\f`, "\f", `\v`, "\v")
 
-var copyRows = catalog.CopyRows
-
 func (t *table) addCopy(text string) {
-	for field := range copyRows(text) {
+	for field := range catalog.CopyRows(text) {
 		for i, column := range t.columns {
 			switch value, given := field(column.Name); {
 			case !given:

@@ -47,6 +47,8 @@ type Horizon struct {
 	Capped  bool          `json:",omitempty"`
 	Changes uint64        // the serial number of the last
 	Packed  catalog.Epoch // the last whose commit time has left the journal
+	// LastTable is the catalog's LastID, as of the last drop.
+	LastTable catalog.TableID `json:",omitempty"`
 	// Complete is a time by which the source had committed nothing that the store lacks.
 	Complete time.Time
 	// Swept is when the last sweep began that has ended. What was deleted before is only in parts.

@@ -21,6 +21,13 @@ type Namer struct {
 	offered map[string]catalog.TableID // and not yet seen in the replica's catalog
 }
 
+// Skip keeps the namer from giving out any ID that a table of a catalog has had.
+func (n *Namer) Skip(known *catalog.Catalog) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.last = max(n.last, known.LastID)
+}
+
 // ids returns the ID of each listed table.
 func (n *Namer) ids(known map[string]*catalog.Table, listing Listing) map[string]catalog.TableID {
 	n.mu.Lock()
