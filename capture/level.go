@@ -48,6 +48,30 @@ func (f *Follower) level(ctx context.Context, patience time.Duration) {
 	}
 }
 
+// postponeDrops is for a review by the stream, which cannot wait for itself. A dropped table goes on taking changes,
+// for undrop, until the stream has reached the present. It is Ahead meanwhile, as other DDL may have come before the drop.
+func (f *Follower) postponeDrops(ctx context.Context, known, current *catalog.Catalog, edit catalog.Edit) (_ catalog.Edit, err error) {
+	var head Position
+	var now []catalog.TableID
+	for _, id := range edit.Drop {
+		switch table := known.Table(id); {
+		case current.Lookup(table.Schema, table.Name) != nil, !table.Readable() && !table.Dropping:
+			now = append(now, id)
+		case !table.Dropping:
+			if head == nil {
+				if head, err = f.source.Head(ctx); err != nil {
+					return edit, err
+				}
+			}
+			last := *table
+			last.Ahead, last.Dropping = head, true
+			edit.Put = append(edit.Put, &last)
+		}
+	}
+	edit.Drop = now
+	return edit, nil
+}
+
 func cuts(known *catalog.Catalog, edit catalog.Edit) bool {
 	return slices.ContainsFunc(edit.Drop, func(id catalog.TableID) bool { return known.Table(id).IsCutBy(nil) }) ||
 		slices.ContainsFunc(edit.Put, func(table *catalog.Table) bool { return known.Table(table.ID).IsCutBy(table) })

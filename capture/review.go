@@ -47,6 +47,11 @@ func (f *Follower) inspect(ctx context.Context, delivered []TransactionID, patie
 		if edit, err = f.reconcile(ctx, known, schema, reached); err != nil {
 			return err
 		}
+		if len(delivered) > 0 {
+			if edit, err = f.postponeDrops(ctx, known, schema.Catalog(), edit); err != nil {
+				return err
+			}
+		}
 		if patient && cuts(known, edit) {
 			return errCuts
 		}
@@ -105,7 +110,7 @@ func (f *Follower) reconcile(ctx context.Context, known *catalog.Catalog, schema
 			after.Ahead, held = head, append(held, after.ID)
 		case after.Ahead != nil && reached != nil && f.source.Reaches(reached, after.Ahead) && f.isDescribed(after.ID):
 			level := *after
-			level.Ahead, after = nil, &level
+			level.Ahead, level.Dropping, after = nil, false, &level
 		}
 		if after != before || f.reviewed.schema == nil && after.State == catalog.Excluded { // each start logs those
 			edit.Put = append(edit.Put, after)
@@ -207,7 +212,7 @@ func excluded(table *catalog.Table) *catalog.Table {
 // idle returns the table in a state without rows, which the given steps on the source end.
 func idle(table *catalog.Table, state catalog.State, reason, onSource string) *catalog.Table {
 	after := *table
-	after.State, after.Reason, after.Remedy, after.Ahead, after.Copied = state, reason, "", nil, nil
+	after.State, after.Reason, after.Remedy, after.Ahead, after.Copied, after.Dropping = state, reason, "", nil, nil, false
 	if onSource != "" {
 		after.Remedy = "On the source: " + onSource
 	}

@@ -87,6 +87,8 @@ type Table struct {
 	// Ahead is set while the table is ahead of the others: its definition or its rows are those
 	// of this later position in the source's log. It takes changes, and cannot be read until then.
 	Ahead []byte `json:",omitempty"`
+	// Dropping says that it is Ahead only because the source has dropped it, and takes its last changes first.
+	Dropping bool `json:",omitempty"`
 	// Halted marks a Streaming table that takes no changes and cannot be read, for its Reason. It keeps
 	// its rows, which its source may be unable to give again.
 	Halted bool `json:",omitempty"`

@@ -117,6 +117,12 @@ func (l *Ledger) BeforeDrop(matches func(*catalog.Table) bool, present *catalog.
 				}
 			}
 			r.undo(c)
+			for id, was := range c.Tables {
+				if was != nil && was.Dropping {
+					r.tables[id] = new(*was)
+					r.tables[id].Ahead = nil
+				}
+			}
 			if r.undoMetadata(c); table == nil || !r.isWhole(table.ID) {
 				return nil
 			}
