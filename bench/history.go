@@ -111,12 +111,10 @@ func (p hotPair) readPast(ctx context.Context, moment string, want *answer.Answe
 	if err := execute(ctx, p.replica, "SET pilaster.as_of = "+literal(moment)); err != nil {
 		return err
 	}
-	read := func() error {
-		got, err := fetchRows(ctx, p.replica, hotSums)
-		if err != nil {
-			return err
-		}
-		return answer.Compare(hotSums, want, got)
+	var got *answer.Answer
+	read := func() (err error) {
+		got, err = fetchRows(ctx, p.replica, hotSums)
+		return err
 	}
 	first, err := timed(read)
 	if err != nil {
@@ -124,7 +122,10 @@ func (p hotPair) readPast(ctx context.Context, moment string, want *answer.Answe
 	}
 	later, err := warmTime(21, read)
 	printTable("Reading the moment halfway", []string{"first ms", "later ms", "history on disk, MB"}, []string{milliseconds(first), milliseconds(later), megabytes(bytes)})
-	return err
+	if err != nil {
+		return err
+	}
+	return answer.Compare(hotSums, want, got)
 }
 
 // clone times a clone of the largest table, and fails if that took room for rows.
