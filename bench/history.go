@@ -135,12 +135,16 @@ func (r *queryRun) clone(ctx context.Context, replica *pilaster, state string) e
 		err = r.replica.QueryRow(ctx, "SELECT history_bytes + clone_bytes + (SELECT sum(stored_bytes)::bigint FROM pilaster.tables) FROM pilaster.sources").Scan(&bytes)
 		return bytes, err
 	}
+	var largest string
+	if err := r.replica.QueryRow(ctx, "SELECT table_name FROM pilaster.tables ORDER BY rows DESC LIMIT 1").Scan(&largest); err != nil {
+		return err
+	}
 	before, err := diskUsage(replica.data)
 	storedBefore, storedErr := stored()
 	if err := errors.Join(err, storedErr); err != nil {
 		return err
 	}
-	elapsed, err := timed(func() error { return execute(ctx, r.replica, "CALL pilaster.clone("+literal(r.served)+", 'cloned')") })
+	elapsed, err := timed(func() error { return execute(ctx, r.replica, "CALL pilaster.clone("+literal(largest)+", 'cloned')") })
 	after, diskErr := diskUsage(replica.data)
 	storedAfter, storedErr := stored()
 	if err := errors.Join(err, diskErr, storedErr); err != nil {
@@ -148,12 +152,12 @@ func (r *queryRun) clone(ctx context.Context, replica *pilaster, state string) e
 	}
 	var rows [2]int64
 	var counts [2]time.Duration
-	for side, name := range [...]string{r.served, "cloned"} {
+	for side, name := range [...]string{largest, "cloned"} {
 		if counts[side], err = warmTime(r.Runs, func() error { return r.replica.QueryRow(ctx, "SELECT count(*) FROM "+name).Scan(&rows[side]) }); err != nil {
 			return err
 		}
 	}
-	printTable(fmt.Sprintf("%s SF%g: cloning %s %s", r.title, r.scale, r.served, state),
+	printTable(fmt.Sprintf("%s SF%g: cloning %s %s", r.title, r.scale, largest, state),
 		[]string{"rows", "ms", "data directory grew, bytes", "of which containers", "count of the table, ms", "of the clone, ms"},
 		[]string{fmt.Sprint(rows[1]), milliseconds(elapsed), fmt.Sprint(after - before), fmt.Sprint(storedAfter - storedBefore), milliseconds(counts[0]), milliseconds(counts[1])})
 	if rows[0] != rows[1] || after-before > mostGrowth && storedAfter > storedBefore {
