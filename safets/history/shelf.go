@@ -55,7 +55,7 @@ func (l *Ledger) Open(p *Part) (*Volume, error) {
 	if v.opening.Do(func() { v.err = v.load(l.journal, p) }); v.err != nil {
 		l.shelf.mu.Lock()
 		defer l.shelf.mu.Unlock()
-		v.close()
+		v.remove()
 		return nil, v.err
 	}
 	return v, nil
@@ -129,13 +129,13 @@ func (v *Volume) Release() {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			if v.users == 0 {
-				v.close()
+				v.remove()
 			}
 		})
 	}
 }
 
-func (v *Volume) close() {
+func (v *Volume) remove() {
 	if v.shelf.open[v.key] != v {
 		return
 	}
@@ -143,7 +143,7 @@ func (v *Volume) close() {
 		v.idle.Stop()
 	}
 	if v.Container != nil {
-		_ = v.Container.Close() // it was only read
+		_ = v.Close() // it was only read
 	}
 }
 
@@ -153,7 +153,7 @@ func (s *Shelf) Forget(gone func(columnstore.ContainerID) bool) {
 	defer s.mu.Unlock()
 	for key, v := range s.open {
 		if gone(key.container) {
-			v.close()
+			v.remove()
 		}
 	}
 }
