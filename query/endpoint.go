@@ -51,6 +51,7 @@ type Endpoint struct {
 // across is what a transaction knows of the primary.
 type across struct {
 	moved   bool      // it runs there, and is kept here only for its cursors
+	queried bool      // Postgres would have taken a snapshot by now, which fixes its modes
 	clocked bool      // a statement has asked when it began
 	timed   bool      // that time is the primary's, where an empty transaction waits
 	renewed time.Time // when a statement last took a snapshot of its own

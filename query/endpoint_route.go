@@ -73,6 +73,7 @@ func (e *Endpoint) route(ctx context.Context, stmt parse.Statement, a analysis) 
 	case e.outdated:
 		return Refresh
 	}
+	e.tx.queried = e.tx.queried || v.Reads
 	if err := e.detour(v, a); err != nil {
 		return err
 	}
@@ -213,7 +214,7 @@ func (e *Endpoint) checkMode(name, value string) error {
 	switch {
 	case len(e.tx.savepoints) > 0:
 		return sqlerr.New(sqlerr.ActiveSQLTransaction, "cannot set transaction read-write mode inside a read-only transaction")
-	case len(e.tx.snapshots) > 0:
+	case e.tx.queried:
 		return sqlerr.New(sqlerr.ActiveSQLTransaction, "transaction read-write mode must be set before any query")
 	}
 	return nil

@@ -67,7 +67,7 @@ func (s *Session) set(set *pg.VariableSetStmt) error {
 }
 
 func (s *Session) setValue(name, value string, local bool) error {
-	if strings.EqualFold(name, "transaction_isolation") && len(s.tx.snapshots) > 0 {
+	if strings.EqualFold(name, "transaction_isolation") && (len(s.tx.snapshots) > 0 || s.tx.queried) {
 		if current, _ := s.Settings().Get(name); !strings.EqualFold(current.Value, value) {
 			return sqlerr.New(sqlerr.ActiveSQLTransaction, "SET TRANSACTION ISOLATION LEVEL must be called before any query")
 		}
