@@ -187,6 +187,16 @@ func TestLargeDataStreams(t *testing.T) {
 	if grown := r.metric(t, resident) - before; grown > size/2 {
 		t.Errorf("the replica has grown by %d MiB", grown>>20)
 	}
+
+	// A pipeline fills the sockets in both directions at once.
+	var batch pgx.Batch
+	for range 3000 {
+		batch.Queue("insert into wide values ($1) returning b", strings.Repeat("y", 8<<10))
+	}
+	harness.Check(t, conn.SendBatch(harness.Patience(t), &batch).Close())
+	if n := pgtest.Value[int](t, conn, "select count(*) from wide"); n != 3000 {
+		t.Errorf("the pipeline wrote %d rows", n)
+	}
 }
 
 func TestLargeObjectsByFunctionCall(t *testing.T) {
