@@ -127,6 +127,9 @@ func (e *Endpoint) Failed() bool { return e.tx.state == failedBlock }
 // Several reports whether an implicit transaction has had a statement, which makes it a block.
 func (e *Endpoint) Several() bool { return e.tx.state == implicit && e.tx.several }
 
+// Ran counts a statement that the primary has been sent as one of the transaction's.
+func (e *Endpoint) Ran() { e.tx.several = true }
+
 // Holds reports whether the session may have left something on the primary.
 func (e *Endpoint) Holds() bool { return e.holds }
 

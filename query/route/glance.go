@@ -81,7 +81,7 @@ func Glance(sql string) Form {
 func MayWrite(sql string) bool {
 	previous := ";"
 	for _, token := range parse.Tokens(sql) {
-		if formOf(token) == Write && (strings.Contains(";()", previous) || is(previous, "as") || is(previous, "explain") || is(previous, "analyze")) {
+		if formOf(token) == Write && (previous == ";" || previous == "(" || previous == ")" || is(previous, "as") || is(previous, "explain") || is(previous, "analyze")) {
 			return true
 		}
 		previous = token

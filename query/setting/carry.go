@@ -19,7 +19,7 @@ const (
 	Deferrable = "transaction_deferrable"
 )
 
-// shaping lists the settings that have an effect on the replica. The first two go in that order.
+// shaping lists the settings that have an effect on the replica. The session user comes before the role, which it ends.
 var shaping = strings.Fields(`session_authorization role row_security search_path timezone datestyle intervalstyle bytea_output
 	extra_float_digits lc_monetary lc_numeric lc_time client_encoding client_min_messages application_name statement_timeout
 	transaction_timeout idle_in_transaction_session_timeout default_transaction_isolation default_transaction_read_only
@@ -160,7 +160,7 @@ func (m Mark) Since(earlier Mark) []Change {
 			delete(reached, c.Name)
 		}
 	}
-	changes := append(lasting, m.current.since(reached, true)...)
+	changes := slices.Concat(lasting, m.current.since(reached, true))
 	// A transaction's modes come first, as nothing may have taken a snapshot before them.
 	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(rank(!isMode(a.Name)), rank(!isMode(b.Name))) })
 	return changes
@@ -174,22 +174,34 @@ func rank(later bool) int {
 }
 
 func (v *Values) since(earlier map[string]string, local bool) []Change {
-	var who, others []Change
-	names := slices.Concat(shaping[:2], slices.Sorted(maps.Keys(v.changed)), slices.Sorted(maps.Keys(earlier)))
-	for i, name := range names {
+	change := func(name string) Change {
+		value, has := v.changed[name]
+		return Change{Name: name, Value: value, Reset: !has || value == atDefault, Local: local}
+	}
+	differs := func(name string) bool {
 		value, has := v.changed[name]
 		before, had := earlier[name]
-		change := Change{Name: name, Value: value, Reset: !has || value == atDefault, Local: local}
-		switch differs := has != had || value != before; {
-		case i < 2 && (differs || len(who) > 0): // a new session user ends the role
-			who = append(who, change)
-		case differs && isCarried(name) && slices.Index(names, name) == i:
-			others = append(others, change)
+		return has != had || value != before
+	}
+	names := slices.Concat(slices.Collect(maps.Keys(v.changed)), slices.Collect(maps.Keys(earlier)))
+	slices.Sort(names)
+	var others []Change
+	privileged := false
+	for _, name := range slices.Compact(names) {
+		if differs(name) && isCarried(name) && name != authorizationName && name != roleName {
+			others = append(others, change(name))
+			privileged = privileged || v.login != nil && !v.login.MaySet(v.Who, name)
 		}
 	}
-	// Some settings take a superuser, who the session may have become, or have been.
-	if v.changed[superuserName] == "on" {
+	who := []Change{change(authorizationName), change(roleName)} // a new session user ends the role
+	switch {
+	case privileged: // it was set before the session became who it is
+		login := []Change{{Name: authorizationName, Reset: true, Local: local}, {Name: roleName, Value: NoRole, Local: local}}
+		return slices.Concat(login, others, who)
+	case differs(authorizationName):
 		return append(who, others...)
+	case differs(roleName):
+		return append(who[1:], others...)
 	}
-	return append(others, who...)
+	return others
 }

@@ -299,6 +299,9 @@ func (s *Session) execute(body []byte) error {
 		}}}
 	}
 	here, err := s.onPortal(name, r, body)
+	if !here && s.place == route.Visit {
+		s.local.Ran()
+	}
 	switch {
 	case here:
 		s.statistics.OnReplica.Add(1)

@@ -294,7 +294,7 @@ func (l *link) drain(watch bool) (o outcome, err error) {
 
 func (l *link) takeEffects() []func() {
 	slices.Reverse(l.undone)
-	effects := append(l.effects, l.undone...)
+	effects := slices.Concat(l.effects, l.undone)
 	l.effects, l.undone = nil, nil
 	return effects
 }

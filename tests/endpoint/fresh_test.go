@@ -51,6 +51,14 @@ func TestEachStatementSeesWhatOthersHaveCommitted(t *testing.T) {
 
 func TestRoleKeepsItsDefaults(t *testing.T) {
 	r := sharedRig(t)
+	// A superuser's setting outlasts the change to a role that could not have made it.
+	super := pgtest.Connect(t, as(t, r.URL, r.Source.Config().User, r.Source.Config().Password))
+	pgtest.Exec(t, super, "set session_replication_role = replica; set session authorization app; set role clerk")
+	const who = "insert into t values (9) returning concat_ws(' ', session_user, current_user, current_setting('session_replication_role'))"
+	if got := pgtest.Value[string](t, super, who); got != "app clerk replica" {
+		t.Errorf("the write ran as %s", got)
+	}
+
 	r.Write(t, fmt.Sprintf(`alter role app in database %s set default_transaction_isolation = serializable;
 		alter role app in database %[1]s set work_mem = '9MB'`, r.Source.Config().Database))
 	conn := pgtest.Connect(t, r.URL+"?my.name=first")

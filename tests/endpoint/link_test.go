@@ -50,8 +50,8 @@ func TestErrorsAndNoticesKeepTheirFields(t *testing.T) {
 	defer conn.Close(t.Context())
 	direct := pgtest.Connect(t, asApp(t, r.SourceURL))
 	for sql, code := range map[string]string{"insert into t values (1)": "23505", "select 'é'; do $$ begin perform nope; end $$": "42703", "select 'é'; delete from nope": "42P01"} {
-		if got, want := refusal(t, conn, code, sql), refusal(t, direct, code, sql); *got != *want {
-			t.Errorf("%s\n got %+v\nwant %+v", sql, *got, *want)
+		if got, want := refusal(t, conn, code, sql), refusal(t, direct, code, sql); got != want {
+			t.Errorf("%s\n got %+v\nwant %+v", sql, got, want)
 		}
 	}
 	if pgtest.Exec(t, conn, "select noted('this')"); len(notices) != 1 || notices[0].Message != "noting this" || !strings.Contains(notices[0].Where, "noted(text)") {

@@ -44,10 +44,12 @@ func ownServer(t testing.TB, settings ...string) *pgtest.Server {
 	return server
 }
 
-func asApp(t testing.TB, address string) string {
+func asApp(t testing.TB, address string) string { return as(t, address, "app", "app") }
+
+func as(t testing.TB, address, user, password string) string {
 	parsed, err := url.Parse(address)
 	harness.Check(t, err)
-	parsed.User = url.UserPassword("app", "app")
+	parsed.User = url.UserPassword(user, password)
 	return parsed.String()
 }
 
@@ -118,12 +120,12 @@ func twins(t *testing.T, server *pgtest.Server) func(*testing.T) (postgres, endp
 }
 
 // refusal runs a statement that must fail with the given SQLSTATE.
-func refusal(t testing.TB, conn *pgx.Conn, code, sql string) *pgconn.PgError {
+func refusal(t testing.TB, conn *pgx.Conn, code, sql string) pgconn.PgError {
 	t.Helper()
 	_, err := conn.Exec(harness.Patience(t), sql)
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || failure.Code != code {
 		t.Fatalf("%s\ngot %v, want %s", sql, err, code)
 	}
-	return failure
+	return *failure
 }
