@@ -20,8 +20,8 @@ import (
 )
 
 type forwardingSuite struct {
-	ForwardingRounds       int `default:"5" help:"How often each way to the primary is taken, in turn."`
-	ForwardingTransactions int `default:"1000" help:"pgbench transactions in one turn."`
+	ForwardingRounds       int `default:"25" help:"How often each way to the primary is taken, in turn."`
+	ForwardingTransactions int `default:"200" help:"pgbench transactions in one turn."`
 }
 
 // Commits do not wait for the disk, whose jitter is larger than what is measured.

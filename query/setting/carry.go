@@ -190,12 +190,14 @@ func (v *Values) since(earlier map[string]string, local bool) []Change {
 	for _, name := range slices.Compact(names) {
 		if differs(name) && isCarried(name) && name != authorizationName && name != roleName {
 			others = append(others, change(name))
-			privileged = privileged || v.login != nil && !v.login.MaySet(v.Who, name)
+			def := definitions[name]
+			privileged = privileged || def != nil && def.privileged || v.login != nil && !v.login.MaySet(v.Who, name)
 		}
 	}
 	who := []Change{change(authorizationName), change(roleName)} // a new session user ends the role
 	switch {
-	case privileged: // it was set before the session became who it is
+	case privileged && v.changed[superuserName] != "on":
+		// It may have been set before the session became who it is.
 		login := []Change{{Name: authorizationName, Reset: true, Local: local}, {Name: roleName, Value: NoRole, Local: local}}
 		return slices.Concat(login, others, who)
 	case differs(authorizationName):

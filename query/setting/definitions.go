@@ -17,6 +17,8 @@ type definition struct {
 	assign  assignFunc // nil if the setting cannot be changed
 	// follows is set for a transaction's own setting, and names the one that gives its default.
 	follows string
+	// privileged is set if Postgres lets only a superuser change it.
+	privileged bool
 }
 
 // assignFunc checks a value, gives it effect in v, and returns it as SHOW prints it.

@@ -39,7 +39,7 @@ func defineInert() {
 		if context != "user" && context != "superuser" {
 			assign = nil
 		}
-		define(name, initial, assign)
+		define(name, initial, assign).privileged = context == "superuser"
 	}
 }
 
