@@ -25,11 +25,11 @@ func init() {
 		function.Define(signature, function.Words(func(r *function.Row) (int64, error) { return f(r.Session), nil }), function.IsTotal)
 	}
 	for signature, f := range map[string]func(*function.Session) string{
-		"current_database () name":                        func(s *function.Session) string { return s.Database },
-		"getdatabaseencoding () name":                     func(s *function.Session) string { return setting(s, "server_encoding") },
-		"pg_client_encoding () name":                      func(s *function.Session) string { return setting(s, "client_encoding") },
-		"system_user () text":                             func(s *function.Session) string { return "scram-sha-256:" + s.User },
-		"version () text":                                 version,
+		"current_database () name":    func(s *function.Session) string { return s.Database },
+		"getdatabaseencoding () name": func(s *function.Session) string { return setting(s, "server_encoding") },
+		"pg_client_encoding () name":  func(s *function.Session) string { return setting(s, "client_encoding") },
+		"system_user () text":         func(s *function.Session) string { return "scram-sha-256:" + s.User },
+		"version () text":             version,
 	} {
 		function.Define(signature, function.Bytes(func(dst []byte, r *function.Row) ([]byte, error) {
 			return append(dst, f(r.Session)...), nil
