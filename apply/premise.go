@@ -23,7 +23,16 @@ func (a *applier) checkPremises(end int) error {
 	return nil
 }
 
-func (a *applier) hasNoNulls(column int) (bool, error) {
+// hasNoNulls looks at the stored rows, and at those of the batch that came before the cell's.
+func (a *applier) hasNoNulls(cell capture.Cell) (bool, error) {
+	column := int(cell.Column)
+	for _, row := range a.survivors {
+		if row < cell.Row && a.rows[column].IsNull(int(row)) {
+			if _, kept := a.unchanged.origins[capture.Cell{Row: row, Column: cell.Column}]; !kept {
+				return false, nil
+			}
+		}
+	}
 	isNull := func(columns []*vector.Vector, row int) bool { return columns[column].IsNull(row) }
 	found := errors.New("a NULL")
 	err := find(a.generation, []capture.Filter{{Columns: []int{column}, Wants: isNull}}, func([]*vector.Vector, int) error { return found })
@@ -36,7 +45,7 @@ func (a *applier) hasNoNulls(column int) (bool, error) {
 func (a *applier) holds(p *capture.Premise) (bool, error) {
 	cell := p.Cell
 	if p.NoNulls {
-		return a.hasNoNulls(int(cell.Column))
+		return a.hasNoNulls(cell)
 	}
 	origin := a.effect.versions[cell.Row].replaces
 	if earlier, kept := a.unchanged.origins[capture.Cell{Row: origin, Column: cell.Column}]; kept {
