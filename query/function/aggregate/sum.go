@@ -5,8 +5,8 @@ import (
 	"math/bits"
 
 	"pilaster/internal/kernel"
-	"pilaster/internal/sqlerr"
 	"pilaster/internal/memory"
+	"pilaster/internal/sqlerr"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
 	"pilaster/query/function"
