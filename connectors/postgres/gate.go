@@ -29,8 +29,9 @@ const (
 		FROM pg_catalog.pg_db_role_setting, pg_catalog.unnest(setconfig) entry
 		WHERE setrole OPERATOR(pg_catalog.=) ANY (ARRAY[0, $1::pg_catalog.oid])`
 
-	// pg_settings has no row for a name that a user made up, and current_setting may refuse one that is not for users.
-	settingsSQL = `SELECT n, context, CASE WHEN context IS NULL OR context OPERATOR(pg_catalog.=) 'user' THEN pg_catalog.current_setting(n, true) ELSE setting END
+	// pg_settings has no row for a name that a user made up, nor for one that only superusers may read, which current_setting refuses.
+	settingsSQL = `SELECT n, context, CASE WHEN context OPERATOR(pg_catalog.=) 'user' OR context IS NULL AND (n OPERATOR(pg_catalog.~~) '%.%' OR n OPERATOR(pg_catalog.=) 'role')
+			THEN pg_catalog.current_setting(n, true) ELSE setting END
 		FROM (SELECT pg_catalog.unnest($1::pg_catalog.text[])
 			UNION SELECT pg_catalog.lower(name) FROM pg_catalog.pg_settings
 			WHERE name OPERATOR(pg_catalog.~~) '%.%' AND context OPERATOR(pg_catalog.<>) 'user') names (n)
@@ -172,18 +173,37 @@ func readSettings(ctx context.Context, conn *pgconn.PgConn, login *access.Login,
 			names = append(names, name)
 		}
 	}
+	login.Settings = map[string]string{}
+	return readValues(ctx, conn, login, names)
+}
+
+// unlisted are the settings without a dot that pg_settings leaves out for all roles.
+var unlisted = []string{"role", "session_authorization", "is_superuser", "seed"}
+
+func readValues(ctx context.Context, conn *pgconn.PgConn, login *access.Login, names []string) error {
 	list, err := pgtype.NewMap().Encode(pgtype.TextArrayOID, pgtype.TextFormatCode, names, nil)
 	if err != nil {
 		return err
 	}
 	values := conn.ExecParams(ctx, settingsSQL, [][]byte{list}, nil, nil, nil).Read()
-	login.Settings = map[string]string{}
+	if hasCode(values.Err, insufficientPrivilege) { // an extension keeps one of them from the role
+		if half := len(names) / 2; half > 0 {
+			if err := readValues(ctx, conn, login, names[:half]); err != nil {
+				return err
+			}
+			return readValues(ctx, conn, login, names[half:])
+		}
+		if strings.Contains(names[0], ".") {
+			login.Fixed = append(login.Fixed, names[0])
+			return nil
+		}
+	}
 	for _, row := range values.Rows {
 		name, scope := string(row[0]), string(row[1])
 		if row[2] != nil {
 			login.Settings[name] = string(row[2])
 		}
-		if scope != "" && scope != "user" {
+		if hidden := scope == "" && !strings.Contains(name, ".") && !slices.Contains(unlisted, name); hidden || scope != "" && scope != "user" {
 			login.Fixed = append(login.Fixed, name)
 		}
 	}
