@@ -4,6 +4,7 @@ package access
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -33,7 +34,8 @@ func (l *Login) Identity() Identity {
 	if l == nil {
 		return Identity{}
 	}
-	return Identity{Session: l.Role, Role: l.Role, Reader: l.Reader}
+	// A role cannot give itself a default for a setting that the source does not know.
+	return Identity{Session: l.Role, Role: l.Role, Reader: l.Reader, ComputesViews: strings.EqualFold(l.Settings["pilaster.materialized_views"], "compute")}
 }
 
 // Gate has a source check the passwords of its roles.
@@ -57,6 +59,8 @@ type Identity struct {
 	Reader        *Reader
 	// NoRowSecurity has a statement fail where a policy would apply.
 	NoRowSecurity bool
+	// ComputesViews is set if the source lets the login see materialized views ahead of their refresh.
+	ComputesViews bool
 }
 
 // IsBuiltIn reports whether it is the built-in login, acting as itself.

@@ -54,9 +54,11 @@ func (b *binder) demand(check func() error) {
 	b.demands = append(b.demands, demand{b.binding, check})
 }
 
+func (b *binder) deny(denial error) { b.demand(func() error { return denial }) }
+
 func (b *binder) demandFunction(denial error) {
 	if denial != nil && b.checksRights() {
-		b.demand(func() error { return denial })
+		b.deny(denial)
 	}
 }
 
@@ -165,6 +167,7 @@ func (b *binder) asCalledHere(fn *function.Function, declared []types.OID) *func
 		return fn
 	}
 	b.demandFunction(b.scope().CheckBuiltin(fn.Name, declared))
+	b.noteBuiltin(fn.Name)
 	b.restricted = b.restricted || fn.ReadsCatalog && len(declared) > 0
 	if b.env.stored && fn.Name == "current_setting" {
 		b.fail(nowhere, sqlerr.InsufficientPrivilege, "permission denied to compute a materialized view that reads a setting")

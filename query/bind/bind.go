@@ -120,6 +120,7 @@ type binder struct {
 
 	role                types.OID // that runs the statement
 	demands             []demand
+	loan                *loan // the innermost
 	uses                map[plan.ColumnID]columnUse
 	definerCalls        map[definerCall]*function.Function
 	restricted, guarded bool

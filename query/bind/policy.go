@@ -83,9 +83,15 @@ func (b *binder) readPresent(r *relation, n *pg.RangeVar) plan.Node {
 	return node
 }
 
-// checkWhole keeps a policy from deciding by a part of a table, in which it might miss the row that forbids.
+// checkWhole keeps a policy or a loan from deciding by a part of a table, in which it might miss the row that forbids.
 func (b *binder) checkWhole(t *catalog.Table, at int32) {
-	if b.env.policy && b.env.System.IsFiltered(t.ID) {
+	if !b.env.policy && b.loan == nil || !b.env.System.IsFiltered(t.ID) {
+		return
+	}
+	if b.env.policy {
 		b.unsupported(at, "policies that read %s, of which the publication has only some rows", t.QualifiedName())
+	}
+	for l := b.loan; l != nil; l = l.outer {
+		l.partial = t.QualifiedName()
 	}
 }

@@ -48,8 +48,12 @@ func (b *binder) routineCall(c *invocation, schema, name string, args []operand,
 	}
 	call := &inlining{Routine: routines[slices.Index(signatures, m.Signature)], at: at}
 	b.demandFunction(call.Denial)
-	b.restricted = true
-	b.check(at, call.Refusal)
+	if b.restricted = true; call.IsBuiltin {
+		b.noteBuiltin(call.Name)
+	}
+	if !call.Procedural || !b.env.policy {
+		b.check(at, call.Refusal)
+	}
 	c.match = m
 	b.checkDecorations(c)
 	b.passArguments(call, m, args)
@@ -60,14 +64,16 @@ func (b *binder) routineCall(c *invocation, schema, name string, args []operand,
 	}
 	b.declareResult(call, m.Result, from)
 	var o operand
-	switch {
-	case call.ReturnsSet && from.alone:
-		o = b.inlineTable(call, from)
-	case call.ReturnsSet:
-		o = b.inlineSet(call)
-	default:
-		o = b.inlineScalar(call)
-	}
+	b.lend(call.Definer, "function", call.Name, true, func() {
+		switch {
+		case call.ReturnsSet && from.alone:
+			o = b.inlineTable(call, from)
+		case call.ReturnsSet:
+			o = b.inlineSet(call)
+		default:
+			o = b.inlineScalar(call)
+		}
+	})
 	t, strength := b.derived(o.typ(), mapped(call.params, func(f field) operand { return f.operand }))
 	o = operand{expr: relabel(o.expr, t), at: at, hold: strength}
 	if _, isColumn := o.expr.(*plan.Ref); !isColumn && !t.IsRow() {
@@ -169,6 +175,7 @@ func (call *inlining) given() (conditions []plan.Expr) {
 // expandBody has bind read the query that gives a function's result.
 func (b *binder) expandBody(call *inlining, bind func(query *pg.Node)) {
 	e := &expansion{what: "function " + call.Name, sql: call.Body, name: call.Name, params: call.params, path: call.CallPath, enter: enterRoutine(call.Routine)}
+	e.procedural = call.Procedural
 	b.expand(e, call.SearchPath, func(statements []*pg.Node) {
 		if len(statements) == 1 && statements[0].GetCreateFunctionStmt() != nil {
 			body := statements[0].GetCreateFunctionStmt().SqlBody
@@ -345,6 +352,13 @@ func (b *binder) namedParam(parts []string) (field, bool) {
 		o = b.selectField(o, parts[1])
 	}
 	return field{operand: o, name: parts[len(parts)-1]}, true
+}
+
+// checkUnshadowed refuses a column that has the name of a variable of PL/pgSQL, where a setting decides between them.
+func (b *binder) checkUnshadowed(column string) {
+	if e := b.expanding; e != nil && e.procedural && slices.ContainsFunc(e.params, func(f field) bool { return f.name == column }) {
+		b.fail(nowhere, sqlerr.AmbiguousColumn, `column reference "%s" is ambiguous`, column)
+	}
 }
 
 // qualifiesColumn reports whether a qualifier ends in the name of a relation in sight.

@@ -129,6 +129,7 @@ func (b *binder) findColumn(c *pg.ColumnRef) (field, bool) {
 	}
 	for l := b.level; l != nil; l = l.parent {
 		if v, f, ok := b.unqualified(l, name, at); ok {
+			b.checkUnshadowed(name)
 			return b.use(v, f, at), true
 		}
 	}

@@ -28,6 +28,8 @@ type expansion struct {
 	name   string   // of a function, which may qualify its parameters
 	params []field  // of a function
 	path   []string // of a function, if it sets one
+	// procedural is set for a function in PL/pgSQL.
+	procedural bool
 	// enter, if set, says what changes within it. policyOf is the table, if it is a policy.
 	enter    func(*Env)
 	policyOf catalog.TableID
@@ -82,9 +84,7 @@ func (b *binder) readRelation(r *relation, n *pg.RangeVar) plan.Node {
 	for _, view := range b.env.Views {
 		if view.Schema == r.schema && view.Name == r.name {
 			if view.Public == nil && !b.env.Who.IsBuiltIn() {
-				b.demand(func() error {
-					return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for view %s", view.Name)
-				})
+				b.deny(sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for view %s", view.Name))
 			}
 			scan := view.scan(b)
 			r.fields = mapped(scan.Columns, fieldFor)
@@ -99,7 +99,9 @@ func (b *binder) readRelation(r *relation, n *pg.RangeVar) plan.Node {
 		described, err := b.scope().Relation(r.schema, r.name)
 		if described != nil {
 			watch := b.demandRead(described.OID, r.name)
-			b.check(n.Location, err)
+			if b.check(n.Location, err); described.IsSystem {
+				b.noteBuiltin(r.name)
+			}
 			node := b.describedRelation(r, described)
 			watch(r)
 			return node
@@ -109,6 +111,7 @@ func (b *binder) readRelation(r *relation, n *pg.RangeVar) plan.Node {
 		return nil
 	}
 	watch := b.demandRead(table.ID, r.name)
+	b.noteLent(table)
 	node := b.readTable(r, n)
 	if b.expanding != nil && !b.scope().Agrees(table) {
 		b.refuseChanged(table.QualifiedName())
@@ -125,6 +128,9 @@ func (b *binder) describedRelation(r *relation, described *pgcatalog.Relation) (
 		b.raise(nowhere, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the stored rows of materialized view %s are not replicated", name).
 			WithHint("SET pilaster.materialized_views = 'compute' answers from its definition, as if it had just been refreshed."))
 	}
+	if described.Materialized && b.env.policy {
+		b.unsupported(nowhere, "policies that read materialized views, such as %s", name)
+	}
 	if described.Load != nil {
 		scan := &plan.SystemScan{Name: name, Columns: b.columnsFor(described.Columns), Load: described.Load, Rows: described.Rows}
 		node, r.fields, b.readsSession = scan, mapped(scan.Columns, fieldFor), b.readsSession || described.OfSession
@@ -134,15 +140,10 @@ func (b *binder) describedRelation(r *relation, described *pgcatalog.Relation) (
 			r.tableOID = new(fieldFor(column))
 		}
 	} else {
-		b.expand(&expansion{what: "view " + name, sql: described.SQL, enter: enterView(described)}, nil, func(statements []*pg.Node) {
-			query := b.subquery(statements[0])
-			if node, r.fields = query.node, query.fields; described.IsSystem {
-				node, r.fields = b.arranged(query, described.Columns)
-			}
-			if len(r.fields) != len(described.Columns) {
-				b.refuseChanged(name)
-			}
-		})
+		lent := b.lend(described.Owner, "view", r.name, described.Barrier, func() { node = b.expandView(r, described, name) })
+		if described.Materialized {
+			b.checkComputes(described, r.name, lent)
+		}
 		if b.env.Who.Role != 0 && (described.Barrier || described.Materialized) {
 			node = b.hiding(node, false)
 		}
@@ -152,6 +153,19 @@ func (b *binder) describedRelation(r *relation, described *pgcatalog.Relation) (
 		r.fields[i].name, r.fields[i].at, r.fields[i].origin = column.Name, nowhere, Origin{Table: described.OID, Column: column.ID}
 		b.columns[r.fields[i].column().ID].domain = column.Domain
 	}
+	return node
+}
+
+func (b *binder) expandView(r *relation, view *pgcatalog.Relation, name string) (node plan.Node) {
+	b.expand(&expansion{what: "view " + name, sql: view.SQL, enter: enterView(view)}, nil, func(statements []*pg.Node) {
+		query := b.subquery(statements[0])
+		if node, r.fields = query.node, query.fields; view.IsSystem {
+			node, r.fields = b.arranged(query, view.Columns)
+		}
+		if len(r.fields) != len(view.Columns) {
+			b.refuseChanged(name)
+		}
+	})
 	return node
 }
 

@@ -70,6 +70,21 @@ func (s *System) CheckRead(who access.Identity, read Read) error {
 	return denied(noun, read.Name)
 }
 
+// ReadsAll reports whether a role may itself read every row and column of a table.
+func (s *System) ReadsAll(role types.OID, t *catalog.Table) bool {
+	read := Read{Relation: t.ID, ByName: true}
+	for _, column := range t.Columns {
+		read.Columns = append(read.Columns, int(column.ID))
+	}
+	return s.CheckRead(access.Identity{Role: role}, read) == nil && !s.isSubjectToPolicies(role, s.grantor(oidText(t.ID)))
+}
+
+// MayRefresh reports whether a role may refresh a materialized view at the source.
+func (s *System) MayRefresh(role types.OID, view catalog.TableID) bool {
+	class := s.grantor(oidText(view))
+	return s.Roles().Has(role, oidOf(class.text("relowner")), access.ByInheritance) || s.holds(role, relationKind, class, privilegeLetters["MAINTAIN"], false)
+}
+
 func (s *Scope) checkExecute(p row) error {
 	if s.who.Role == 0 || !p.found() || s.holds(s.who.Role, functionKind, p, access.Execute, false) {
 		return nil

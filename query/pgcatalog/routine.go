@@ -2,6 +2,7 @@ package pgcatalog
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,10 +25,12 @@ type Routine struct {
 	// IsAggregate is also set for a window function.
 	IsAggregate bool
 
-	// Body is SQL in which names are sought on SearchPath. If Refusal is set, there is none.
+	// Body is SQL in which names are sought on SearchPath. If Refusal is set, there is none, unless it is Procedural.
 	Body       string
 	SearchPath []string
 	Refusal    error
+	// Procedural is set if Body stands for one RETURN in PL/pgSQL, which policies may call in spite of Refusal.
+	Procedural bool
 	// CallPath, unless it is nil, is the search path of the functions that it calls.
 	CallPath []string
 	// Quoted is set if the names in Body are sought at each call.
@@ -115,6 +118,10 @@ func (s *Scope) readBody(r *Routine, p row, caller []string) error {
 	case r.IsAggregate:
 		return sqlerr.Unsupported("aggregates that the source defines, such as %s", name)
 	case language != "sql":
+		if query, ok := returnedQuery(r, p.text("prosrc")); ok && language == "plpgsql" {
+			r.Body, r.SearchPath, r.Quoted = query, caller, true
+			r.Procedural = readOwnSettings(r, p, name) == nil
+		}
 		return sqlerr.Unsupported("functions in the language %s, such as %s", language, name).WithHint("Only functions in LANGUAGE sql are replicated.")
 	case p.isNull("prosqlbody"):
 		r.Body, r.SearchPath, r.Quoted = p.text("prosrc"), caller, true
@@ -125,6 +132,25 @@ func (s *Scope) readBody(r *Routine, p row, caller []string) error {
 		}
 		r.Body = "CREATE FUNCTION f() " + r.Body
 	}
+	return readOwnSettings(r, p, name)
+}
+
+// oneReturn matches a block of PL/pgSQL whose only statement is RETURN.
+var oneReturn = regexp.MustCompile(strings.ReplaceAll(`(?i)^_*begin_+return\b_*(query\b|next\b)?([^;]+);_*end_*;?_*$`, "_", `(?:\s|--.*(?:\n|$))`))
+
+// returnedQuery returns the query that gives the result of such a block.
+func returnedQuery(r *Routine, block string) (query string, ok bool) {
+	switch match := oneReturn.FindStringSubmatch(block); {
+	case match == nil || len(r.Outputs) > 0: // which would be variables
+		return "", false
+	case r.ReturnsSet:
+		return match[2], strings.EqualFold(match[1], "query")
+	default: // as a subquery, it fails likewise if it has several rows
+		return "SELECT (SELECT " + match[2] + "\n)", match[1] == ""
+	}
+}
+
+func readOwnSettings(r *Routine, p row, name string) error {
 	for _, assignment := range p.list("proconfig") {
 		key, value, _ := strings.Cut(assignment, "=")
 		values, err := setting.Defaults(setting.UserSchema).With(key, value)

@@ -63,6 +63,26 @@ func poolAs(t testing.TB, role, source string) string {
 	return listener.Addr().String()
 }
 
+// connectFromOutside logs in from one of this machine's addresses that is not loopback.
+func connectFromOutside(t testing.TB, address string) error {
+	config, err := pgconn.ParseConfig(address)
+	harness.Check(t, err)
+	own, err := net.InterfaceAddrs()
+	harness.Check(t, err)
+	for _, a := range own {
+		if network, ok := a.(*net.IPNet); ok && network.IP.To4() != nil && !network.IP.IsLoopback() {
+			config.DialFunc = (&net.Dialer{LocalAddr: &net.TCPAddr{IP: network.IP}}).DialContext
+			conn, err := pgconn.ConnectConfig(t.Context(), config)
+			if err != nil {
+				return err
+			}
+			return conn.Close(t.Context())
+		}
+	}
+	t.Fatal("this machine has no IPv4 address but loopback")
+	return nil
+}
+
 func TestLogins(t *testing.T) {
 	t.Parallel()
 	server, pair := ownServer(t, `SET password_encryption = md5; CREATE ROLE hashed LOGIN PASSWORD 'hashed'; RESET password_encryption;
@@ -74,6 +94,7 @@ func TestLogins(t *testing.T) {
 		GRANT plain TO hashed; ALTER ROLE hashed SET role = plain;
 		CREATE TABLE t (id int PRIMARY KEY); GRANT SELECT ON t TO PUBLIC;
 		CREATE POLICY p ON t USING (current_setting('session_replication_role') = 'replica');
+		CREATE FUNCTION for_superusers() RETURNS text LANGUAGE sql AS $$ SELECT current_setting('data_directory') || current_setting('session_preload_libraries') $$;
 		DO $$ BEGIN EXECUTE format('REVOKE CONNECT ON DATABASE %I FROM PUBLIC; GRANT CONNECT ON DATABASE %1$I
 			TO ann, plain, hashed, trusted, rejected, asleep, pilaster, expired, bare, "zoë"', current_database()); END $$`)
 	rules := filepath.Join(pgtest.Value[string](t, pair.Source, "SHOW data_directory"), "pg_hba.conf")
@@ -93,9 +114,17 @@ func TestLogins(t *testing.T) {
 			expect(t, pgtest.Connect(t, as(t, replica+mode, user, password)), "SELECT session_user, count(*) FROM t", user+" 0")
 		}
 	}
+	for mode, want := range map[string]string{"?sslmode=disable": "28P01", "?sslmode=require": ""} {
+		if got := codeOf(connectFromOutside(t, as(t, replica+mode, "ann"))); got != want {
+			t.Errorf("from outside with %s, ann got %q", mode, got)
+		}
+		harness.Check(t, connectFromOutside(t, replica+mode))
+	}
+	harness.Says(t, pair.Process.Output(), "must connect with TLS")
 	ann := pgtest.Connect(t, as(t, replica, "ann"))
 	expect(t, ann, "SELECT current_setting('pilaster.read'), current_setting('TimeZone'), current_setting('statement_timeout')", "strong Asia/Tokyo 0")
 	expect(t, ann, "SET session_replication_role = replica", "42501")
+	expect(t, ann, "SET session_preload_libraries = x", "42501")
 	expect(t, pgtest.Connect(t, as(t, replica, "hashed")), "SELECT current_user", "plain")
 	_, err = pgx.Connect(t.Context(), as(t, replica, "ann")+"?role=postgres")
 	if codeOf(err) != "42501" {
@@ -232,6 +261,10 @@ func TestPolicyDeniesIfItsTableIsPublishedInPart(t *testing.T) {
 	pair := harness.NewPair(t, `CREATE ROLE blocked LOGIN PASSWORD 'blocked';
 		CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE bans (name text PRIMARY KEY); INSERT INTO t VALUES (1); INSERT INTO bans VALUES ('blocked');
 		GRANT SELECT ON t, bans TO blocked; ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON t USING (current_user NOT IN (TABLE bans));
+		CREATE VIEW unbanned AS SELECT * FROM t WHERE current_user NOT IN (TABLE bans); CREATE VIEW whole AS TABLE t; GRANT SELECT ON unbanned, whole TO blocked;
 		CREATE PUBLICATION part FOR TABLE t, bans WHERE (name > 'm')`, "--publication", "part")
-	expect(t, logIn(t, pair, "blocked").replica, "TABLE t", "42501")
+	blocked := logIn(t, pair, "blocked").replica
+	for sql, want := range map[string]string{"TABLE t": "42501", "TABLE unbanned": "42501", "TABLE whole": "1"} {
+		expect(t, blocked, sql, want)
+	}
 }

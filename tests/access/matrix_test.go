@@ -95,16 +95,17 @@ func copied(t testing.TB, conn *pgx.Conn, sql string) []string {
 
 func checkWhatPostgresLacks(t *testing.T, pair *harness.Pair) {
 	pair.Write(t, `CREATE TABLE by_plpgsql (LIKE shape INCLUDING ALL); INSERT INTO by_plpgsql SELECT * FROM shape;
-		CREATE FUNCTION yes() RETURNS bool LANGUAGE plpgsql AS 'BEGIN RETURN true; END';
+		CREATE FUNCTION yes() RETURNS bool LANGUAGE plpgsql AS 'BEGIN PERFORM 1; RETURN true; END';
 		ALTER TABLE by_plpgsql ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON by_plpgsql USING (yes()); GRANT SELECT ON by_plpgsql TO alice;
 		SET ROLE keeper; CREATE MATERIALIZED VIEW mine AS SELECT current_user::text AS who, count(*) FROM closed; GRANT SELECT ON mine TO alice; RESET ROLE`)
 	alice, boss, nobody := logIn(t, pair, "alice").replica, logIn(t, pair, "boss").replica, logIn(t, pair, "nobody").replica
 	expect(t, boss, "SELECT count(*) FROM by_plpgsql", "120")
+	expect(t, boss, "SET LOCAL pilaster.materialized_views = compute; TABLE mine", "keeper 120")
 	for sql, want := range map[string]string{
 		"SELECT count(*) FROM by_plpgsql": "42501",
 		"TABLE stored":                    "42501",
 		"TABLE counter":                   "42501",
-		"SET LOCAL pilaster.materialized_views = compute; TABLE mine":                                                     "keeper 120",
+		"SET LOCAL pilaster.materialized_views = compute; TABLE mine":                                                     "42501",
 		"SET LOCAL pilaster.materialized_views = compute; TABLE stored":                                                   "42501",
 		"SELECT table_name, state, rows, reason FROM pilaster.tables WHERE table_name IN ('closed', 'gold', 'by_column')": "by_column streaming null null",
 		"SELECT kind, address, slot, error FROM pilaster.sources":                                                         "postgres null null null",
