@@ -57,17 +57,15 @@ func checkDesigner(t *testing.T, pair *harness.Pair) {
 	const sql = "SELECT kind, count(*), sum(amount), avg(amount * 1.5) FROM sales GROUP BY kind"
 	pair.Call(t, "moveout")
 	first := signIn(t, pair, 1)
-	for range 5 { // one run may be too quick to be recorded
-		first.compare(t, sql)
-	}
-	status, output := harness.Command(t, "design", "--data", pair.Dir, "--apply")
-	if status != 0 {
+	pgtest.Exec(t, first.replica, "SET pilaster.block_rows = 16") // a quick query is not recorded
+	first.compare(t, sql)
+	if status, output := harness.Command(t, "design", "--data", pair.Dir, "--apply"); status != 0 {
 		t.Fatal(output)
 	}
 	for _, s := range []*session{first, signIn(t, pair, 2)} {
 		pgtest.Exec(t, s.replica, "SET pilaster.projections = always")
 		s.compare(t, sql)
-		harness.Says(t, explained(t, s.replica, "EXPLAIN "+sql)+"\n"+output, "Projection Scan")
+		harness.Says(t, explained(t, s.replica, "EXPLAIN "+sql), "Projection Scan")
 	}
 }
 
