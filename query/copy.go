@@ -174,6 +174,7 @@ func (s *Session) copyParquet(ctx context.Context, q *boundQuery, args []types.V
 	if err != nil {
 		return 0, err
 	}
+	writer.Spread(s.engine.gate, s.engine.options.Workers)
 	s.client.CopyBegin(true, len(columns))
 	return s.copyRows(ctx, rows, writer)
 }

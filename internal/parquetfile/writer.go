@@ -1,7 +1,11 @@
 package parquetfile
 
 import (
+	"cmp"
+	"fmt"
 	"io"
+	"sync"
+	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress/zstd"
@@ -20,6 +24,8 @@ const (
 	openPagesBytes = 4 << 20
 	// A column chunk goes on without its dictionary once that outgrows this.
 	dictionaryBytes = 64 << 10
+	// A smaller batch is not worth waking a helper for.
+	spreadRows = 512
 )
 
 var codec = &zstd.Codec{Level: zstd.SpeedFastest}
@@ -29,7 +35,8 @@ type Writer struct {
 	out        *output
 	file       *parquet.Writer
 	converters []*converter
-	scratch    scratch
+	scratch    []scratch // for the caller, and each helper
+	turns      Turns
 	account    *memory.Account
 	held       int64
 	rows       int // in the open row group
@@ -61,7 +68,7 @@ func (o *output) cause(err error) error {
 // NewWriter starts a file with at least one column. The names must differ. Text is printed in the given format.
 // The account, which the caller closes, is charged for the open row group.
 func NewWriter(out io.Writer, columns []Column, format *types.Format, account *memory.Account) (*Writer, error) {
-	w := &Writer{out: &output{Writer: out}, account: account}
+	w := &Writer{out: &output{Writer: out}, account: account, scratch: make([]scratch, 1)}
 	for i, c := range columns {
 		converter, err := newConverter(c, i, format)
 		if err != nil {
@@ -75,16 +82,56 @@ func NewWriter(out io.Writer, columns []Column, format *types.Format, account *m
 	return w, nil
 }
 
+// Turns hands out the processors that are idle.
+type Turns interface {
+	TryEnter() bool
+	Leave()
+}
+
+// Spread lets up to so many goroutines, with the caller's, encode the columns of a batch.
+func (w *Writer) Spread(turns Turns, workers int) {
+	w.turns, w.scratch = turns, make([]scratch, max(min(workers, len(w.converters)), 1))
+}
+
+func (w *Writer) encode(columns []*vector.Vector) error {
+	writers := w.file.ColumnWriters()
+	var taken atomic.Int64
+	errs := make([]error, len(writers))
+	work := func(s *scratch) {
+		// From the last, since long text tends to come there.
+		for i := len(writers) - int(taken.Add(1)); i >= 0; i = len(writers) - int(taken.Add(1)) {
+			errs[i] = w.converters[i].write(writers[i], columns[i], s)
+		}
+	}
+	var helpers sync.WaitGroup
+	for i := 1; i < len(w.scratch) && columns[0].Len() >= spreadRows && w.turns.TryEnter(); i++ {
+		helpers.Go(func() {
+			defer w.turns.Leave()
+			work(&w.scratch[i])
+		})
+	}
+	work(&w.scratch[0])
+	helpers.Wait()
+	return cmp.Or(errs...)
+}
+
+func (c *converter) write(to *parquet.ColumnWriter, v *vector.Vector, s *scratch) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // nothing else would catch a helper's
+			err = fmt.Errorf("internal error in column %s: %v", c.Name, cause)
+		}
+	}()
+	values, err := c.convert(v, s)
+	if err == nil {
+		_, err = to.WriteRowValues(values)
+	}
+	return err
+}
+
 // Write adds rows, of which there should be no more than vector.BatchRows.
 func (w *Writer) Write(columns []*vector.Vector) error {
-	for i, column := range w.file.ColumnWriters() {
-		values, err := w.converters[i].convert(columns[i], &w.scratch)
-		if err == nil {
-			_, err = column.WriteRowValues(values)
-		}
-		if err != nil {
-			return err
-		}
+	if err := w.encode(columns); err != nil {
+		return err
 	}
 	w.rows += columns[0].Len()
 	open := w.Size() - w.out.size

@@ -21,6 +21,8 @@ type ParquetWriter struct {
 	file     *parquetfile.Writer
 	messages *bufio.Writer
 	rows     vector.Scratch
+
+	printsNames bool
 }
 
 // sender is an io.Writer whose bytes go out as messages.
@@ -48,8 +50,16 @@ func (f *Format) StartParquet(columns []types.Type, names types.ObjectNames, acc
 	format := *types.DefaultFormat
 	format.Names = names
 	w := &ParquetWriter{names: f.names, messages: bufio.NewWriterSize(sender(send), messageBytes)}
+	w.printsNames = slices.ContainsFunc(columns, func(t types.Type) bool { return t.Contains(types.Type.IsObjectName) })
 	w.file, err = parquetfile.NewWriter(w.messages, written, &format, account)
 	return w, err
+}
+
+// Spread lets idle processors help.
+func (w *ParquetWriter) Spread(turns parquetfile.Turns, workers int) {
+	if !w.printsNames { // which the session looks up
+		w.file.Spread(turns, workers)
+	}
 }
 
 // Rows writes rows from..to of a batch.
