@@ -193,6 +193,8 @@ services:
       <<: [*settings, *bucket]
       AWS_ACCESS_KEY_ID: writer
       PILASTER_ADVERTISE: writer:5440
+      PILASTER_ICEBERG: s3://pilaster/lake
+      PILASTER_ICEBERG_EVERY: 15s
     ports: ["127.0.0.1:5469:5439", "127.0.0.1:5470:5440"]
     depends_on:
       postgres: {condition: service_healthy}
@@ -208,5 +210,22 @@ services:
     ports: ["127.0.0.1:5479:5439", "127.0.0.1:5480:5440"]
     depends_on:
       writer: {condition: service_healthy}
+
+  # Try: docker compose exec trino trino --execute 'SELECT count(*) FROM lake.public.orders'
+  trino:
+    profiles: [scale-out]
+    image: trinodb/trino:476
+    environment:
+      <<: *bucket
+      AWS_ACCESS_KEY_ID: reader
+      PILASTER_URL: http://writer:5440
+      PILASTER_PASSWORD: demo
+    volumes: ["./trino/lake.properties:/etc/trino/catalog/lake.properties:ro"]
+    ports: ["127.0.0.1:8080:8080"]
+    depends_on:
+      writer: {condition: service_healthy}
+    healthcheck:
+      <<: *patient
+      test: [CMD, /usr/lib/trino/bin/health-check]
 
 volumes: {s3: , postgres: , pilaster: , mysql: , pilaster-mysql: , kafka: , pilaster-kafka: }

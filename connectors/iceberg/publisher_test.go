@@ -181,7 +181,9 @@ func TestAPausedWriterDamagesNothingWhenItWakes(t *testing.T) {
 			must(t, p.attempt(t.Context(), true))
 		}
 		close(wake)
-		<-done
+		if err := <-done; err != nil {
+			t.Logf("woken at point %d: %v", limit, err)
+		}
 		r.expect(p.Status().Tag, r.model)
 		r.expect("main", r.model)
 		r.stir()

@@ -33,7 +33,7 @@ var codec = &zstd.Codec{Level: zstd.SpeedFastest}
 // Writer writes one file. After an error the file is of no use.
 type Writer struct {
 	out        *output
-	file       *parquet.Writer
+	file       *parquet.Writer //nolint:staticcheck // its generic successor adds only the writing of Go structs
 	converters []*converter
 	scratch    []scratch // for the caller, and each helper
 	turns      Turns

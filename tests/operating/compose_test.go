@@ -68,8 +68,8 @@ func read(t *testing.T, path string) string {
 }
 
 func TestComposeFilesArePinnedCheckedAndOnLoopback(t *testing.T) {
-	pinned := regexp.MustCompile(`:v?\d+\.\d+`)
-	for file, count := range map[string]int{"compose.yaml": 13, "sidecar.yaml": 1} {
+	pinned := regexp.MustCompile(`:v?\d+\.\d+|trino:\d+$`)
+	for file, count := range map[string]int{"compose.yaml": 14, "sidecar.yaml": 1} {
 		all := services(t, file)
 		if len(all) != count {
 			t.Errorf("%s has %d services, want %d", file, len(all), count)

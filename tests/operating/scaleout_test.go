@@ -17,14 +17,14 @@ func TestComposeReaderFollowsTheWriter(t *testing.T) {
 	all := services(t, "compose.yaml")
 	writer, reader := all["writer"], all["reader"]
 	identities := read(t, composeDir+"seaweedfs/s3.json")
-	for _, s := range []service{writer, reader} {
+	for _, s := range []service{writer, reader, all["trino"]} {
 		harness.Says(t, identities, `"accessKey": "`+s.Environment["AWS_ACCESS_KEY_ID"]+`", "secretKey": "`+s.Environment["AWS_SECRET_ACCESS_KEY"]+`"`)
 	}
 	if writer.Environment["PILASTER_STORE"] != reader.Environment["PILASTER_STORE"] {
 		t.Error("the two have different stores")
 	}
 	store, source := s3test.NewURL(t), openShop(t, all)
-	writer.Environment["PILASTER_STORE"] = store
+	writer.Environment["PILASTER_STORE"], writer.Environment["PILASTER_ICEBERG"] = store, s3test.NewURL(t)
 	delete(writer.Environment, "PILASTER_ADVERTISE")
 	replicate(t, writer, source)
 

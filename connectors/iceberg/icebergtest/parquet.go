@@ -38,8 +38,9 @@ func ReadParquet(t testing.TB, data []byte) *File {
 	}
 	for _, group := range opened.RowGroups() {
 		rows, batch := group.Rows(), make([]parquet.Row, 256)
-		for n := 0; !errors.Is(err, io.EOF); {
+		for !errors.Is(err, io.EOF) {
 			check(t, err)
+			var n int
 			n, err = rows.ReadRows(batch)
 			for _, row := range batch[:n] {
 				var line []string

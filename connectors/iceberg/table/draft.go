@@ -144,7 +144,7 @@ func (d *Draft) rearrange(content Content, sequence int64) (kept []manifest, ent
 		if m.Content != content || len(m.live) == 0 {
 			continue
 		}
-		if !(adding && len(m.live) < manifestFiles/2) && !slices.ContainsFunc(m.live, func(e entry) bool { return d.removed[e.File] }) {
+		if merged := adding && len(m.live) < manifestFiles/2; !merged && !slices.ContainsFunc(m.live, func(e entry) bool { return d.removed[e.File] }) {
 			kept = append(kept, m)
 			continue
 		}
