@@ -23,6 +23,7 @@ import (
 	"pilaster/internal/vector"
 )
 
+var seed = flag.Uint64("seed", 1, "for the changes between crashes and pauses")
 var stride = flag.Int64("stride", 7, "how far apart the points are at which a publisher is crashed or paused; 1 is before and after each request")
 
 func TestEveryTagKeepsItsRowsThroughMovesAndRestarts(t *testing.T) {
@@ -117,7 +118,7 @@ func (r *rig) stir() {
 
 func TestACrashAtAnyRequestLeavesTheLastCutWhole(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, 4)
+	r := newRig(t, *seed)
 	r.keep = time.Nanosecond
 	r.change("a", tinyRows+1500, 0, 0)
 	for limit, whole := int64(1), 0; whole < 3; limit += *stride {
@@ -149,7 +150,7 @@ func TestACrashAtAnyRequestLeavesTheLastCutWhole(t *testing.T) {
 
 func TestAPausedWriterDamagesNothingWhenItWakes(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, 5)
+	r := newRig(t, *seed)
 	r.keep = time.Nanosecond
 	r.change("a", 50, 0, 0)
 	for limit, whole := int64(1), 0; whole < 3; limit += *stride {
@@ -182,7 +183,7 @@ func TestAPausedWriterDamagesNothingWhenItWakes(t *testing.T) {
 		}
 		close(wake)
 		if err := <-done; err != nil {
-			t.Logf("woken at point %d: %v", limit, err)
+			t.Logf("woken at point %d: %.30s", limit, err)
 		}
 		r.expect(p.Status().Tag, r.model)
 		r.expect("main", r.model)

@@ -69,17 +69,41 @@ func (t *Table) install(ctx context.Context, version int64, metadata []byte) err
 	} else if err != nil {
 		return err
 	}
+	if !t.Exists() {
+		return t.hintFirst(ctx, version)
+	}
 	// A writer that has slept for long finds its version free because it has been swept, and then so has the one before.
-	if t.Exists() {
-		if err := t.requireVersion(ctx, t.version, key); err != nil {
-			return err
-		}
+	if err := t.requireVersion(ctx, t.version, key); err != nil {
+		return err
 	}
 	if err := bucket.Write(ctx, t.bucket, t.hintKey(), encode(version)); err != nil {
 		return err
 	}
 	// Readers go on from a hint that is too low, and do without one, but fail on one that leads nowhere.
 	return t.requireVersion(ctx, version, t.hintKey())
+}
+
+// hintFirst is for a new table. Another writer may have begun one at a later version, to which no reader would go on from this.
+func (t *Table) hintFirst(ctx context.Context, version int64) error {
+	if err := t.requireNewest(ctx, version); err != nil {
+		return err
+	}
+	if err := bucket.Write(ctx, t.bucket, t.hintKey(), encode(version)); err != nil {
+		return err
+	}
+	err := t.requireNewest(ctx, version)
+	if errors.Is(err, ErrConflict) {
+		err = errors.Join(err, t.bucket.Delete(ctx, t.hintKey()))
+	}
+	return err
+}
+
+func (t *Table) requireNewest(ctx context.Context, version int64) error {
+	objects, err := t.bucket.List(ctx, t.folder+"metadata/", 0)
+	if err == nil && newestVersion(objects) != version {
+		return ErrConflict
+	}
+	return err
 }
 
 // requireVersion deletes an object that was just written, and gives ErrConflict, unless a version exists.
