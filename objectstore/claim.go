@@ -13,6 +13,10 @@ import (
 )
 
 const (
+	// The numbers of containers jump from one term to the next. They also follow the clock, so that a bucket
+	// that is restored from a backup does not use again the names of what some cache still holds.
+	idsPerTerm, idsPerSecond = 1 << 36, 1 << 28
+
 	probeKey = "README"
 	probe    = "This is a store of Pilaster's. Nothing else may add, change or expire objects here.\n"
 )
@@ -87,7 +91,7 @@ func Amend(ctx context.Context, options Options, last *Header, setup json.RawMes
 
 func (h *Header) successor(setup json.RawMessage) Header {
 	return Header{
-		Store: h.Store, Seq: h.Seq + 1, Term: h.Term + 1, Writer: Contact{Token: rand.Text()},
+		Store: h.Store, Seq: h.Seq + 1, Term: h.Term + 1, FirstID: max(h.FirstID+idsPerTerm, uint64(max(time.Now().Unix(), 0))*idsPerSecond), Writer: Contact{Token: rand.Text()},
 		Grace: h.Grace, Checkpoint: h.Checkpoint, Setup: setup, Status: h.Status,
 	}
 }
@@ -107,7 +111,7 @@ func (options Options) beginTerm(ctx context.Context, h *Header) error {
 		}
 		// After a long pause, the number may be free because its segment was garbage.
 		seq, err := newest(ctx, b)
-		if err == nil && seq != h.Seq {
+		if err == nil && seq > h.Seq {
 			return fs.ErrExist
 		}
 		return err

@@ -59,6 +59,7 @@ func numberOf(folder, key string) (seq uint64, ok bool) {
 type Header struct {
 	Store     string // the store's random name
 	Seq, Term uint64
+	FirstID   uint64 // of the term
 	Writer    Contact
 	Grace     time.Duration
 	// Checkpoint is the newest, or nil before the first.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"math"
 	"slices"
@@ -67,6 +68,10 @@ func (c *collector) round(ctx context.Context) error {
 		return nil
 	}
 	began := time.Now()
+	// A bucket that has been emptied, or a directory that is no longer mounted, would go on taking segments.
+	if _, err := fetchSegment(ctx, c.Bucket, c.claim.Seq); errors.Is(err, fs.ErrNotExist) {
+		c.end(fmt.Errorf("%s has lost objects that this writer put there", c.Bucket))
+	}
 	needed, keys, err := c.readLeases(ctx)
 	if err != nil {
 		return err

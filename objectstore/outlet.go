@@ -6,9 +6,6 @@ import (
 	"time"
 )
 
-// idsPerTerm is how far the numbers of containers jump from one term to the next.
-const idsPerTerm = 1 << 36
-
 // Outlet is the way of one journal, and of its containers, into the store.
 type Outlet struct {
 	writer   *Writer
@@ -37,7 +34,7 @@ func (o *Outlet) Attach(snapshot func() (dump func(emit func(batch []byte) error
 }
 
 // FirstID is the least number that the journal may give out, and is above all those of earlier terms.
-func (o *Outlet) FirstID() uint64 { return o.writer.claim.Term * idsPerTerm }
+func (o *Outlet) FirstID() uint64 { return o.writer.claim.FirstID }
 
 // Ship has commit make a write to the journal, and queues it. It waits while the queue is full and
 // the bucket is merely slow. A resume of nil leaves the source's position as it was.

@@ -1,6 +1,7 @@
 package objectstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -147,8 +148,14 @@ func (r *Reader) jump(ctx context.Context) error {
 		return err
 	case last == nil:
 		return errors.New("the store has been emptied")
-	case last.Store != r.replay.store || last.Checkpoint == nil || r.Header() != nil && last.Seq < r.Header().Seq:
+	case last.Store != r.replay.store || last.Checkpoint == nil:
 		return ErrReplaced
+	case r.Header() != nil && last.Seq < r.Header().Seq:
+		// Either the list lags, or the bucket has gone back to a backup.
+		if _, err = fetchSegment(ctx, r.Bucket, r.Header().Seq); errors.Is(err, fs.ErrNotExist) {
+			return ErrReplaced
+		}
+		return cmp.Or(err, errors.New("the bucket's list lags behind its objects"))
 	default:
 		return r.replay.jump(ctx, last)
 	}

@@ -120,7 +120,8 @@ func (w *widths) of(table *catalog.Table, rows *safets.Table) float64 {
 	if time.Since(w.since) > keptFor {
 		w.since, w.known = time.Now(), map[catalog.TableID]float64{}
 	}
-	if groups := rows.Groups(); w.known[table.ID] == 0 && len(groups) > 0 {
+	// The figure is not worth a fetch from a store.
+	if groups := rows.Groups(); w.known[table.ID] == 0 && len(groups) > 0 && safets.Misses(groups[0]) == 0 {
 		for ordinal, column := range table.Columns {
 			w.known[table.ID] += plainWidth(groups[len(groups)/2], ordinal, column.Type)
 		}

@@ -74,7 +74,7 @@ func NewJournal(fsys vfs.FS, dir string, log *slog.Logger) (*deltastore.Mirror, 
 	return deltastore.NewMirror(j), nil
 }
 
-// OpenMirror returns an empty mirror, whose journal is in a directory that the caller has to itself.
+// OpenMirror returns an empty mirror, whose journal is in a directory that the caller has to itself. It has no snapshots before Follow.
 func OpenMirror(fsys vfs.FS, dir string, blobs blob.Store, cache *columnstore.Cache, log *slog.Logger) (*Mirror, error) {
 	disk := &vfs.Patient{FS: fsys}
 	journal, err := NewJournal(disk, dir, log)
@@ -87,7 +87,6 @@ func OpenMirror(fsys vfs.FS, dir string, blobs blob.Store, cache *columnstore.Ca
 	}
 	s.applied.Store(new([]byte))
 	s.durable.Store(s.applied.Load())
-	s.writer.publish()
 	return &Mirror{
 		State: s, Mirror: journal, catalog: s.writer.Catalog, lost: map[columnstore.GenerationID]loss{},
 		generations: map[columnstore.GenerationID]*Generation{}, containers: map[columnstore.ContainerID]*Container{},
@@ -106,7 +105,7 @@ func (m *Mirror) Follow(last bool) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrDiverged, err)
 	}
-	quiet := !news.EditsCatalog() && len(news.Manifests)+len(news.Dropped)+len(news.Deletions)+len(news.Orphaned) == 0 && !news.Others &&
+	quiet := m.Clock.Current().Catalog != nil && !news.EditsCatalog() && len(news.Manifests)+len(news.Dropped)+len(news.Deletions)+len(news.Orphaned) == 0 && !news.Others &&
 		news.Head.LogEnd == w.Head.LogEnd && news.Head.Epoch == w.Head.Epoch
 	opened, damage, err := m.openNew(news)
 	if err == nil && !last && len(damage) > 0 {
@@ -388,7 +387,9 @@ func partsOf(ledger *history.Ledger) map[columnstore.ContainerID]*history.Part {
 
 // show publishes a version. After a late edit, tables that are being copied fall back on what the writer had vouched for.
 func (m *Mirror) show(news *deltastore.News) {
-	m.recent = append(m.recent, recentVersion{m.Clock.Pin(), time.Now().Add(recentFor)})
+	if m.Clock.Current().Catalog != nil {
+		m.recent = append(m.recent, recentVersion{m.Clock.Pin(), time.Now().Add(recentFor)})
+	}
 	vouched := -1
 	for i, v := range m.recent {
 		if news.Vouched != nil && v.Epoch() <= *news.Vouched {

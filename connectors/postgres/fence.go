@@ -13,7 +13,7 @@ import (
 )
 
 // confirmLimit is how long a stream waits to learn whether it may take the slot from another.
-const confirmLimit = 3 * time.Second
+const confirmLimit = 15 * time.Second
 
 // Fence says which of the processes that share a slot has the right to it.
 type Fence interface {

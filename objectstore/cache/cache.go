@@ -46,7 +46,7 @@ type Cache struct {
 	turns    chan struct{} // to prefetch
 	misses   atomic.Int64
 	serial   atomic.Int64 // of partial files
-	hurried  atomic.Bool
+	heard    atomic.Int64 // when bytes last came, in Unix nanoseconds
 	outage   atomic.Pointer[outage]
 
 	mu      sync.Mutex
@@ -115,15 +115,16 @@ func (id *partID) parse(name string) bool {
 	return badKey == nil && badPart == nil && part >= indexPart && id.name() == name
 }
 
-// StopWaiting ends the patience of all reads with an outage.
-func (c *Cache) StopWaiting() { c.hurried.Store(true) }
+// StopWaiting fails the reads that wait for the bucket, now and from now on.
+func (c *Cache) StopWaiting() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stop()
+}
 
-// Close ends the fetches under way.
+// Close returns once no fetch is under way.
 func (c *Cache) Close() {
 	c.StopWaiting()
-	c.mu.Lock()
-	c.stop()
-	c.mu.Unlock()
 	c.fetching.Wait()
 }
 

@@ -56,10 +56,29 @@ func (c *Cache) persist(request func(context.Context) error) error {
 }
 
 func (c *Cache) pause() bool {
-	if known := c.outage.Load(); known != nil && !c.hurried.Load() {
-		time.Sleep(min(max(time.Since(known.began)/4, leastDelay), mostDelay))
+	delay := leastDelay
+	if known := c.outage.Load(); known != nil {
+		delay = min(max(time.Since(known.began)/4, leastDelay), mostDelay)
 	}
-	return !c.hurried.Load()
+	select {
+	case <-time.After(delay):
+	case <-c.ctx.Done():
+	}
+	return c.ctx.Err() == nil
+}
+
+// await gives up on a flight once no byte has come from the bucket for a while, since a query's read cannot be cancelled.
+func (c *Cache) await(f *flight) error {
+	for {
+		select {
+		case <-f.done:
+			return f.err
+		case <-time.After(2 * readPatience):
+			if time.Since(time.Unix(0, c.heard.Load())) >= 2*readPatience {
+				return &blob.Outage{Cause: fmt.Errorf("%s does not answer", c.Bucket), Wait: c.pause}
+			}
+		}
+	}
 }
 
 // fetch returns once a piece is on the disk, where it may not stay.
@@ -73,8 +92,7 @@ func (c *Cache) fetch(id partID, p piece) error {
 	if f == nil {
 		return nil
 	}
-	<-f.done
-	return f.err
+	return c.await(f)
 }
 
 // prefetch keeps what is fetched ahead from pushing itself out of a full cache.
@@ -126,9 +144,13 @@ func (c *Cache) launch(id partID, p piece, ahead bool) *flight {
 }
 
 // diskWriter marks its errors, which a copy would not tell from those of the bucket.
-type diskWriter struct{ vfs.File }
+type diskWriter struct {
+	vfs.File
+	cache *Cache
+}
 
 func (w diskWriter) Write(p []byte) (int, error) {
+	w.cache.heard.Store(time.Now().UnixNano())
 	n, err := w.File.Write(p)
 	if err != nil {
 		err = fmt.Errorf("%w: %w", errUncached, err)
@@ -145,7 +167,7 @@ func (c *Cache) save(id partID, p piece, content io.Reader, ahead bool) error {
 		return errUncached
 	}
 	hash := xxh3.New()
-	_, err = io.CopyN(diskWriter{created}, io.TeeReader(content, hash), p.size)
+	_, err = io.CopyN(diskWriter{created, c}, io.TeeReader(content, hash), p.size)
 	if closed := created.Close(); err == nil && (closed != nil || hash.Sum64() != p.checksum) {
 		err = errUncached
 	}
@@ -169,11 +191,20 @@ func (c *Cache) saveBytes(id partID, p piece, data []byte) {
 }
 
 // download returns a part of an object, past the disk.
-func (c *Cache) download(key string, part bucket.Range) (data []byte, size int64, err error) {
+func (c *Cache) download(key string, part bucket.Range) ([]byte, int64, error) {
+	var data []byte
+	var size int64
+	f := &flight{done: make(chan struct{})}
 	c.misses.Add(1)
-	err = c.persist(func(ctx context.Context) (err error) {
-		data, size, err = bucket.Read(ctx, c.Bucket, key, part)
-		return err
-	})
-	return data, size, err
+	go func() {
+		defer close(f.done)
+		f.err = c.persist(func(ctx context.Context) (err error) {
+			data, size, err = bucket.Read(ctx, c.Bucket, key, part)
+			return err
+		})
+	}()
+	if err := c.await(f); err != nil {
+		return nil, 0, err
+	}
+	return data, size, nil
 }

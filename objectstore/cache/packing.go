@@ -116,6 +116,11 @@ func (x *index) encode() []byte {
 	for _, s := range x.spans {
 		data = encoding.AppendCount(binary.AppendUvarint(data, uint64(s.length)), s.piece)
 	}
+	return seal(data)
+}
+
+// seal appends the trailer to an index.
+func seal(data []byte) []byte {
 	data = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(data, uint32(len(data))), packingVersion)
 	return append(binary.LittleEndian.AppendUint64(data, xxh3.Hash(data)), packingMagic...)
 }

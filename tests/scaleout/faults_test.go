@@ -99,7 +99,7 @@ func TestErrorsSlowRepliesAndAnOutageLoseNothing(t *testing.T) {
 		resident = append(resident, metric(t, r.Pair, "process_resident_memory_bytes")/1e6)
 	}
 	t.Logf("the writer's resident memory through the outage, in MB: %.0f", resident)
-	if last := resident[len(resident)-1]; last > 1.5*256 {
+	if last := resident[len(resident)-1]; last > max(resident[0], 256)+64 {
 		t.Errorf("the writer has grown to %.0f MB", last)
 	}
 	if !pgtest.Value[bool](t, r.Source, fmt.Sprintf("SELECT confirmed_flush_lsn <= '%s' FROM pg_replication_slots WHERE database = current_database()", held)) {
