@@ -10,6 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -164,14 +165,19 @@ func (r *readerRun) fill(ctx context.Context, writer *pilaster) error {
 func (r *readerRun) cold(ctx context.Context) error {
 	progress("starting empty readers")
 	rows := [][]string{{"Query", "Seconds until it listens", "Seconds until the answer", "GETs", "MB fetched"}}
-	for _, q := range r.queries {
-		if len(r.Queries) == 0 && q.name != "Q1" && q.name != "Q3" && q.name != "Q6" {
+	count := benchQuery{name: "count(*)", sql: "SELECT count(*) FROM " + r.served} // as for a restart
+	var err error
+	if count.want, err = fetchRows(ctx, r.replica, count.sql); err != nil {
+		return err
+	}
+	for _, q := range append([]benchQuery{count}, r.queries...) {
+		if len(r.Queries) == 0 && !slices.Contains([]string{count.name, "Q1", "Q6"}, q.name) {
 			continue
 		}
 		var listening, answering []time.Duration
 		var t traffic
 		for range 3 {
-			if err := os.RemoveAll(r.dir + "/reader"); err != nil {
+			if _, err := r.scratch("reader"); err != nil { // before the clock starts
 				return err
 			}
 			began := time.Now()
