@@ -33,7 +33,14 @@ func (*runCommand) Help() string {
 	return examples("pilaster run postgres://replicator@db.internal/shop --source-password-file secret.txt",
 		"PGHOST=db.internal PGDATABASE=shop PGUSER=replicator pilaster run",
 		"pilaster run mysql://replicator@db.internal/crm kafka://broker:9092/events --memory 8GB",
+		"pilaster run postgres://replicator@db.internal/shop --store s3://acme/shop",
 		"pilaster run --config /etc/pilaster/pilaster.toml")
+}
+
+// Help gives examples.
+func (*serveCommand) Help() string {
+	return examples("pilaster serve s3://acme/shop --listen 0.0.0.0:5439 --disk-cache 200GB",
+		"pilaster serve 's3://acme/shop?endpoint=http://seaweed:8333'", "pilaster serve file:///mnt/shared/shop")
 }
 
 // Help gives examples.

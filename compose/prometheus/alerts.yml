@@ -50,3 +50,10 @@ groups:
         annotations:
           summary: Only {{ $value | humanizePercentage }} of the disk of Pilaster at {{ $labels.instance }} is free
           remedy: Free some space or enlarge the disk. Replication waits once it is full.
+      - alert: PilasterStoreFailing
+        expr: pilaster_store_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Pilaster at {{ $labels.instance }} cannot use its store, so readers stand still and the source holds back log
+          remedy: pilaster status gives the cause.

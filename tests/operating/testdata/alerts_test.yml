@@ -12,6 +12,7 @@ tests:
       - {series: 'pilaster_tables{database="ill", state="stopped"}', values: "1x10"}
       - {series: 'pilaster_disk_free_bytes{instance="ill"}', values: "1x10"}
       - {series: 'pilaster_disk_size_bytes{instance="ill"}', values: "20x10"}
+      - {series: 'pilaster_store_up{instance="ill"}', values: "0x10"}
 
       - {series: 'pilaster_source_up{database="well"}', values: "1x10"}
       - {series: 'pilaster_behind_seconds{database="well"}', values: "1x10"}
@@ -31,3 +32,4 @@ tests:
           - {labels: '{alertname="PilasterRetainedWALUnbounded"}', value: 1}
           - {labels: '{alertname="PilasterTableStopped"}', value: 1}
           - {labels: '{alertname="PilasterDiskLow"}', value: 1}
+          - {labels: '{alertname="PilasterStoreFailing"}', value: 1}
