@@ -39,7 +39,7 @@ func OpenMirror(o Options, blobs blob.Store) (*Mirror, error) {
 		return nil, err
 	}
 	mirror.Disk.Wait(true)
-	idle := mover.New(mirror.State, mover.Limits{Memory: defaultMemory})
+	idle := mover.New(mirror.State, mover.Limits{Memory: defaultMemory, Retention: o.Retention})
 	return &Mirror{Store: &Store{state: mirror.State, mover: idle, stop: func() {}}, mirror: mirror}, nil
 }
 

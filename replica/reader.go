@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"pilaster/apply"
+	"pilaster/apply/mover"
 	"pilaster/apply/state"
 	"pilaster/columnstore"
 	"pilaster/connectors/postgres"
@@ -110,9 +111,9 @@ type mirrors struct {
 	setup    json.RawMessage
 }
 
-func (all *mirrors) open(name string) (*apply.Mirror, error) {
+func (all *mirrors) open(name string, retention mover.Retention) (*apply.Mirror, error) {
 	storage := all.storage
-	storage.Dir = filepath.Join(storage.Dir, name)
+	storage.Dir, storage.Retention = filepath.Join(storage.Dir, name), retention
 	mirror, err := apply.OpenMirror(storage, objectstore.Containers(all.replica.remote.Cache, name))
 	if err == nil {
 		all.journals[name] = mirror
@@ -121,12 +122,13 @@ func (all *mirrors) open(name string) (*apply.Mirror, error) {
 }
 
 func (all *mirrors) add(e entry, options Options) error {
-	mirror, err := all.open(e.Name)
+	r := all.replica
+	relayed := &relay{remote: r.remote, database: e.Database}
+	mirror, err := all.open(e.Name, mover.Retention{Room: func(int64) int64 { return relayed.last().HistoryLimit }})
 	if err != nil {
 		return err
 	}
-	r := all.replica
-	relayed := &relay{remote: r.remote, database: e.Database, mirror: mirror}
+	relayed.mirror = mirror
 	m := &member{
 		entry: e, log: options.logger().With("database", e.Database), source: relayed, follower: relayed, store: mirror.Store,
 		work: options.Work, procedures: map[string]query.Procedure{},
@@ -169,7 +171,7 @@ func (all *mirrors) Journal(name string) (objectstore.Journal, error) {
 	if !slices.ContainsFunc(all.replica.members, func(m *member) bool { return name == m.projectionsJournal() }) {
 		return nil, nil
 	}
-	return all.open(name)
+	return all.open(name, mover.Retention{})
 }
 
 // Show implements objectstore.Mirror. One database's trouble does not hold back another.

@@ -88,10 +88,11 @@ type sourceBulletin struct {
 	Behind   time.Duration
 	Complete time.Time
 	// Grants is when the source last had the metadata that the journal has.
-	Grants    time.Time
-	Position  string
-	Shortfall string `json:",omitempty"`
-	Changes   int64
+	Grants       time.Time
+	Position     string
+	Shortfall    string `json:",omitempty"`
+	Changes      int64
+	HistoryLimit int64
 }
 
 // Introduce tells readers the verifier of the built-in login, and how to reach ReaderHandler. It comes before Run.
@@ -116,7 +117,7 @@ func (m *member) bulletin(last sourceBulletin) sourceBulletin {
 	status := m.follower.Status()
 	b := sourceBulletin{
 		Phase: status.Phase, Error: message(status.Err), Ready: m.follower.Ready() == nil, Behind: m.behind(),
-		Complete: m.store.Clock().Complete(), Grants: last.Grants, Changes: m.store.Changes(),
+		Complete: m.store.Clock().Complete(), Grants: last.Grants, Changes: m.store.Changes(), HistoryLimit: m.store.HistoryUsage().Limit,
 	}
 	if metadata, at := m.follower.Grants(); metadata == m.store.Catalog().Metadata {
 		b.Grants = at

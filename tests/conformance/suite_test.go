@@ -20,6 +20,7 @@ var cases = []struct {
 	{"Truncate", testTruncate},
 	{"Recopy", testRecopy},
 	{"History", testHistory},
+	{"Store", testStore},
 	{"Verify", testVerify},
 	{"Transfers", testTransfers},
 }

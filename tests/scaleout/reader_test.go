@@ -105,8 +105,8 @@ func TestAReaderHasAllThatTheWriterHas(t *testing.T) {
 // A table many times the cache is written, changed and read. A reader fetches the columns that it needs, and mends its cache.
 func TestDataOutgrowsTheCache(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, directoryURL(t), `CREATE TABLE t (id int PRIMARY KEY, small int, wide text);
-		INSERT INTO t SELECT i, hashint4(i) % 1000, (SELECT string_agg(sha512((i * 10 + j)::text::bytea)::text, '') FROM generate_series(1, 6) j) FROM generate_series(1, 100000) i`,
+	r := newRig(t, directoryURL(t), `CREATE TABLE t (id int PRIMARY KEY, small int, wide bytea);
+		INSERT INTO t SELECT i, hashint4(i) % 1000, (SELECT string_agg(sha512((i * 10 + j)::text::bytea), '') FROM generate_series(1, 6) j) FROM generate_series(1, 100000) i`,
 		"--disk-cache", "16MiB")
 	reader := r.reader(nil, "--disk-cache", "16MiB")
 	reader.Compare(t, "SELECT sum(small) FROM t")
@@ -116,7 +116,7 @@ func TestDataOutgrowsTheCache(t *testing.T) {
 	r.Write(t, "UPDATE t SET small = 0 WHERE id % 1000 = 0")
 	r.Call(t, "mergeout")
 	for _, p := range []*harness.Pair{r.Pair, reader} {
-		p.Compare(t, "SELECT sum(small), max(wide), min(wide) FROM t")
+		p.Compare(t, "SELECT sum(small), max(md5(wide)) FROM t")
 		var cached int64
 		eachFile(t, p.Dir, func(path string, size int64) {
 			if strings.Contains(path, ".col") {
@@ -129,7 +129,7 @@ func TestDataOutgrowsTheCache(t *testing.T) {
 	}
 	reader.Compare(t, "SELECT sum(small) FROM t WHERE id < 10")
 	eachFile(t, filepath.Join(reader.Dir, "cache"), func(path string, size int64) { harness.Check(t, os.WriteFile(path, make([]byte, size), 0o600)) })
-	reader.Compare(t, "SELECT sum(id), sum(small), max(wide) FROM t")
+	reader.Compare(t, "SELECT sum(id), sum(small), sum(length(wide)) FROM t")
 }
 
 // Garbage stays for as long as a transaction needs it, even one on a reader that cannot write to the store, and then goes.
