@@ -116,7 +116,9 @@ func (f *fleet) flush() uint64 {
 
 func (w *modelWriter) close(store *Store) error {
 	w.stop()
-	<-w.done
+	if err := <-w.done; err != nil && !errors.Is(err, objectstore.ErrDeposed) {
+		return err
+	}
 	err := store.Close()
 	w.Close()
 	w.machine.Cache.Close()

@@ -25,7 +25,8 @@ func (w *Writer) keepCheckpoints() {
 			}
 			continue
 		}
-		began, err := time.Now(), error(nil)
+		var err error
+		began := time.Now()
 		if owing {
 			err = w.payAll()
 		} else {
