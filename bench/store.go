@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -38,7 +40,7 @@ func (s *storeSuite) startStore(ctx context.Context, l *lab) (string, error) {
 	store := server.URL("bench")
 	if s.StoreDelay > 0 {
 		proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: server.Address()})
-		proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 64}
+		proxy.Transport, proxy.ErrorLog = &http.Transport{MaxIdleConnsPerHost: 64}, log.New(io.Discard, "", 0) // a reader that stops cancels its request
 		distant := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			time.Sleep(s.StoreDelay)
 			proxy.ServeHTTP(w, r)
