@@ -3,6 +3,7 @@ package scaleout
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -23,7 +24,13 @@ import (
 	"pilaster/tests/launch"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	// Most of these tests wait: for silence, for the grace period, or for SeaweedFS.
+	if err := flag.Set("test.parallel", "5"); err != nil {
+		panic(err)
+	}
+	harness.Main(m)
+}
 
 // rig is a source, and a store with a writer. Its Pair is the writer's.
 type rig struct {
