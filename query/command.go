@@ -52,10 +52,12 @@ func (s *Session) analyze(ctx context.Context, stmt parse.Statement, a analysis)
 		return nil, errFailedTransaction
 	}
 	if s.endpoint != nil {
-		if err := s.endpoint.route(ctx, stmt, a); err != nil {
-			return nil, err
-		}
+		return s.endpoint.analyzeRouted(ctx, stmt, a)
 	}
+	return s.analyzeHere(ctx, stmt, a)
+}
+
+func (s *Session) analyzeHere(ctx context.Context, stmt parse.Statement, a analysis) (*command, error) {
 	switch node := stmt.Node.Node.(type) {
 	case *pg.Node_SelectStmt:
 		return s.analyzeSelect(ctx, stmt, a)

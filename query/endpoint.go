@@ -37,6 +37,8 @@ type Endpoint struct {
 
 	// Alone says that the portal about to be bound is the only one before Sync. It matters only if Strict.
 	Alone bool
+	// Continues says that the request had arrived when the last began. It keeps that one's start, and so its wait for the source.
+	Continues bool
 
 	agreed    setting.Mark     // the settings that the primary has outside a transaction
 	holds     bool             // a transaction has moved, and may have left anything in the session there

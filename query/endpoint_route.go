@@ -6,10 +6,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 	"weak"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"pilaster/internal/catalog"
 	"pilaster/internal/sqlerr"
 	"pilaster/query/access"
 	"pilaster/query/parse"
@@ -59,6 +61,25 @@ func (e *Endpoint) verdict(stmt parse.Statement) *route.Verdict {
 	return v
 }
 
+// analyzeRouted returns a command, or the Detour of a statement that is the primary's.
+func (e *Endpoint) analyzeRouted(ctx context.Context, stmt parse.Statement, a analysis) (*command, error) {
+	if err := e.route(ctx, stmt, a); err != nil {
+		return nil, err
+	}
+	cmd, err := e.analyzeHere(ctx, stmt, a)
+	if err == nil || isDetour(err) || ctx.Err() != nil || e.tx.moved || !e.Settings().AsOf.IsZero() {
+		return cmd, err
+	}
+	switch v := e.verdict(stmt); {
+	case !v.Doubtful:
+		return nil, err
+	case v.Runs():
+		return nil, Move
+	default:
+		return nil, Visit
+	}
+}
+
 // route returns a Detour unless the replica may go on with a statement. A write never waits for the replica.
 func (e *Endpoint) route(ctx context.Context, stmt parse.Statement, a analysis) error {
 	if e.tx.moved { // it is about a cursor that stayed here
@@ -91,7 +112,7 @@ func (e *Endpoint) route(ctx context.Context, stmt parse.Statement, a analysis) 
 		}
 		return nil
 	}
-	if a.toRun && !e.Strict() {
+	if !e.Strict() { // also to describe it, as its tables may be newer than the last statement
 		e.renewSnapshot()
 	}
 	if e.usableSnapshot() == nil {
@@ -158,7 +179,7 @@ func (e *Endpoint) catchUp(ctx context.Context, strong bool) error {
 		return err
 	}
 	snapshot.Release()
-	e.unseen, e.awaited = false, e.statementStart
+	e.unseen, e.awaited = e.tx.moved, e.statementStart // one that has moved is yet to commit
 	return nil
 }
 
@@ -178,6 +199,36 @@ func (s *Session) waitsForTables() bool {
 	return s.Settings().Strong || s.endpoint != nil && s.endpoint.wrote
 }
 
+// copyPatience is how long a session that can write waits for a copy to begin.
+const copyPatience = 30 * time.Second
+
+// awaitCopy is AwaitTable for such a session. A copy waits for the primary's open transactions, and those may wait for the
+// session's locks or for its client, which is a deadlock that neither side can see.
+func (d *Database) awaitCopy(ctx context.Context, table *catalog.Table) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		for since := time.Now(); time.Since(since) < copyPatience; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(time.Second):
+			}
+			if d.CopyWaits == nil || !d.CopyWaits(table.ID) {
+				since = time.Now()
+			}
+		}
+		cancel(errNotBegun(table))
+	}()
+	return d.AwaitTable(ctx, table.ID)
+}
+
+func errNotBegun(table *catalog.Table) error {
+	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the copy of table %s has not begun within %s", table.QualifiedName(), copyPatience).
+		WithDetail("A copy waits for the write transactions that are open on the primary. The replica's log names them.").
+		WithHint("End those, or SET pilaster.route = 'primary' to read it there.")
+}
+
 // keepsSnapshot reports whether later statements will read from the snapshot that this one takes.
 func (s *Session) keepsSnapshot() bool {
 	return s.tx.inBlock() && (s.endpoint == nil || s.endpoint.Strict())
@@ -187,7 +238,7 @@ func (s *Session) keepsSnapshot() bool {
 func (e *Endpoint) renewSnapshot() {
 	reading, readingLast := false, false
 	for _, p := range e.portals {
-		if p.rows != nil && !p.spent && !p.atEnd && p.depth != held {
+		if !p.spent && !p.atEnd && p.depth != held {
 			reading, readingLast = true, readingLast || !p.made.Before(e.tx.renewed)
 		}
 	}

@@ -32,6 +32,8 @@ type Database struct {
 	AwaitSource func(ctx context.Context) error
 	// AwaitTable returns once a table is not Pending.
 	AwaitTable func(ctx context.Context, table catalog.TableID) error
+	// CopyWaits, if set, reports whether a table is due to be copied while no copy is under way.
+	CopyWaits func(table catalog.TableID) bool
 	// Behind, if set, returns how long ago the Clock last covered all that the source had committed.
 	Behind func() time.Duration
 	Views  []*bind.SystemView

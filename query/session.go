@@ -183,7 +183,9 @@ func (s *Session) Close() {
 // statement_timeout, and with a panic turned into an error.
 func (s *Session) request(step func(ctx context.Context) error) (err error) {
 	s.idle.stop()
-	s.statementStart = time.Now()
+	if s.endpoint == nil || !s.endpoint.Continues {
+		s.statementStart = time.Now()
+	}
 	if s.tx.state == noTransaction {
 		s.begin()
 	}

@@ -104,7 +104,13 @@ func (s *Session) obstacle(b binding) *catalog.Table {
 func (s *Session) stepPast(ctx context.Context, d *Database, from, newest *safets.Snapshot, table *catalog.Table) (*safets.Snapshot, time.Duration, error) {
 	clock := d.Clock
 	if s.waitsForTables() && d.AwaitTable != nil {
-		if err := d.AwaitTable(ctx, table.ID); err != nil {
+		var err error
+		if s.endpoint != nil {
+			err = d.awaitCopy(ctx, table)
+		} else {
+			err = d.AwaitTable(ctx, table.ID)
+		}
+		if err != nil {
 			return nil, 0, err
 		}
 		return clock.Pin(), 0, nil

@@ -18,6 +18,7 @@ import (
 	"pilaster/capture"
 	"pilaster/columnstore"
 	"pilaster/connectors/iceberg"
+	"pilaster/internal/catalog"
 	"pilaster/internal/vfs"
 	"pilaster/objectstore"
 	"pilaster/query"
@@ -258,11 +259,19 @@ func (r *Replica) Databases() (databases []*query.Database) {
 	for _, m := range r.members {
 		databases = append(databases, m.admitRoles(&query.Database{
 			Name: m.Database, Clock: m.store.Clock(), AwaitSource: m.follower.Await,
-			AwaitTable: m.follower.AwaitTable, Behind: m.behind,
+			AwaitTable: m.follower.AwaitTable, CopyWaits: m.copyWaits, Behind: m.behind,
 			Views: r.views(m), Procedures: m.procedures, Projections: m.projector, Workload: &m.workload,
 		}))
 	}
 	return databases
+}
+
+func (m *member) copyWaits(id catalog.TableID) bool {
+	if _, isReader := m.follower.(*relay); isReader { // it is not told of the writer's copies
+		return false
+	}
+	table := m.store.Clock().Current().Catalog.Table(id)
+	return table != nil && table.State == catalog.Copying && len(m.follower.Progress()) == 0
 }
 
 func (m *member) behind() time.Duration { return m.follower.Behind(m.store.Clock().Current().Time) }

@@ -48,6 +48,8 @@ func (s *Scope) Holding(schema, name string) (_ Holding, definition string) {
 // Callee is a function, as far as its effects go.
 type Callee struct {
 	Builtin, Volatile bool
+	// Refused is set if a query that calls it cannot be bound.
+	Refused bool
 	// Body is the SQL that the replica would put in a call's place, if there is any. Names in it are sought on SearchPath.
 	Body       string
 	SearchPath []string
@@ -65,6 +67,8 @@ func (s *Scope) Callees(schema, name string, args int, caller []string) (callees
 			c.Body = s.writtenBody(p)
 		} else if r := s.routine(p, caller); r.Refusal == nil && (r.Result.OID != types.Void.OID || !c.Volatile) {
 			c.Body, c.SearchPath = r.Body, r.SearchPath
+		} else {
+			c.Refused = r.Refusal != nil
 		}
 		callees = append(callees, c)
 	}

@@ -81,7 +81,9 @@ func Glance(sql string) Form {
 func MayWrite(sql string) bool {
 	previous := ";"
 	for _, token := range parse.Tokens(sql) {
-		if formOf(token) == Write && (previous == ";" || previous == "(" || previous == ")" || is(previous, "as") || is(previous, "explain") || is(previous, "analyze")) {
+		// Within a statement, other words than those of DML are names, as in AS comment.
+		nested := previous == "(" || previous == ")" || is(previous, "as") || is(previous, "explain") || is(previous, "analyze")
+		if previous == ";" && formOf(token) == Write || nested && (is(token, "insert") || is(token, "update") || is(token, "delete") || is(token, "merge")) {
 			return true
 		}
 		previous = token

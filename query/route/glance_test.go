@@ -36,6 +36,19 @@ func TestGlance(t *testing.T) {
 	}
 }
 
+func TestMayWrite(t *testing.T) {
+	for sql, want := range map[string]bool{
+		"select 1; create novelty":                              true,
+		"with x as (delete novelty) table x":                    true,
+		"with x as (select 1) update novelty":                   true,
+		"select max(comment) as load, min(a) cluster from t ,,": false,
+	} {
+		if MayWrite(sql) != want {
+			t.Errorf("%q may write: %t", sql, !want)
+		}
+	}
+}
+
 // FuzzGlance checks that a glance never says more than the parse tree does.
 func FuzzGlance(f *testing.F) {
 	for sql := range glances {

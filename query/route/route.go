@@ -36,6 +36,9 @@ type Verdict struct {
 	Control bool
 	// Executes names the prepared statement that it runs, if any.
 	Executes string
+	// Doubtful is set if it calls a name that only some overloads of are the primary's. The replica refuses those, so it is
+	// the primary's unless the replica can bind it.
+	Doubtful bool
 
 	inert     bool     // it is planned or prepared, and does not run
 	lasts     bool     // it leaves something in its transaction, so a visit will not do
@@ -65,6 +68,7 @@ func (w *walker) statement(stmt *pg.Node) {
 		w.inert = !analyzes(n.ExplainStmt.Options)
 	case *pg.Node_PrepareStmt:
 		w.statement(n.PrepareStmt.Query)
+		w.settleDoubt()
 		w.inert = true
 	case *pg.Node_DeclareCursorStmt:
 		w.statement(n.DeclareCursorStmt.Query)
@@ -77,6 +81,8 @@ func (w *walker) statement(stmt *pg.Node) {
 	case *pg.Node_ExecuteStmt:
 		w.Executes = n.ExecuteStmt.Name
 		w.walk(n.ExecuteStmt)
+		w.settleDoubt()
+		w.lasts = true // if its arguments take it to the primary, what it runs there may write
 	case *pg.Node_CallStmt:
 		if name := n.CallStmt.Funccall.Funcname; len(name) != 2 || name[0].GetString_().GetSval() != ownSchema {
 			w.need(Primary)
@@ -101,6 +107,13 @@ func (w *walker) statement(stmt *pg.Node) {
 		w.clears = true
 	case *pg.Node_VariableShowStmt, *pg.Node_DeallocateStmt:
 	default:
+		w.need(Primary)
+	}
+}
+
+// settleDoubt is for a statement that the replica binds only as it runs, which is too late to forward it.
+func (w *walker) settleDoubt() {
+	if w.Doubtful {
 		w.need(Primary)
 	}
 }

@@ -140,6 +140,7 @@ func (w *walker) call(n *pg.FuncCall) {
 	if len(callees) == 0 && !n.AggWithinGroup {
 		w.lasts = true // it may have just been made, and do anything
 	}
+	mixed := slices.ContainsFunc(callees, func(c pgcatalog.Callee) bool { return c.Builtin || c.Body != "" })
 	for _, callee := range callees {
 		switch {
 		case callee.Builtin:
@@ -150,6 +151,8 @@ func (w *walker) call(n *pg.FuncCall) {
 				caller = callee.SearchPath
 			}
 			w.definition(callee.Body, callee.SearchPath, caller, callee.Volatile)
+		case callee.Volatile && callee.Refused && mixed:
+			w.Doubtful, w.lasts = true, true
 		case callee.Volatile:
 			w.need(Primary)
 		default:
@@ -163,7 +166,8 @@ var (
 	assigning = strings.Fields("nextval setval pg_notify txid_current pg_current_xact_id")
 	// reporting ones tell of the primary, or of the session there.
 	reporting = strings.Fields(`currval lastval pg_sequence_last_value pg_listening_channels txid_current_snapshot pg_current_snapshot
-		txid_status pg_xact_status pg_current_wal_lsn pg_current_wal_insert_lsn pg_current_wal_flush_lsn pg_blocking_pids`)
+		txid_status pg_xact_status pg_current_wal_lsn pg_current_wal_insert_lsn pg_current_wal_flush_lsn pg_blocking_pids
+		pg_notification_queue_usage`)
 	// computing ones are volatile, and yet only read.
 	computing = strings.Fields("array_ ts_ query_to_ cursor_to_ pg_partition_ current_query")
 	// signalling ones take the replica's process IDs.

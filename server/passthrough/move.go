@@ -283,7 +283,11 @@ func (s *Session) restoreTimeout(h query.Handover) string {
 	return setStatement(setting.Change{Name: entry.Name, Value: entry.Value, Local: true})
 }
 
-func (s *Session) unpark() error {
+// unparkIfOver ends the empty transaction with the replica's, or a later write would run in it and never commit.
+func (s *Session) unparkIfOver() error {
+	if !s.parked || s.local.KeepsTime() {
+		return nil
+	}
 	s.parked = false
 	if err := s.rollBack(); err != nil && !errors.Is(err, errUnneeded) {
 		return err

@@ -77,6 +77,8 @@ type Session struct {
 	skipping  bool    // until Sync, after an error that the primary does not know of
 	forwarded bool    // the message at hand is the primary's to answer
 	script    *script // the rest of a simple query, while COPY FROM runs
+	// bindIsNext is set if the message at hand is Parse, and a Bind had arrived behind it before it was answered.
+	bindIsNext bool
 
 	// The replica's workers ask for settings while it answers a message.
 	asking sync.Mutex
@@ -141,6 +143,7 @@ func (s *Session) Serve(kind byte, body []byte) error {
 		return nil
 	}
 	s.script, s.forwarded = nil, false
+	s.local.Continues, s.bindIsNext = s.bindIsNext, kind == 'P' && s.client.Pending() && s.client.Upcoming(0) == 'B'
 	if kind != 'S' && s.trip.pause != noPause {
 		if err := s.resume(); err != nil {
 			return err
@@ -234,10 +237,8 @@ func (s *Session) conclude(kind byte, err error) error {
 	if err := s.client.Conclude(kind, withRemedy(err)); err != nil {
 		return err
 	}
-	if s.parked && !s.local.KeepsTime() {
-		if err := s.unpark(); err != nil {
-			return err
-		}
+	if err := s.unparkIfOver(); err != nil {
+		return err
 	}
 	if s.link != nil && endsSeries(kind) && !s.local.InTransaction() {
 		return s.link.rest()
@@ -256,6 +257,9 @@ func withRemedy(err error) error {
 
 // onReplica has the replica do something. If that is the primary's to do, it returns the place.
 func (s *Session) onReplica(do func() error) (route.Place, error) {
+	if err := s.unparkIfOver(); err != nil { // an earlier statement of the same query may have ended it
+		return route.Replica, err
+	}
 	for {
 		s.lend(s.link != nil && s.place == route.Replica)
 		err := do()

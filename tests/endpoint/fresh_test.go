@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"pilaster/internal/pgtest"
+	"pilaster/tests/conversation"
+	"pilaster/tests/harness"
 )
 
 func TestConnectionReadsItsOwnWrites(t *testing.T) {
@@ -42,6 +44,20 @@ func TestEachStatementSeesWhatOthersHaveCommitted(t *testing.T) {
 	}
 	// The primary does not have that snapshot.
 	refusal(t, repeatable, "25006", "select pg_advisory_lock(1)")
+
+	// A statement is also described by the tables of now.
+	r.Write(t, "alter table child add added int")
+	_, err := committed.Prepare(t.Context(), "", "select added from child")
+	harness.Check(t, err)
+
+	// Parse and Bind that arrive together share a wait for the source, and no later Bind has a part in it.
+	raw := conversation.Open(t, r.URL)
+	raw.Exchange(t, "P last - select max(a) || ' is last' from t | S")
+	for i := 100; i < 130; i++ {
+		raw.Exchange(t, []string{"P - - select 1 from t | B - - - - | E - 0 | S", "P - - select nope from t | B - - - - | E - 0 | S"}[i%2])
+		r.Write(t, "insert into t values ($1)", i)
+		hears(t, raw.Exchange(t, []string{"", "", "P - - table child | "}[i%3]+"B - last - - | E - 0 | S"), fmt.Sprint(i, " is last"))
+	}
 
 	r.Write(t, "create or replace view plain as select a, b from t where noted('replaced') = 1 and a = 1")
 	if pgtest.Exec(t, committed, "select * from plain"); isOnReplica(t, committed) {

@@ -26,10 +26,12 @@ func TestStatementsRunWhereTheyBelong(t *testing.T) {
 			"select set_config('my.x', 'y', false)", "set role clerk", "set local work_mem = '1MB'", "show timezone", "savepoint a",
 			"declare c cursor for select * from t", "explain analyze select * from t", "prepare p as select 1", "select count(*) from pg_class",
 			"select pg_relation_size('t')", "select count(*) from pg_stat_activity", "select now(), count(*) from t", "select now()",
+			"select round(avg(a), 2) from t", "copy (select round(avg(a), 2) from t) to stdout",
 		},
 		visit: {
 			"explain delete from t", "explain (analyze false) select noted('x')", "prepare p as delete from t", "select last_value from numbers",
 			"select pg_current_wal_lsn()", "select count(*) from pg_locks", "select count(*) from information_schema.tables",
+			"explain select round(pi(), 2)", "prepare p as select round(pi(), 2)",
 		},
 		primary: {
 			"insert into log default values", "with x as (delete from t) select 1", "explain analyze delete from t", "select * into n from t",
@@ -38,6 +40,7 @@ func TestStatementsRunWhereTheyBelong(t *testing.T) {
 			"select pg_advisory_xact_lock(1)", "select pg_notify('a', 'b')", "declare c cursor for select noted('x')", "lock t in access share mode",
 			"copy (update t set b = b returning a) to stdout", "do $$ begin end $$", "listen a", "create temp table x ()", "analyze t",
 			"select lo_create(0)", "select xmlcomment('the replica lacks this'), nextval('numbers')", "set constraints all deferred",
+			"select round(pi(), 2)", "copy (select round(pi(), 2)) to stdout", "select round(pi(), 2) from numbers",
 			"set local pilaster.route = 'primary'; select * from keyless",
 		},
 	}

@@ -21,6 +21,7 @@ create function noted_atomically() returns int language sql begin atomic select 
 create function counted() returns bigint language sql as $$ select count(*) from t $$;
 create function steady() returns int stable language plpgsql as $$ begin return 1; end $$;
 create function enter(name text, value text) returns void language plpgsql as $$ begin perform set_config(name, value, false); end $$;
+create function round(x float8, digits int) returns int language plpgsql as $$ begin return noted('rounded'); end $$;
 create view noting as select noted('view') as n;
 create view numbering as select nextval('numbers') as n;
 create view around as select * from numbering;
