@@ -40,6 +40,8 @@ const (
 	// syncInterval spaces the background syncs, which may share a disk with the source. Only
 	// acknowledgement waits for them.
 	syncInterval = 100 * time.Millisecond
+	// maxLead is how far ahead of this machine's clock a commit's time can be, and be believed.
+	maxLead = 24 * time.Hour
 )
 
 // ErrLocked is wrapped by Open's error when the directory is open already.
@@ -114,7 +116,11 @@ func retain(st *state.State, r mover.Retention) error {
 		r.Window = 0
 	}
 	return st.Update(func(w *state.Writer) error {
-		w.History.Retain(r.Window, w.Head.Epoch, time.Now())
+		now := time.Now()
+		if r.Keep && !w.History.Keeps() && w.Head.Time.Sub(now) > maxLead {
+			w.Head.Time = now.Truncate(time.Microsecond).UTC()
+		}
+		w.History.Retain(r.Window, w.Head.Epoch, now)
 		return nil
 	})
 }
@@ -223,6 +229,9 @@ func (s *Store) Apply(ctx context.Context, batch *capture.Batch) error {
 func (s *Store) apply(batch *capture.Batch) error {
 	err := s.state.Update(func(w *state.Writer) error {
 		first := w.Head.Epoch + 1
+		if w.History.Keeps() {
+			redate(batch.Commits, time.Now())
+		}
 		advance(w, batch.Commits, batch.Resume)
 		s.applier.lengthy = len(batch.Commits) > 1 && w.Head.Time.Sub(batch.Commits[0].Time) > s.step
 		// Readers see only the end of the batch, so the edit may as well come first.
@@ -256,6 +265,18 @@ func noteBlurs(w *state.Writer, g *state.Generation, c *capture.Changes, first c
 		if n := int(early.Transaction); w.KeepsVersions(g) && (n == len(commits) || early.Time.Before(commits[n].Time)) {
 			w.History.Blur(c.Table, early.Time, first+catalog.Epoch(n))
 		}
+	}
+}
+
+// redate gives each commit whose time cannot be true that of the next, or the present. Times never go back,
+// so it would otherwise hide all later commits from history, and keep their rows from expiring.
+func redate(commits []capture.Commit, now time.Time) {
+	next, limit := now.Truncate(time.Microsecond).UTC(), now.Add(maxLead)
+	for i := len(commits) - 1; i >= 0; i-- {
+		if commits[i].Time.After(limit) {
+			commits[i].Time = next
+		}
+		next = commits[i].Time
 	}
 }
 

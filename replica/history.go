@@ -46,7 +46,7 @@ func (m *member) historyReport() report.History {
 		Clones: len(ledger.Clones.List), CloneBytes: usage.CloneBytes,
 	}
 	if oldest := ledger.Oldest(now); !oldest.IsZero() {
-		h.Oldest, h.WindowSeconds, h.Shortened = new(oldest.UTC()), now.Sub(oldest).Seconds(), ledger.Capped && ledger.Floor.Time.After(now.Add(-ledger.Window))
+		h.Oldest, h.WindowSeconds, h.Shortened = new(oldest.UTC()), max(now.Sub(oldest).Seconds(), 0), ledger.Capped && ledger.Floor.Time.After(now.Add(-ledger.Window))
 	}
 	return h
 }

@@ -1,8 +1,10 @@
 package mover
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"pilaster/apply/locator"
 	"pilaster/apply/state"
@@ -24,6 +26,8 @@ type Job struct {
 	install func(*state.Writer) error
 	discard func()
 	err     error
+
+	along []*Job // done with it, each as an update of its own
 }
 
 func (m *Mover) newJob(kind string, g *state.Generation, busy ...*bool) *Job {
@@ -35,6 +39,16 @@ func (m *Mover) newJob(kind string, g *state.Generation, busy ...*bool) *Job {
 
 // Build does the job's reading and writing of containers. Finish reports any failure.
 func (j *Job) Build(ctx context.Context) {
+	// Those that go along are small, and mostly wait for their files to be synced.
+	var others sync.WaitGroup
+	defer others.Wait()
+	for some := range slices.Chunk(j.along, alongInTurn) {
+		others.Go(func() {
+			for _, other := range some {
+				other.Build(ctx)
+			}
+		})
+	}
 	if j.build != nil {
 		j.err = j.build(ctx)
 	}
@@ -62,8 +76,9 @@ func (j *Job) Finish() error {
 	if j.discard != nil {
 		j.discard()
 	}
-	if err == nil {
-		err = j.err
+	err = cmp.Or(err, j.err)
+	for _, other := range j.along {
+		err = cmp.Or(err, other.Finish())
 	}
 	return err
 }
@@ -87,7 +102,25 @@ func (m *Mover) rewriteJob(w *state.Writer, j *Job, replaced func()) *rewrite {
 }
 
 // moveout turns a partition's delta tree into a container.
+//
+// A backlog of truncations can retire thousands of small trees at once. Planning looks at them all, so one takes others along.
 func (m *Mover) moveout(w *state.Writer, g *state.Generation, p *state.Partition) *Job {
+	j := m.moveoutAlone(w, g, p)
+	if !g.Retired {
+		return j
+	}
+	for g, p := range w.Partitions() {
+		if len(j.along) == maxAlong {
+			break
+		}
+		if g.Retired && p.Frozen == nil && p.Active != nil && p.Active.Size() <= maxAlongBytes {
+			j.along = append(j.along, m.moveoutAlone(w, g, p))
+		}
+	}
+	return j
+}
+
+func (m *Mover) moveoutAlone(w *state.Writer, g *state.Generation, p *state.Partition) *Job {
 	g.Freeze(p)
 	if !m.limits.KeepOrder && !g.Retired && misordered(g, w.Head.Epoch) {
 		return m.reorder(w, g, p)

@@ -45,8 +45,9 @@ type Mover struct {
 	tending      sync.Mutex // held for a job of PlanHistory's
 	surveyed     atomic.Pointer[survey]
 	journalBytes atomic.Int64 // that history has there
-	sweep        *sweep       // that is under way; for within a View, as lastCut is
+	sweep        *sweep       // that is under way; for within a View, as the next two are
 	lastCut      time.Time
+	cramped      bool // the last part could not be written for a full disk
 
 	lastLogEnd deltastore.LogPosition // at the end of the last round; for within a View
 	calmRounds atomic.Int64
@@ -107,10 +108,10 @@ func New(s *state.State, limits Limits) *Mover {
 func (m *Mover) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	workers.Go(func() { m.work(ctx, &m.moves, &m.moving, m.PlanMove) })
-	workers.Go(func() { m.work(ctx, &m.tends, &m.tending, m.PlanHistory) })
+	workers.Go(func() { m.work(ctx, &m.moves, &m.moving, func() planner { return m.PlanMove }) })
+	workers.Go(func() { m.work(ctx, &m.tends, &m.tending, m.historyPlanner) })
 	for range mergers {
-		workers.Go(func() { m.work(ctx, &m.merges, m.merging.RLocker(), m.PlanMerge) })
+		workers.Go(func() { m.work(ctx, &m.merges, m.merging.RLocker(), func() planner { return m.PlanMerge }) })
 	}
 	ticker := time.NewTicker(round)
 	defer ticker.Stop()
@@ -162,10 +163,14 @@ func signal(c chan<- struct{}) {
 
 func (m *Mover) announce() { close(*m.progress.Swap(new(make(chan struct{})))) }
 
-func (m *Mover) work(ctx context.Context, l *lane, turn sync.Locker, plan func(*state.Writer) *Job) {
+// planner returns the next job, or nil. It is called under the writer's lock.
+type planner func(*state.Writer) *Job
+
+// work runs a lane's jobs. prepare does what it can for each without the writer's lock.
+func (m *Mover) work(ctx context.Context, l *lane, turn sync.Locker, prepare func() planner) {
 	for ctx.Err() == nil {
 		turn.Lock()
-		worked, err := m.step(ctx, plan)
+		worked, err := m.step(ctx, prepare())
 		turn.Unlock()
 		var retry <-chan time.Time
 		wakes := l.wake
@@ -188,7 +193,7 @@ func (m *Mover) work(ctx context.Context, l *lane, turn sync.Locker, plan func(*
 }
 
 // step runs one job, if plan has any.
-func (m *Mover) step(ctx context.Context, plan func(*state.Writer) *Job) (worked bool, err error) {
+func (m *Mover) step(ctx context.Context, plan planner) (worked bool, err error) {
 	var job *Job
 	err = m.state.View(func(w *state.Writer) {
 		m.fragmented.Store(fragmented(w))
@@ -262,7 +267,7 @@ func (m *Mover) Stalled() error {
 }
 
 // drain runs jobs until plan has no more.
-func (m *Mover) drain(ctx context.Context, plan func(*state.Writer) *Job) error {
+func (m *Mover) drain(ctx context.Context, plan planner) error {
 	for {
 		if worked, err := m.step(ctx, plan); !worked || err != nil {
 			return err

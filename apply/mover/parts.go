@@ -10,6 +10,7 @@ import (
 	"pilaster/internal/kernel"
 	"pilaster/internal/types"
 	"pilaster/internal/vector"
+	"pilaster/internal/vfs"
 	"pilaster/safets"
 	"pilaster/safets/history"
 )
@@ -215,7 +216,7 @@ func (m *Mover) sift(kind string, id history.SeriesID, input []*history.Part) *J
 		return s.lasting.finish()
 	}
 	j.install = func(w *state.Writer) error {
-		switch {
+		switch m.cramped = vfs.IsFull(j.err); {
 		case j.err == nil:
 			w.DropParts(id, input)
 			s.expiring.install(w, id)
@@ -245,7 +246,7 @@ func (m *Mover) pack(w *state.Writer) *Job {
 		return out.finish()
 	}
 	j.install = func(w *state.Writer) error {
-		switch {
+		switch m.cramped = vfs.IsFull(j.err); {
 		case j.err == nil:
 			out.install(w, history.Timeline)
 			w.History.Pack(through, bytes)

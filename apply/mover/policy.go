@@ -54,6 +54,8 @@ const (
 	calmPurgeShare = 16
 	// maxFragments is how many slices of a partition, or runs of a locator, make Admit wait.
 	maxFragments = 48
+	// The moveout of a retired tree takes along up to maxAlong others, of up to maxAlongBytes each. A goroutine writes alongInTurn of them.
+	maxAlong, maxAlongBytes, alongInTurn = 128, 64 << 10, 8
 )
 
 // log returns the length of log at which the mover frees its older half. Admit waits at twice that.

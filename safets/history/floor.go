@@ -21,8 +21,42 @@ type Demand struct {
 	Head catalog.Epoch
 	// The floor's time lies from From to To.
 	From, To time.Time
-	// Bytes is what the parts and notes after it may take, if To allows. NoteBytes is what the notes take now.
-	Bytes, NoteBytes int64
+	// Most is what the parts and notes after it may come to, if To allows. NoteBytes is what the notes take now.
+	Most      Load
+	NoteBytes int64
+}
+
+// Load is what history keeps for the moments after a floor.
+type Load struct {
+	Bytes int64
+	// Pieces counts the parts, and the series that have ended. Each takes memory, and time at a start.
+	Pieces int
+}
+
+// Within reports whether neither figure is over a limit's.
+func (load Load) Within(limit Load) bool {
+	return load.Bytes <= limit.Bytes && load.Pieces <= limit.Pieces
+}
+
+// LoadAbove returns what parts would be left with, if deletions were spread evenly over each.
+func (l *Ledger) LoadAbove(floor Floor) (load Load) {
+	for s := range l.All() {
+		after := l.needAt(s, floor).After
+		if s.Ended && after != Never {
+			load.Pieces++
+		}
+		for _, p := range s.Parts {
+			if p.Last <= after || l.shared[p.Container] {
+				continue
+			}
+			if load.Pieces++; p.First > after || p.Last == Never {
+				load.Bytes += p.Bytes
+			} else {
+				load.Bytes += int64(float64(p.Bytes) * float64(p.Last-after) / float64(p.Last-p.First+1))
+			}
+		}
+	}
+	return load
 }
 
 // Rise finds the lowest floor that meets a demand. No other may be raised meanwhile.
@@ -37,7 +71,7 @@ func (l *Ledger) Rise(d Demand) (rise *Rise, err error) {
 			return floor
 		}
 		span := int(max(d.To.Sub(from).Microseconds(), 0))
-		rise = &Rise{Floor: at(sort.Search(span, func(offset int) bool { return f.estimate(at(offset)) <= d.Bytes || failure != nil }))}
+		rise = &Rise{Floor: at(sort.Search(span, func(offset int) bool { return f.estimate(at(offset)).Within(d.Most) || failure != nil }))}
 		if failure != nil {
 			return failure
 		}
@@ -89,21 +123,11 @@ func (f *floors) at(at time.Time) (floor Floor, err error) {
 	return floor, nil
 }
 
-// estimate returns the bytes that would be left above a floor, if deletions were spread evenly over each part, and notes over time.
-func (f *floors) estimate(floor Floor) (bytes int64) {
-	for s := range f.All() {
-		after := f.needAt(s, floor).After
-		for _, p := range s.Parts {
-			switch {
-			case p.Last <= after || f.shared[p.Container]:
-			case p.First > after || p.Last == Never:
-				bytes += p.Bytes
-			default:
-				bytes += int64(float64(p.Bytes) * float64(p.Last-after) / float64(p.Last-p.First+1))
-			}
-		}
-	}
-	return bytes + int64(float64(f.NoteBytes)*float64(f.To.Sub(floor.Time))/float64(max(f.To.Sub(f.Floor.Time), 1)))
+// estimate adds the notes to the load above a floor, as if they were spread evenly over time.
+func (f *floors) estimate(floor Floor) Load {
+	load := f.LoadAbove(floor)
+	load.Bytes += int64(float64(f.NoteBytes) * float64(f.To.Sub(floor.Time)) / float64(max(f.To.Sub(f.Floor.Time), 1)))
+	return load
 }
 
 // measure finds what the journal holds below a floor.
