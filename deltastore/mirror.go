@@ -71,10 +71,12 @@ func (m *Mirror) add(own *pebble.Batch, kind pebble.InternalKeyKind, k Key, valu
 			return fmt.Errorf("%w: the store's journal has format version %d, and this Pilaster has %d; run the writer's release", errors.ErrUnsupported, version, formatVersion)
 		}
 	case keyDeletions:
+		id := columnstore.ContainerID(k.Number(0))
 		if kind != pebble.InternalKeyKindSet && m.live {
-			m.orphaned[columnstore.ContainerID(k.Number(0))] = true
+			m.orphaned[id] = true
 			return nil
 		}
+		delete(m.orphaned, id) // a dump from before this write lacked it
 		m.touched[string(k)] = true
 	case keyRecord, keyCommits, keyPassing, keyHead, keyMeta:
 	default:

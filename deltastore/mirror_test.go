@@ -31,6 +31,17 @@ func TestAMirrorRefusesALaterFormat(t *testing.T) {
 	}
 }
 
+func TestDeletionsThatComeBackAfterAnOlderDumpAreKept(t *testing.T) {
+	m, saved := newMirror(t), batchOf(key(keyDeletions, 5, 1), (&Deletions{[]int64{1}, []int64{2}}).append(nil))
+	m.Settle()
+	if err := errors.Join(m.Absorb(saved), m.Replace(func() ([]byte, error) { return nil, nil }), m.Absorb(saved)); err != nil {
+		t.Fatal(err)
+	}
+	if news, err := m.News(); err != nil || len(news.Orphaned) > 0 {
+		t.Errorf("the deletions of %v are to be forgotten (%v)", news.Orphaned, err)
+	}
+}
+
 // Whatever a mirror is given, its journal stays usable.
 func FuzzMirroredBatches(f *testing.F) {
 	f.Add(batchOf(key(keyTable, 5), []byte(`{"ID": 5}`)))

@@ -92,7 +92,7 @@ func Amend(ctx context.Context, options Options, last *Header, setup json.RawMes
 func (h *Header) successor(setup json.RawMessage) Header {
 	return Header{
 		Store: h.Store, Seq: h.Seq + 1, Term: h.Term + 1, FirstID: max(h.FirstID+idsPerTerm, uint64(max(time.Now().Unix(), 0))*idsPerSecond), Writer: Contact{Token: rand.Text()},
-		Grace: h.Grace, Checkpoint: h.Checkpoint, Setup: setup, Status: h.Status,
+		Succeeds: h.Writer.Token, Grace: h.Grace, Checkpoint: h.Checkpoint, Setup: setup, Status: h.Status,
 	}
 }
 

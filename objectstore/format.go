@@ -3,6 +3,7 @@ package objectstore
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -62,6 +63,8 @@ type Header struct {
 	FirstID   uint64 // of the term
 	Writer    Contact
 	Grace     time.Duration
+	// Succeeds is, in a term's first segment, the token of the writer before.
+	Succeeds string `json:",omitempty"`
 	// Checkpoint is the newest, or nil before the first.
 	Checkpoint *Checkpoint `json:",omitempty"`
 	// Reset says that the log leaves out writes just before this segment, which only Checkpoint has.
@@ -70,6 +73,12 @@ type Header struct {
 	Resigned bool `json:",omitempty"`
 	// Setup and Status are the replica's own. Status is no newer than the writes up to here.
 	Setup, Status json.RawMessage `json:",omitempty"`
+}
+
+// continues reports whether the segment was written by one who knew the one before. A number alone does not show that:
+// a late claim leaves a segment where one was collected, and a bucket that is restored from a backup uses numbers again.
+func (h *Header) continues(before *Header) bool {
+	return cmp.Or(h.Succeeds, h.Writer.Token) == before.Writer.Token
 }
 
 // Checkpoint names an object with all journals as they were before a frame of a segment.

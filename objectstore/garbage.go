@@ -59,6 +59,10 @@ func (w *Writer) collectGarbage() {
 }
 
 func (c *collector) round(ctx context.Context) error {
+	// A bucket that has been emptied, or a directory that is no longer mounted, would go on taking segments.
+	if _, err := fetchSegment(ctx, c.Bucket, c.claim.Seq); errors.Is(err, fs.ErrNotExist) {
+		c.end(fmt.Errorf("%s has lost objects that this writer put there", c.Bucket))
+	}
 	c.mu.Lock()
 	// After an outage, readers need time to catch up and to renew their leases.
 	well, checkpoint := c.logFault.err == nil && time.Since(c.wellSince) > c.Grace/2, c.next.Checkpoint
@@ -68,10 +72,6 @@ func (c *collector) round(ctx context.Context) error {
 		return nil
 	}
 	began := time.Now()
-	// A bucket that has been emptied, or a directory that is no longer mounted, would go on taking segments.
-	if _, err := fetchSegment(ctx, c.Bucket, c.claim.Seq); errors.Is(err, fs.ErrNotExist) {
-		c.end(fmt.Errorf("%s has lost objects that this writer put there", c.Bucket))
-	}
 	needed, keys, err := c.readLeases(ctx)
 	if err != nil {
 		return err

@@ -104,7 +104,7 @@ func claim(t *testing.T, memory *buckettest.Memory) *testWriter {
 	w.Writer, err = Claim(t.Context(), optionsOn(t, w.link), "store", peek(t, memory), nil)
 	must(t, err)
 	t.Cleanup(w.Close)
-	must(t, w.Restore(t.Context(), func(string) (Journal, error) { return &w.list, nil }))
+	must(t, w.Restore(t.Context(), w.find))
 	w.outlet = w.Outlet("list")
 	w.outlet.Attach(w.snapshot)
 	go func() { w.ended <- w.Run(t.Context()) }()
@@ -144,6 +144,51 @@ func TestSleepersAreFencedAfterTheirSegmentsHaveGone(t *testing.T) {
 	next.Close()
 	if last := claim(t, memory); !slices.Equal(last.batches, []string{"a", "b", "c"}) || last.outlet.FirstID() <= next.outlet.FirstID() {
 		t.Errorf("the store holds %q", last.batches)
+	}
+}
+
+// putLog writes segments whose one batch is their number.
+func putLog(t *testing.T, b bucket.Bucket, headers ...Header) {
+	for _, h := range headers {
+		data, err := encodeSegment(&h, []frame{{"list", fmt.Append(nil, h.Seq)}})
+		must(t, err)
+		must(t, bucket.Write(t.Context(), b, numbered(logFolder, h.Seq), data))
+	}
+}
+
+func (l *list) find(string) (Journal, error) { return l, nil }
+
+func TestAReaderDoesNotGoOnFromAnotherLog(t *testing.T) {
+	first := new(Header).successor(nil)
+	at := func(h Header, seq uint64) Header {
+		h.Seq, h.Succeeds = seq, ""
+		return h
+	}
+	second, late := at(first, 2), first.successor(nil)
+	for name, test := range map[string]struct {
+		log  []Header
+		want error
+	}{
+		"a new term":                     {[]Header{second, second.successor(nil)}, nil},
+		"a late claim":                   {[]Header{late, at(first, 3)}, ErrReplaced},
+		"a late claim before a new term": {[]Header{late, second.successor(nil)}, ErrReplaced},
+		"a term that began in a backup":  {[]Header{second, at(late, 3)}, ErrReplaced},
+	} {
+		r := replayer{bucket: new(buckettest.Memory).Link(0), journals: new(list).find, at: &first}
+		putLog(t, r.bucket, test.log...)
+		if err := r.advance(t.Context(), 3); !errors.Is(err, test.want) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestAReaderDoesNotJumpBack(t *testing.T) {
+	journal, link := new(list), new(buckettest.Memory).Link(0)
+	old := &Checkpoint{Key: checkpointFolder + "unread", Seq: 1}
+	putLog(t, link, Header{Seq: 3, Checkpoint: old}, Header{Seq: 4, Checkpoint: old})
+	r := &Reader{Options: Options{Bucket: link}, replay: replayer{bucket: link, journals: journal.find, at: &Header{Seq: 2}}}
+	if err := r.jump(t.Context()); err != nil || !slices.Equal(journal.batches, []string{"3", "4"}) {
+		t.Errorf("the journal has taken %q (%v)", journal.batches, err)
 	}
 }
 

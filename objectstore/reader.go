@@ -143,6 +143,7 @@ func (r *Reader) absorb(ctx context.Context) error {
 }
 
 func (r *Reader) jump(ctx context.Context) error {
+	at := r.replay.at
 	switch last, err := Peek(ctx, r.Bucket); {
 	case err != nil:
 		return err
@@ -156,6 +157,9 @@ func (r *Reader) jump(ctx context.Context) error {
 			return ErrReplaced
 		}
 		return cmp.Or(err, errors.New("the bucket's list lags behind its objects"))
+	case at != nil && last.Checkpoint.Seq <= at.Seq && at.Seq < last.Seq:
+		// The checkpoint would take the journals back, under the queries that read history from them.
+		return r.replay.advance(ctx, last.Seq)
 	default:
 		return r.replay.jump(ctx, last)
 	}

@@ -133,6 +133,9 @@ func (r *replayer) each(ctx context.Context, from, to uint64, visit func(*decode
 }
 
 func (r *replayer) absorb(ctx context.Context, segment *decoder) error {
+	if !segment.continues(r.at) {
+		return fmt.Errorf("%w: segment %d does not go on from the one before", ErrReplaced, segment.Seq)
+	}
 	if segment.Reset && segment.Checkpoint != nil {
 		r.at = nil
 		if err := r.load(ctx, segment.Checkpoint); err != nil {

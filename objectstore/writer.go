@@ -102,7 +102,7 @@ func newWriter(options Options, claim Header) *Writer {
 	}
 	w.publishing, w.end = context.WithCancelCause(context.Background())
 	w.working, w.hurry = context.WithCancel(w.publishing)
-	if w.next.Seq++; claim.Checkpoint == nil {
+	if w.next.Seq, w.next.Succeeds = claim.Seq+1, ""; claim.Checkpoint == nil {
 		w.link = detached
 	} else {
 		w.logBytes = int64(claim.Seq-claim.Checkpoint.Seq) * segmentCost
