@@ -3,7 +3,10 @@ package bucket
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -76,6 +79,38 @@ func TestOnlyOneRacerCreatesAnObject(t *testing.T) {
 			t.Errorf("trying again gave the winner %v, and the loser %v", won, lost)
 		}
 	})
+}
+
+// standIn opens a bucket on a server that answers as AWS is documented to, where SeaweedFS does not.
+func standIn(t *testing.T, name string, answer http.HandlerFunc) Bucket {
+	server := httptest.NewServer(answer)
+	t.Cleanup(server.Close)
+	t.Setenv("AWS_ACCESS_KEY_ID", "key")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "secret")
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	return open(t, "s3://"+name+"?region=us-east-1&endpoint="+server.URL)
+}
+
+func TestTheFirstKeyIsFoundInPagesThatHaveNoOrder(t *testing.T) {
+	pages := map[string]string{
+		"":     "<IsTruncated>true</IsTruncated><NextContinuationToken>more</NextContinuationToken><Contents><Key>log/2</Key></Contents>",
+		"more": "<Contents><Key>log/3</Key></Contents><Contents><Key>log/1</Key></Contents>",
+	}
+	b := standIn(t, "shop--use1-az4--x-s3", func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, "<ListBucketResult>"+pages[r.FormValue("continuation-token")]+"</ListBucketResult>")
+	})
+	if objects, err := b.List(t.Context(), "log/", 1); err != nil || !slices.Equal(objects, []Object{{Key: "log/1"}}) {
+		t.Errorf("List of one = %v, %v", objects, err)
+	}
+}
+
+func TestAConflictIsNeitherWonNorLost(t *testing.T) {
+	b := standIn(t, "shop", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "<Error><Code>ConditionalRequestConflict</Code></Error>", http.StatusConflict)
+	})
+	if err := b.PutNew(t.Context(), "log/1", []byte("a")); err == nil || errors.Is(err, fs.ErrExist) {
+		t.Errorf("a write that met another under way: %v", err)
+	}
 }
 
 func TestRefusalsNameTheirCause(t *testing.T) {

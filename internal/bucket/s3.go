@@ -22,6 +22,8 @@ const (
 	// maxSinglePut is the most that goes in one request. A crash then leaves no unfinished upload to pay for.
 	maxSinglePut = 1 << 30
 	partBytes    = 64 << 20
+	// directoryBucketSuffix ends the names of S3 Express's buckets, which list their keys in no order.
+	directoryBucketSuffix = "--x-s3"
 )
 
 // s3 is a prefix of a bucket.
@@ -109,7 +111,11 @@ func (s *s3) put(ctx context.Context, key string, content io.ReaderAt, size int6
 }
 
 func (s *s3) List(ctx context.Context, folder string, limit int) (objects []Object, err error) {
-	options := minio.ListObjectsOptions{Prefix: s.prefix + folder, Recursive: true, MaxKeys: min(limit, 1000)}
+	enough := limit
+	if strings.HasSuffix(s.name, directoryBucketSuffix) {
+		enough = 0
+	}
+	options := minio.ListObjectsOptions{Prefix: s.prefix + folder, Recursive: true, MaxKeys: min(enough, 1000)}
 	for info := range s.client.ListObjectsIter(ctx, s.name, options) {
 		if info.Err != nil {
 			return nil, s.explain("list", folder, info.Err)
@@ -117,12 +123,15 @@ func (s *s3) List(ctx context.Context, folder string, limit int) (objects []Obje
 		if strings.HasSuffix(info.Key, "/") { // a folder that a console has made
 			continue
 		}
-		if objects = append(objects, Object{strings.TrimPrefix(info.Key, s.prefix), info.Size}); len(objects) == limit {
+		if objects = append(objects, Object{strings.TrimPrefix(info.Key, s.prefix), info.Size}); len(objects) == enough {
 			break
 		}
 	}
 	// Some servers go folder by folder, which is not quite the order of the keys.
 	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Key, b.Key) })
+	if limit > 0 {
+		objects = objects[:min(limit, len(objects))]
+	}
 	return objects, s.explain("list", folder, context.Cause(ctx)) // the list just ends if that is done
 }
 
