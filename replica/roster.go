@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 )
@@ -62,13 +63,13 @@ func decodeRoster(content []byte) (entries []entry, err error) {
 	case version < postgresOnlyVersion || version > rosterVersion:
 		return nil, fmt.Errorf("has format version %d, and this Pilaster reads up to version %d", version, rosterVersion)
 	}
-	for name, list := range document {
+	for _, name := range slices.Sorted(maps.Keys(document)) { // rosters are compared in order
 		i := slices.IndexFunc(kinds, func(k *kind) bool { return k.name == name })
 		if i < 0 {
 			return nil, fmt.Errorf("has a source of the kind %q, which this Pilaster does not know", name)
 		}
 		var records []json.RawMessage
-		err = json.Unmarshal(list, &records)
+		err = json.Unmarshal(document[name], &records)
 		for _, record := range records {
 			e, failure := newEntry(kinds[i], record)
 			entries, err = append(entries, e), errors.Join(err, failure)

@@ -36,3 +36,12 @@ func TestRosterThatCannotBeTrustedIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestARosterIsReadInOneOrder(t *testing.T) {
+	content := []byte(`{"version": 2, "postgres": [{"name": "p"}], "mysql": [{"name": "m"}], "kafka": [{"name": "k"}]}`)
+	for range 100 {
+		if entries, err := decodeRoster(content); err != nil || entries[0].Name+entries[1].Name+entries[2].Name != "kmp" {
+			t.Fatalf("it has %v (%v)", entries, err)
+		}
+	}
+}

@@ -161,6 +161,9 @@ func TestSeveralSourcesAreOneStore(t *testing.T) {
 	conn := mysqltest.Connect(t, mysql)
 	mysqltest.Exec(t, conn, "CREATE TABLE tickets (id int PRIMARY KEY, customer int); INSERT INTO tickets VALUES (1, 1)")
 	source := pgtest.Shared(t).NewDatabase(t)
+	if launch.DatabaseOf(source) == launch.DatabaseOf(mysql) { // each server counts for itself
+		source = pgtest.Shared(t).NewDatabase(t)
+	}
 	postgres := pgtest.Connect(t, source)
 	pgtest.Exec(t, postgres, "CREATE TABLE customers (id int PRIMARY KEY); INSERT INTO customers VALUES (1), (2); CREATE TABLE marker (id int PRIMARY KEY)")
 	r := &rig{t: t, store: directoryURL(t), Pair: &harness.Pair{SourceURL: source, Source: postgres}}
