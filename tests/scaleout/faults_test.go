@@ -81,7 +81,7 @@ func TestErrorsSlowRepliesAndAnOutageLoseNothing(t *testing.T) {
 	r := newRig(t, n.url, bank, "--memory", "256MB")
 	reader := r.reader(nil)
 	defer audit(t, reader, 100*time.Millisecond)()
-	stopTransfers := r.transfer(40*time.Millisecond, 16<<10)
+	stopTransfers := r.transfer(25, 16<<10)
 	n.set(flaky)
 	for range 2 {
 		r.Call(t, "moveout")

@@ -6,13 +6,15 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -20,6 +22,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"pilaster/internal/pgtest"
+	"pilaster/internal/process"
 	"pilaster/tests/harness"
 	"pilaster/tests/launch"
 )
@@ -162,15 +165,32 @@ func repeat(t *testing.T, url string, pause time.Duration, step func(context.Con
 	return stop
 }
 
-// transfer moves money from branches to accounts, with notes of the given length that do not compress.
-func (r *rig) transfer(pause time.Duration, noteBytes int) (stop func()) {
-	random := rand.New(rand.NewPCG(1, 2))
-	return repeat(r.t, r.SourceURL, pause, func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, fmt.Sprintf(`BEGIN; UPDATE accounts SET balance = balance + %d WHERE id = %d; UPDATE branches SET balance = balance - %[1]d WHERE number = %[3]d;
-			INSERT INTO ledger SELECT %[1]d, string_agg(md5(random()::text), '') FROM generate_series(1, %[4]d); COMMIT`,
-			1+random.IntN(1000), random.IntN(20000), random.IntN(4), noteBytes/32))
-		return err
-	})
+const transferScript = `\set amount random(1, 1000)
+\set account random(0, 19999)
+\set branch random(0, 3)
+BEGIN;
+UPDATE accounts SET balance = balance + :amount WHERE id = :account;
+UPDATE branches SET balance = balance - :amount WHERE number = :branch;
+INSERT INTO ledger SELECT :amount, string_agg(md5(random()::text), '') FROM generate_series(1, :bytes / 32);
+COMMIT;`
+
+// transfer has pgbench move money from branches to accounts, with notes of the given length that do not compress.
+func (r *rig) transfer(perSecond, noteBytes int) (stop func()) {
+	command := exec.Command(pgtest.Shared(r.t).Program("pgbench"), "--no-vacuum", "--time=3600", "--random-seed=1", "--file=-",
+		fmt.Sprint("--rate=", perSecond), fmt.Sprint("--define=bytes=", noteBytes), r.SourceURL)
+	command.Stdin = strings.NewReader(transferScript)
+	load, err := process.Start(command, syscall.SIGKILL)
+	harness.Check(r.t, err)
+	r.t.Cleanup(func() { _ = load.Stop(syscall.SIGKILL) })
+	return func() {
+		select {
+		case <-load.Done():
+			r.t.Errorf("pgbench ended early: %v", load.Wait())
+		default:
+			_ = load.Stop(syscall.SIGKILL)
+		}
+		pgtest.Exec(r.t, r.Source, "BEGIN; LOCK accounts; COMMIT") // outwaits its last commit
+	}
 }
 
 // audit checks that every read balances, and that none is older than the one before.

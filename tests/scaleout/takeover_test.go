@@ -21,7 +21,7 @@ func TestWritersComeAndGoUnderReaders(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, s3test.NewURL(t), bank)
 	readers := []*harness.Pair{r.reader(nil), r.reader(locals3.Env(locals3.ReadOnlyKey))}
-	stopTransfers := r.transfer(4*time.Millisecond, 0)
+	stopTransfers := r.transfer(200, 0)
 	for _, reader := range readers {
 		defer audit(t, reader, 25*time.Millisecond)()
 	}
