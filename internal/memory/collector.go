@@ -37,20 +37,25 @@ func Confine(limit int64) {
 	}
 	weight := int64(len(ballast)) * ballastPiece
 	debug.SetMemoryLimit(limit + weight)
+	pages := new(frontier)
 	if roomy {
-		prepareHeap(int(min(limit/4, maxHugeHeap)))
+		pages = prepareHeap(int(min(limit/4, maxHugeHeap)))
 	}
 	if paced {
-		go pace(weight, min(limit/64, leastGarbage))
+		go pace(weight, min(limit/64, leastGarbage), pages)
 	}
 }
 
-func pace(weight, least int64) {
-	marked := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+func pace(weight, least int64, pages *frontier) {
+	sizes := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"},
+		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/unused:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"},
+	}
+	size := func(i int) int64 { return int64(sizes[i].Value.Uint64()) }
 	var goal, percent int64
 	for ; ; time.Sleep(time.Second / 4) {
-		metrics.Read(marked)
-		all := max(int64(marked[0].Value.Uint64()), weight, 1<<20)
+		metrics.Read(sizes)
+		all := max(size(0), weight, 1<<20)
 		live := all - weight
 		goal = nextGoal(goal, live, least)
 		// Setting it stops the world for a moment.
@@ -58,6 +63,7 @@ func pace(weight, least int64) {
 			percent = wanted
 			debug.SetGCPercent(int(percent))
 		}
+		pages.stayAhead(size(1) + size(2) + size(3) - weight)
 	}
 }
 

@@ -3,3 +3,5 @@
 package memory
 
 func adviseHuge([]byte) {}
+
+func populate(_, _ uintptr) {}
