@@ -5,8 +5,9 @@ import (
 	"iter"
 	"slices"
 
-	"pilaster/internal/blob"
 	"sort"
+
+	"pilaster/internal/blob"
 )
 
 // Sorted is a container whose rows ascend by some integer columns without NULLs.

@@ -153,10 +153,10 @@ func (r *Replica) sourcesView() *bind.SystemView {
 		text("applied_position", func(s sourceRow) string { return position(s, s.store.Applied()) }),
 		text("durable_position", func(s sourceRow) string { return position(s, s.store.Durable()) }),
 		timestamp("last_commit", func(s sourceRow) time.Time { return s.store.Clock().Current().Time }),
-		field[sourceRow]{"lag_seconds", types.Float8, func(s sourceRow) types.Value {
+		{"lag_seconds", types.Float8, func(s sourceRow) types.Value {
 			return types.Value{Null: s.Commit.IsZero(), Word: vector.FloatWord(s.Lag().Seconds())}
 		}},
-		field[sourceRow]{"behind_seconds", types.Float8, func(s sourceRow) types.Value {
+		{"behind_seconds", types.Float8, func(s sourceRow) types.Value {
 			return types.Value{Word: vector.FloatWord(s.behind().Seconds())}
 		}},
 		text("error", func(s sourceRow) string { return message(s.Err) }),
@@ -167,7 +167,7 @@ func (r *Replica) sourcesView() *bind.SystemView {
 			}
 			return wholeTransactions
 		}),
-		field[sourceRow]{"grants_age_seconds", types.Float8, func(s sourceRow) types.Value {
+		{"grants_age_seconds", types.Float8, func(s sourceRow) types.Value {
 			_, hasRoles := s.source.(gated)
 			_, at := s.follower.Grants()
 			return types.Value{Null: !hasRoles || at.IsZero(), Word: vector.FloatWord(time.Since(at).Seconds())}
