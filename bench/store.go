@@ -158,7 +158,7 @@ func (r *readerRun) fill(ctx context.Context, writer *pilaster) error {
 		return err
 	}
 	t, err := trafficOf(ctx, r.replica)
-	printTable(r.storeSuite.title(fmt.Sprintf("TPC-H SF%g: the first copy", r.scale)), []string{"Seconds until in the store", "Containers", "MB stored", "MB sent", "PUTs"},
+	printTable(r.title(fmt.Sprintf("TPC-H SF%g: the first copy", r.scale)), []string{"Seconds until in the store", "Containers", "MB stored", "MB sent", "PUTs"},
 		[]string{seconds(took), itoa(containers), megabytes(stored), megabytes(t.written), itoa(t.puts)})
 	return err
 }
@@ -199,7 +199,7 @@ func (r *readerRun) cold(ctx context.Context) error {
 		}
 		rows = append(rows, []string{q.name, seconds(percentile(listening, 0.5)), seconds(percentile(answering, 0.5)), itoa(t.gets), megabytes(t.read)})
 	}
-	printTable(r.storeSuite.title(fmt.Sprintf("TPC-H SF%g: an empty reader's first answer", r.scale)), rows...)
+	printTable(r.title(fmt.Sprintf("TPC-H SF%g: an empty reader's first answer", r.scale)), rows...)
 	return nil
 }
 
